@@ -1,0 +1,61 @@
+"""95% intervals, rounded outwards to four places."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import ceil, exp, floor, lgamma, log, log1p, sqrt
+from statistics import fmean
+
+Interval = list[float]
+
+
+def clopper_pearson(successes: int, trials: int) -> Interval:
+    """The exact interval for a proportion, given independent trials."""
+    if not 0 <= successes <= trials:
+        raise ValueError(f"{successes} successes do not fit into {trials} trials")
+    low = _beta_quantile(0.025, successes, trials - successes + 1) if successes else 0.0
+    high = _beta_quantile(0.975, successes + 1, trials - successes) if successes < trials else 1.0
+    return _outwards(low, high)
+
+
+def student(values: Sequence[float]) -> Interval | None:
+    """Student's interval for a mean. It is approximate, and there is none without spread in the values."""
+    if len(set(values)) < 2:
+        return None
+    mean, freedom = fmean(values), len(values) - 1
+    share = _beta_quantile(0.05, freedom / 2, 0.5)
+    error = sqrt(sum((value - mean) ** 2 for value in values) / freedom / len(values))
+    reach = sqrt(freedom * (1 - share) / share) * error
+    return _outwards(mean - reach, mean + reach)
+
+
+def binomial_tail(successes: int, trials: int, chance: float) -> float:
+    """The chance of so many successes or more, in floating point."""
+    if successes <= 0 or successes > trials or chance in (0, 1):
+        return float(successes <= trials * chance or successes <= 0)
+    return _beta_cdf(chance, successes, trials - successes + 1)
+
+
+def _outwards(low: float, high: float) -> Interval:
+    return [floor(low * 10_000) / 10_000, ceil(high * 10_000) / 10_000]
+
+
+@lru_cache(maxsize=1_000)
+def _beta_quantile(chance: float, a: float, b: float) -> float:
+    low, high = 0.0, 1.0
+    for _ in range(44):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _beta_cdf(middle, a, b) < chance else (low, middle)
+    return (low + high) / 2
+
+
+def _beta_cdf(x: float, a: float, b: float) -> float:
+    """By its hypergeometric series, from whichever end converges."""
+    if x > (a + 1) / (a + b + 2) + 1e-12:
+        return 1 - _beta_cdf(1 - x, b, a)
+    term = total = 1.0
+    step = 0
+    while term > total * 1e-15:
+        term *= (a + b + step) / (a + 1 + step) * x
+        total += term
+        step += 1
+    return total * exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
