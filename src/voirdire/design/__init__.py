@@ -1,0 +1,1 @@
+"""design.toml as frozen, typed models. The description of each key is its documentation."""
