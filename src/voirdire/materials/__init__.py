@@ -1,0 +1,1 @@
+"""From files to items: read, clean, cut, edit, profile and compare."""

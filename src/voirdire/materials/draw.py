@@ -1,0 +1,32 @@
+"""Seeded choices."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from random import Random
+from typing import TypeVar
+
+from voirdire.exact import sha256
+
+Thing = TypeVar("Thing")
+
+
+def seeded(*purpose: object) -> Random:
+    """A generator that depends on nothing but its purpose, so that one draw never disturbs another."""
+    return Random("\x1f".join(map(str, purpose)))
+
+
+def stratified(
+    things: Sequence[Thing], size: int, stratum: Callable[[Thing], Hashable], name: Callable[[Thing], str], seed: int
+) -> list[Thing]:
+    """A sample in the original order, from each stratum in proportion, by largest remainder.
+
+    A thing's luck depends on its name alone, so samples from overlapping sets overlap as far as they can.
+    """
+    strata: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for index in sorted(range(len(things)), key=lambda at: sha256(f"{seed} {name(things[at])}".encode())):
+        strata[stratum(things[index])].append(index)
+    groups = sorted(strata.values(), key=lambda group: -(len(group) * size % len(things)))
+    quotas = [len(group) * size // len(things) for group in groups]
+    spare = size - sum(quotas)
+    drawn = (index for rank, group in enumerate(groups) for index in group[: quotas[rank] + (rank < spare)])
+    return [things[index] for index in sorted(drawn)]

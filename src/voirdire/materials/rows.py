@@ -1,0 +1,104 @@
+"""An arm's rows, from a table, from segments or from listed passages."""
+
+from voirdire.design.load import DESIGN_FILE
+from voirdire.design.materials import Arm
+from voirdire.design.model import Design
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.materials.draw import stratified
+from voirdire.materials.clean import refuse_scan_artefacts
+from voirdire.materials.item import Row
+from voirdire.materials.segments import chunks, read_loci, segment_rows
+from voirdire.materials.shelf import Shelf
+from voirdire.materials.tables import column_name
+
+
+def passage_columns(arm: Arm) -> list[str]:
+    """The columns that an arm shows as text or as rival."""
+    if arm.candidates:
+        return list(dict.fromkeys([*arm.candidates, *([arm.baseline] if arm.baseline else [])]))
+    return [arm.text] if arm.operator else [arm.text, arm.rival]
+
+
+def shown_columns(design: Design, pairs: str | None, segments: str | None) -> list[str]:
+    """The columns that any arm shows from one table or set of segments. A column called source may be absent."""
+    arms = [arm for arm in design.arms.values() if (arm.pairs, arm.segments) == (pairs, segments) and not arm.items]
+    columns = [column for arm in arms for column in (*passage_columns(arm), arm.source) if column != "source"]
+    return list(dict.fromkeys(map(column_name, columns)))
+
+
+def read_segments(name: str, shelf: Shelf) -> list[Row]:
+    logs = shelf.logs.setdefault("segments", {})
+    spec = shelf.design.segments[name]
+    if name not in logs:
+        loci = read_loci(name, shelf, shown_columns(shelf.design, None, name))
+        logs[name] = {"loci": loci, "chunks": chunks(loci, spec)}
+    return segment_rows(name, logs[name]["loci"], spec)
+
+
+def read_rows(name: str, shelf: Shelf) -> list[Row]:
+    arm = shelf.design.arms[name]
+    if arm.segments:
+        rows = read_segments(arm.segments, shelf)
+    else:
+        rows = _table_rows(arm.pairs, shelf) if arm.pairs else _listed_rows(name, shelf)
+    if not rows:
+        raise BadInput(f"{DESIGN_FILE}: segments.{arm.segments}: the rule admits no segment.")
+    first_with_id: dict[str, Row] = {}
+    for row in rows:
+        if (first := first_with_id.setdefault(row.id, row)) is not row:
+            raise BadInput(f'{row.place}: the id "{row.id}" is taken, by {first.place}. Give each its own.')
+    return rows
+
+
+def matching(rows: list[Row], arm: str, design: Design) -> list[Row]:
+    for field, values in design.arms[arm].where.items():
+        rows = [row for row in rows if _value(row, field, f"arms.{arm}.where") in values]
+    return rows
+
+
+def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
+    if not (sample := design.arms[arm].sample):
+        return rows
+    if sample.size > len(rows):
+        raise BadInput(
+            f"{DESIGN_FILE}: arms.{arm}.sample: it asks for {sample.size} rows, and {len(rows)} can be used."
+        )
+
+    def stratum(row: Row) -> tuple[str, ...]:
+        return tuple(_value(row, field, f"arms.{arm}.sample.by") for field in sample.by)
+
+    return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed)
+
+
+def _value(row: Row, field: str, key: str) -> str:
+    values = row.cells | {"id": row.id, "cluster": row.cluster}
+    if column_name(field) not in values:
+        raise BadInput(f'{DESIGN_FILE}: {key}: there is no column "{field}". {did_you_mean(field, values)}')
+    return values[column_name(field)].strip()
+
+
+def _table_rows(table: str, shelf: Shelf) -> list[Row]:
+    sheet = shelf.table(table, shown_columns(shelf.design, table, None))
+    rows = []
+    for position, (number, cells) in enumerate(sheet.lines, 1):
+        place = f"{sheet.file}, {'row' if sheet.dialect['kind'] == 'xlsx' else 'line'} {number}"
+        if not (row_id := cells.get("id", str(position)).strip()):
+            raise BadInput(f"{place}: the id is blank. Fill it in, or delete the row.")
+        rows.append(Row(row_id, cells.get("cluster", "").strip() or row_id, cells, place, {"table": table}))
+    return rows
+
+
+def _listed_rows(name: str, shelf: Shelf) -> list[Row]:
+    rows = []
+    for item in shelf.design.arms[name].items:
+        place = f'{DESIGN_FILE}: arms.{name}, item "{item.id}"'
+        passages = {part: span for part in ("source", "text", "rival") if (span := getattr(item, part))}
+        cells = {column_name(field): value for field, value in item.fields.items()}
+        for part, span in passages.items():
+            if shelf.spec(span).blind:
+                raise BadInput(f'{place}: "{span}" is a blind comparator, so it cannot be shown.')
+            cells[part] = shelf.passage(span)
+            refuse_scan_artefacts(cells[part], shelf.spec(span).hyphens, f'{shelf.spec(span).file}, passage "{span}"')
+        origin = {"passages": passages} | ({"edits": item.edits} if item.edits else {})
+        rows.append(Row(item.id, item.cluster or item.text, cells, place, origin))
+    return rows

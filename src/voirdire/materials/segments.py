@@ -1,0 +1,82 @@
+"""The segment rule: from aligned loci to rows."""
+
+from itertools import groupby
+
+import regex
+
+from voirdire.design.load import DESIGN_FILE
+from voirdire.design.materials import Segments
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.exact import Json
+from voirdire.materials.item import Row
+from voirdire.materials.measure import sentences
+from voirdire.materials.shelf import Shelf
+from voirdire.materials.tables import column_name
+
+Locus = dict[str, str]
+
+
+def read_loci(name: str, shelf: Shelf, wanted: list[str]) -> list[Locus]:
+    spec = shelf.design.segments[name]
+    wanted = [*wanted, *(spec.differ or ())]
+    if spec.table:
+        lines = shelf.table(spec.table, wanted).lines
+        loci = [{column: cell.strip() for column, cell in line.cells.items()} for line in lines]
+        return [locus | {"verse": "" if locus.get("verse", "").lower() in _NO else "yes"} for locus in loci]
+    columns = {column_name(column): _split(spec, shelf, text) for column, text in spec.texts.items()}
+    place = f"{DESIGN_FILE}: segments.{name}.texts"
+    for column in wanted:
+        if column_name(column) not in columns:
+            raise BadInput(f'{place}: there is no "{column}". {did_you_mean(column, spec.texts)}')
+    if len({len(pieces) for pieces in columns.values()}) > 1:
+        counts = ", ".join(f"{column} has {len(pieces)}" for column, pieces in columns.items())
+        raise BadInput(f"{place}: the texts are not aligned, as their numbers of loci differ: {counts}.")
+    verse = ["yes" if spec.verse and regex.search(spec.verse, piece) else "" for piece in next(iter(columns.values()))]
+    return [
+        dict(zip([*columns, "verse"], pieces, strict=True)) for pieces in zip(*columns.values(), verse, strict=True)
+    ]
+
+
+_NO = ("", "no", "false", "0")
+
+
+def _split(spec: Segments, shelf: Shelf, name: str) -> list[str]:
+    text = shelf.passage(name, by_line=spec.split == "line")
+    if spec.split == "sentence":
+        return sentences(text)
+    pieces = regex.split("\n" if spec.split == "line" else spec.split, text)
+    return [piece.strip() for piece in pieces if piece and piece.strip()]
+
+
+def chunks(loci: list[Locus], spec: Segments) -> list[Json]:
+    """Every chunk of prose, with its label if it is admitted and with None if not."""
+    spans: list[list[int]] = []
+    for is_verse, group in groupby(range(len(loci)), lambda index: loci[index]["verse"]):
+        stretch = list(group)
+        cut = [] if is_verse else [stretch[at : at + spec.size] for at in range(0, len(stretch), spec.size)]
+        if cut and len(cut[-1]) < min(spec.min_tail, spec.size):
+            tail = cut.pop()
+            if cut and len(cut[-1]) + len(tail) <= (spec.max_size or len(loci)):
+                cut[-1] += tail
+        spans += cut
+    columns = [column_name(column) for column in spec.differ or ()]
+    listed: list[Json] = []
+    admitted = 0
+    for span in spans:
+        differing = sum(len({loci[index][column] for column in columns}) > 1 for index in span)
+        admitted += (admit := differing >= spec.min_differing)
+        label = f"{spec.label}{admitted:02}" if admit else None
+        listed.append({"start": span[0], "end": span[-1] + 1, "differing": differing, "label": label})
+    return listed
+
+
+def segment_rows(name: str, loci: list[Locus], spec: Segments) -> list[Row]:
+    rows = []
+    for chunk in chunks(loci, spec):
+        if label := chunk["label"]:
+            members = loci[chunk["start"] : chunk["end"]]
+            pieces = {column: [locus[column] for locus in members if locus[column]] for column in members[0]}
+            cells = {column: ("\n" if column == "source" else spec.join).join(each) for column, each in pieces.items()}
+            cells |= {"loci": str(len(members)), "differing": str(chunk["differing"])}
+            rows.append(Row(label, label, cells, f"segment {label}", {"segments": name}, pieces))
+    return rows
