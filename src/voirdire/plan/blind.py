@@ -1,0 +1,53 @@
+"""Checks that every prompt shows what it should, and nothing that would unblind a juror."""
+
+import re
+from collections.abc import Iterable
+
+import regex
+
+from voirdire.design.load import DESIGN_FILE
+from voirdire.errors import BadInput, Refused, did_you_mean
+from voirdire.plan.plan import TEXT_FIRST, Call, Plan
+from voirdire.plan.prompts import PLACEHOLDER
+
+
+def check_prompts(plan: Plan) -> None:
+    _check_own_prompts(plan)
+    shown: dict[tuple[int, int], Call] = {}
+    for call in plan.calls:
+        if call.order == TEXT_FIRST:
+            shown.setdefault((id(call.item), id(call.prompt)), call)
+    names = [form for text in plan.design.texts.values() for name in text.names for form in (name, name.upper())]
+    letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
+    declared = regex.compile(rf"(?<!{letter})\L<names>(?!{letter})", names=names) if names else None
+    for call in shown.values():
+        known = call.values()
+        place = f'{DESIGN_FILE}: the prompt of "{call.juror}" for arm "{call.item.arm}", item "{call.item.id}"'
+        if unknown := next((name for name in call.prompt.placeholders if name not in known), None):
+            raise BadInput(f"{place} has {{{{ {unknown} }}}}, which is nothing. {did_you_mean(unknown, known)}")
+        if plan.design.jurors[call.juror].provider == "local" and not call.item.source.strip():
+            raise BadInput(f"{place}: a local juror scores against the source, and this item has none.")
+        if declared:
+            prompt = call.prompt.filled(known)
+            if match := declared.search(text := f"{prompt.system}\n{prompt.user}"):
+                around = " ".join(text[max(0, match.start() - 30) : match.end() + 30].split())
+                raise Refused(f'{place} names "{match[0]}": ...{around}... Remove it with a strip pattern in its text.')
+
+
+def _check_own_prompts(plan: Plan) -> None:
+    design = plan.design
+    _refuse_logic([design.task.question, *(each.preamble for each in design.conditions.values())], "a template")
+    for name, juror in design.jurors.items():
+        if own := juror.prompt:
+            place = f"jurors.{name}.prompt"
+            _refuse_logic([own.system, own.user], place)
+            conditioned = any(condition.preamble for condition in design.conditions.values())
+            for needed in ["a", "b", *(["preamble"] if conditioned else [])]:
+                if needed not in PLACEHOLDER.findall(own.system + own.user):
+                    raise BadInput(f"{DESIGN_FILE}: {place} must show {{{{ {needed} }}}}.")
+
+
+def _refuse_logic(templates: Iterable[str], place: str) -> None:
+    for template in templates:
+        if match := re.search(r"\{%.*?%\}|\{\{ *\w+ *\|.*?\}\}", template):
+            raise BadInput(f"{DESIGN_FILE}: {place} has {match[0]}. Templates know {{{{ name }}}} and nothing more.")

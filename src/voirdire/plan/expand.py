@@ -1,0 +1,108 @@
+"""Items × conditions × orders × jurors × replicates, expanded into calls with stable ids."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from voirdire.design.files import Files
+from voirdire.design.jurors import ChatJuror
+from voirdire.design.load import DESIGN_FILE
+from voirdire.design.model import PROBE, REPEATS, Design
+from voirdire.errors import BadInput
+from voirdire.exact import canonical, sha256
+from voirdire.materials.build import build_items
+from voirdire.materials.draw import stratified
+from voirdire.materials.item import Item
+from voirdire.plan.blind import check_prompts
+from voirdire.plan.cost import input_bytes
+from voirdire.plan.plan import ORDERS, Call, Plan, factor
+from voirdire.plan.prompts import Prompt, build_prompt
+
+MAX_CALLS = 1_000_000
+# What a juror's answer does not depend on, so that changing it keeps the answers.
+OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "max_input_tokens", "price", "calls_per_minute"}
+
+
+def build_plan(design: Design, files: Files) -> Plan:
+    items, materials = build_items(design, files)
+    plan = Plan(design, items, Expander(design, items).calls(), materials)
+    check_prompts(plan)
+    return plan
+
+
+class Expander:
+    def __init__(self, design: Design, items: list[Item]) -> None:
+        self.design = design
+        self.items = {arm: [item for item in items if item.arm == arm] for arm in design.arms}
+        self._prompts: dict[tuple[str, str, bool], tuple[Prompt, str]] = {}
+
+    def calls(self) -> list[Call]:
+        design = self.design
+        size = sum(2 * len(items) * len(self._conditions(a)) * len(self._jurors(a)) for a, items in self.items.items())
+        if size > MAX_CALLS:
+            raise BadInput(f"{DESIGN_FILE}: it plans {size:,} calls, over the limit of {MAX_CALLS:,}. Take a sample.")
+        staged = [(name, arm) for name, stage in design.staged().items() for arm in stage.arms]
+        main = [call for stage, arm in staged for call in self.expand(stage, arm, self._conditions(arm))]
+        added: list[Call] = []
+        bought = {arm: self._conditions(arm) for arm in design.arms}
+        for name, addendum in design.addenda.items():
+            if again := set(addendum.conditions) & set(bought[addendum.arm]):
+                raise BadInput(f'{DESIGN_FILE}: addenda.{name}: the arm already runs under "{again.pop()}".')
+            bought[addendum.arm] = bought[addendum.arm] + addendum.conditions
+            added += self.expand(name, addendum.arm, addendum.conditions)
+        made = [call for call in main if call.item.verdict is None]
+        return [*self._probe(made), *main, *self._repeats(made), *added]
+
+    def expand(self, stage: str, arm: str, conditions: Iterable[str]) -> Iterator[Call]:
+        cells = list(product(dict.fromkeys(conditions), ORDERS, self._jurors(arm)))
+        for item in self.items[arm]:
+            content = sha256(canonical([arm, item.id, item.source, item.text, item.rival]))
+            for condition, order, juror in cells:
+                prompt, asking = self._prompt(juror, condition, bool(item.source.strip()))
+                shown = [item.fields[name] for name in prompt.placeholders if name in item.fields]
+                yield Call(_id(content, asking, order, *shown), stage, item, condition, juror, order, 0, prompt)
+
+    def _conditions(self, arm: str) -> list[str]:
+        return self.design.arms[arm].conditions or list(self.design.conditions)
+
+    def _jurors(self, arm: str) -> list[str]:
+        return list(dict.fromkeys(self.design.arms[arm].jurors or self.design.jurors))
+
+    def _prompt(self, name: str, condition: str, has_source: bool) -> tuple[Prompt, str]:
+        """The prompt, and a hash of all that decides the answer apart from the item."""
+        if (name, condition, has_source) not in self._prompts:
+            juror = self.design.jurors[name]
+            prompt = build_prompt(self.design.task, self.design.conditions[condition], juror, has_source)
+            identity = juror.model_dump(mode="json", exclude=OPERATIONAL, exclude_defaults=True)
+            task = self.design.task.model_dump(mode="json", exclude_defaults=True)
+            asking = sha256(canonical([name, condition, identity, task, prompt.system, prompt.user]))
+            self._prompts[name, condition, has_source] = prompt, asking
+        return self._prompts[name, condition, has_source]
+
+    def _probe(self, calls: list[Call]) -> Iterator[Call]:
+        for name, juror in self.design.jurors.items():
+            if self.design.probe and isinstance(juror, ChatJuror):
+                longest = sorted((call for call in calls if call.juror == name), key=input_bytes, reverse=True)
+                yield from (_again(call, PROBE) for call in longest[: self.design.probe.calls])
+
+    def _repeats(self, calls: list[Call]) -> list[Call]:
+        if not (repeats := self.design.repeats):
+            return []
+        arms, jurors = repeats.arms or self.design.arms, self.design.jurors
+        pool = [call for call in calls if call.item.arm in arms and not jurors[call.juror].order_blind]
+        if repeats.calls > len(pool):
+            raise BadInput(f"{DESIGN_FILE}: repeats.calls: only {len(pool)} calls can be repeated; metrics never are.")
+        strata = [factor(name) for name in repeats.by]
+        drawn = stratified(pool, repeats.calls, lambda c: tuple(read(c) for read in strata), _cell, self.design.seed)
+        return [_again(call, REPEATS) for call in drawn]
+
+
+def _cell(call: Call) -> str:
+    return f"{call.item.arm} {call.item.id} {call.condition} {call.juror} {call.order}"
+
+
+def _again(call: Call, stage: str) -> Call:
+    return call._replace(id=_id(call.id, stage), stage=stage, replicate=1)
+
+
+def _id(*parts: str) -> str:
+    return sha256("\x1f".join(parts).encode())[:20]

@@ -1,0 +1,1 @@
+"""The append-only record, what is derived from it, and registration."""
