@@ -1,0 +1,1 @@
+"""From replies to votes, to findings, to readings."""

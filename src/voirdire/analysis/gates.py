@@ -1,0 +1,55 @@
+"""Gates, and what follows when they fail."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.findings import Findings, with_claims
+from voirdire.analysis.statistic import Outcome
+from voirdire.design.model import Design
+
+PASSED, FAILED, PENDING = "passed", "failed", "pending"
+
+
+@dataclass(frozen=True)
+class Gates:
+    design: Design
+    states: dict[str, str]
+
+    @classmethod
+    def decide(cls, findings: Findings, ballots: Ballots, outcomes: Mapping[str, Outcome] | None = None) -> "Gates":
+        design, waiting = findings.design, findings.incomplete(ballots)
+        decided = with_claims(design, findings.decide(ballots) if outcomes is None else outcomes)
+        states = {}
+        for name, gate in design.gates.items():
+            outcome = decided[gate.requires]
+            if outcome is None and waiting.intersection(design.findings_under(gate.requires)):
+                states[name] = PENDING
+            else:
+                states[name] = PASSED if outcome or (outcome is None and gate.if_undetermined == "pass") else FAILED
+        return cls(design, states)
+
+    def failed(self, *consequences: str) -> list[str]:
+        gates = self.design.gates
+        return [
+            name for name, state in self.states.items() if state == FAILED and gates[name].otherwise in consequences
+        ]
+
+    def withheld(self) -> dict[str, str]:
+        """Each withheld figure, with its gate. A figure is also withheld while its gate is still pending."""
+        withheld: dict[str, str] = {}
+        for name, gate in self.design.gates.items():
+            if gate.otherwise == "withhold" and self.states[name] != PASSED:
+                withheld = dict.fromkeys(gate.figures, name) | withheld
+        return withheld
+
+    def labels(self, figure: str) -> list[str]:
+        gates = [(name, self.design.gates[name]) for name in self.failed("label")]
+        return [gate.text or f"the gate {name} failed" for name, gate in gates if figure in gate.figures]
+
+    def voided(self, names: Collection[str]) -> set[str]:
+        """In a void run, nothing is decided but what the failed gate rests on."""
+        if not (failed := self.failed("void")):
+            return set()
+        required = [self.design.gates[name].requires for name in failed]
+        return set(names) - {*required, *(name for each in required for name in self.design.findings_under(each))}

@@ -1,0 +1,83 @@
+"""Findings that are a series of sign-flip tests: the dose ladder and the ranking."""
+
+from fractions import Fraction
+
+from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.selection import Selection
+from voirdire.analysis.significance import SignFlip
+from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.design.base import Where
+from voirdire.design.findings import DoseLadder, Ranking, SignTest, Tested
+from voirdire.exact import Json, fractions
+from voirdire.stats.signs import holm
+
+_SHOWN = ("p", "positive", "negative", "ties", "effect", "effect_interval", "exact")
+
+
+def _sign_flip(finding: Tested, selection: Selection, where: Where, direction: str = "greater") -> SignFlip:
+    shared = finding.model_dump(include={"alpha", "sense", "toward"})
+    return SignFlip(SignTest(test="sign-flip", direction=direction, **shared), selection.changed(where))  # type: ignore[arg-type]
+
+
+def _brief(test: SignFlip, ballots: Ballots, exclude: bool) -> Json:
+    return {key: value for key, value in test.figures(ballots, exclude).items() if key in _SHOWN}
+
+
+class Ladder(Statistic):
+    """Testing from the highest dose down, and stopping at the first failure, needs no correction."""
+
+    def __init__(self, finding: DoseLadder, selection: Selection) -> None:
+        self.tests = {arm: _sign_flip(finding, selection, {"arm": [arm]}) for arm in finding.arm}
+        self.positions = sorted(at for test in self.tests.values() for at in test.positions)
+
+    def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
+        return next(iter(self.tests.values())).outcome(ballots, exclude)
+
+    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+        lowest = None
+        for arm, test in self.tests.items():
+            if not test.outcome(ballots, exclude):
+                break
+            lowest = arm
+        return {"lowest": lowest, "doses": {arm: _brief(test, ballots, exclude) for arm, test in self.tests.items()}}
+
+
+class League(Statistic):
+    def __init__(self, finding: Ranking, selection: Selection) -> None:
+        self.alpha = Fraction(finding.alpha)
+        pairs = dict.fromkeys(selection.plan.calls[at].item.names for at in selection.positions())
+        self.tests = {
+            (text, rival): _sign_flip(finding, selection, {"text": [text], "rival": [rival]}, "either")
+            for text, rival in pairs
+        }
+        self.candidates = list(dict.fromkeys(name for pair in pairs for name in pair))
+        self.positions = sorted(at for test in self.tests.values() for at in test.positions)
+
+    def _standings(self, ballots: Ballots, exclude: bool, bound: int) -> tuple[list[Fraction], list[str]]:
+        """The adjusted p-values and the unbeaten candidates, at the smallest (0) or the largest (1) p."""
+        adjusted = holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
+        beaten = {
+            loser
+            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
+            for loser, direction in ((rival, "greater"), (text, "less"))
+            if p <= self.alpha and 2 * test.p_range(ballots, exclude, direction)[bound] <= self.alpha
+        }
+        return adjusted, [name for name in self.candidates if name not in beaten]
+
+    def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
+        unbeaten = self._standings(ballots, exclude, 1)[1]
+        if None not in ballots.votes or exclude:
+            return len(unbeaten) == 1
+        surely_unbeaten = self._standings(ballots, exclude, 0)[1]
+        if not unbeaten or len(surely_unbeaten) > 1:
+            return False
+        return True if len(unbeaten) == len(surely_unbeaten) else None
+
+    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+        adjusted, unbeaten = self._standings(ballots, exclude, 1)
+        pairs = [
+            {"text": text, "rival": rival, **_brief(test, ballots, exclude), **fractions(p_adjusted=p)}
+            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
+        ]
+        winner = unbeaten[0] if self.outcome(ballots, exclude) else None
+        return {"winner": winner, "unbeaten": unbeaten, "pairs": pairs}

@@ -1,0 +1,202 @@
+"""Significance tests as findings."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from math import lcm
+
+from voirdire.analysis.ballots import Ballots, Column
+from voirdire.analysis.selection import Measure, Selection, grouped
+from voirdire.analysis.statistic import PRange, Test
+from voirdire.design.findings import Compared, MarginTest, PermutationTest, SignTest
+from voirdire.errors import BadInput
+from voirdire.exact import Json, fractions
+from voirdire.plan.plan import ORDERS, factor
+from voirdire.stats import margin
+from voirdire.stats.intervals import student
+from voirdire.stats.signs import MAX_PERMUTED, permutation, sign_flip, two_sided
+
+# Means of unequal clusters are scaled to integers. Past this size of problem, their totals are used instead.
+_MAX_SCALED = 100_000
+
+
+def directed(direction: str, greater: Callable[[], PRange], less: Callable[[], PRange]) -> PRange:
+    if direction != "either":
+        return greater() if direction == "greater" else less()
+    up, down = greater(), less()
+    return two_sided(up[0], down[0]), two_sided(up[1], down[1])
+
+
+def mean(values: Sequence[int]) -> Fraction | None:
+    return Fraction(sum(values), len(values)) if values else None
+
+
+def _negated(values: Sequence[int]) -> list[int]:
+    return [-value for value in values]
+
+
+def flip_range(low: Sequence[int], high: Sequence[int], direction: str) -> PRange:
+    """The p-value falls as any total rises, so the void votes' extremes give its extremes."""
+
+    def tail(best: Sequence[int], worst: Sequence[int]) -> PRange:
+        smallest = sign_flip(best)
+        return smallest, smallest if low is high else sign_flip(worst)
+
+    return directed(direction, lambda: tail(high, low), lambda: tail(_negated(low), _negated(high)))
+
+
+def cluster_totals(values: Sequence[int], clusters: list[list[int]]) -> list[int]:
+    sizes = set(map(len, clusters))
+    totals = [sum(map(values.__getitem__, members)) for members in clusters]
+    if len(sizes) > 1 and (scale := lcm(*sizes)) * len(clusters) <= _MAX_SCALED:
+        return [total * scale // len(members) for total, members in zip(totals, clusters, strict=True)]
+    return totals
+
+
+def without_voids(clusters: list[list[int]], observed: Column) -> list[list[int]]:
+    if not (void := observed.void):
+        return clusters
+    return [kept for members in clusters if (kept := [at for at in members if not void[at]])]
+
+
+def cluster_range(observed: Column, clusters: list[list[int]], direction: str, exclude: bool, signs: bool) -> PRange:
+    def totals(values: Sequence[int]) -> list[int]:
+        found = cluster_totals(values, used) if len(used) < len(values) else list(values)
+        return [(total > 0) - (total < 0) for total in found] if signs else found
+
+    used = without_voids(clusters, observed) if exclude else clusters
+    low = totals(observed.low)
+    return flip_range(low, totals(observed.high) if observed.void and not exclude else low, direction)
+
+
+class SignFlip(Test):
+    def __init__(self, finding: SignTest, selection: Selection) -> None:
+        self.finding, self.selection, self.alpha = finding, selection, Fraction(finding.alpha)
+        self.measure = _measure(finding, selection)
+        self.positions = self.measure.positions()
+        self.clusters = self._clusters(finding.cluster)
+
+    def _clusters(self, name: str) -> list[list[int]]:
+        anchors = self.measure.anchors
+        return grouped(range(len(anchors)) if name == "cell" else map(factor(name), anchors))
+
+    def p_range(self, ballots: Ballots, exclude: bool, direction: str | None = None) -> PRange:
+        signs, direction = self.finding.test == "sign", direction or self.finding.direction
+        return cluster_range(self.measure.observe(ballots), self.clusters, direction, exclude, signs)
+
+    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+        observed = self.measure.observe(ballots)
+        sums = [sum(observed.low[at] for at in members) for members in without_voids(self.clusters, observed)]
+        positive, negative = sum(total > 0 for total in sums), sum(total < 0 for total in sums)
+        by_cluster = without_voids(self._clusters("cluster"), observed)
+        means = [Fraction(sum(observed.low[at] for at in members), len(members)) for members in by_cluster]
+        return {
+            **super().figures(ballots, exclude),
+            **fractions(p_two_sided=self.p_range(ballots, exclude, "either")[1]),
+            "positive": positive,
+            "negative": negative,
+            "ties": len(sums) - positive - negative,
+            "incomplete": len(observed.low) - len(observed.known()),
+            "unpaired": self.measure.unpaired,
+            **fractions(effect=sum(means, Fraction(0)) / len(means) if means else None),
+            "effect_interval": student(list(map(float, means))),
+        }
+
+    def context(self, ballots: Ballots) -> Json:
+        """What could explain a contrast other than a change of mind: one order, a drift to slot A, or more ties."""
+        finding, exclude = self.finding, self.finding.missing == "exclude"
+        if not finding.minus:
+            return {}
+        clustered = cluster_range(
+            self.measure.observe(ballots), self._clusters("cluster"), finding.direction, exclude, False
+        )
+        votes = Measure(self.selection, finding.sense, finding.toward, "vote", finding.minus)
+        observed, slots = votes.observe(ballots), ballots.column(finding.sense, "first")
+        known = observed.known()
+
+        def change_in(value: int) -> Fraction | None:
+            indicator = [int(each == value) for each in slots.low]
+            changes = votes.combine(Column(indicator, indicator)).low
+            return mean([changes[at] for at in known])
+
+        in_order = {o: mean([observed.low[at] for at in known if votes.anchors[at].order == o]) for o in ORDERS}
+        figures = fractions(p_clustered=clustered[1], first_slot_change=change_in(1), none_change=change_in(0))
+        return figures | {"effect_in_order": fractions(**in_order)}
+
+
+def _measure(finding: Compared, selection: Selection) -> Measure:
+    return Measure(selection, finding.sense, finding.toward, finding.level, finding.minus)
+
+
+class Permutation(Test):
+    def __init__(self, finding: PermutationTest, selection: Selection) -> None:
+        self.finding, self.alpha = finding, Fraction(finding.alpha)
+        self.groups = _measure(finding, selection), _measure(finding, selection.changed(finding.versus))
+        self.positions = sorted({at for group in self.groups for at in group.positions()})
+        if sum(len(group.anchors) for group in self.groups) > MAX_PERMUTED:
+            raise BadInput(f"a permutation test takes at most {MAX_PERMUTED} observations. Use a sign-flip contrast")
+
+    def _observe(self, ballots: Ballots, exclude: bool) -> list[Column]:
+        observed = [group.observe(ballots) for group in self.groups]
+        return [_known(column) for column in observed] if exclude else observed
+
+    def p_range(self, ballots: Ballots, exclude: bool) -> PRange:
+        one, other = self._observe(ballots, exclude)
+
+        def tail(first: Column, second: Column) -> PRange:
+            smallest = permutation(first.high, second.low)
+            return smallest, permutation(first.low, second.high) if first.void or second.void else smallest
+
+        return directed(self.finding.direction, lambda: tail(one, other), lambda: tail(other, one))
+
+    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+        one, other = (column.low for column in self._observe(ballots, exclude=True))
+        effect = Fraction(sum(one), len(one)) - Fraction(sum(other), len(other)) if one and other else None
+        return super().figures(ballots, exclude) | fractions(effect=effect) | {"sizes": [len(one), len(other)]}
+
+
+def _known(column: Column) -> Column:
+    values = [column.low[at] for at in column.known()]
+    return Column(values, values)
+
+
+class Margin(Test):
+    def __init__(self, finding: MarginTest, selection: Selection) -> None:
+        self.finding, self.alpha, self.margin = finding, Fraction(finding.alpha), Fraction(finding.margin)
+        self.measure = Measure(selection, finding.sense, finding.toward, "unit", finding.minus)
+        self.positions = self.measure.positions()
+        if len(self.measure.anchors) > margin.MAX_UNITS:
+            raise BadInput(f"a test against a margin takes at most {margin.MAX_UNITS:,} units. Take a sample")
+
+    def _observe(self, ballots: Ballots) -> Column:
+        units = ballots.column(*self.measure.reads)
+        if self.finding.minus:
+            units = Column([max(0, low) for low in units.low], [max(0, high) for high in units.high], units.void)
+        return self.measure.combine(units)
+
+    def _extremes(self, ballots: Ballots, exclude: bool) -> list[tuple[Fraction, bool]]:
+        observed = _known(self._observe(ballots)) if exclude else self._observe(ballots)
+        low, high = sum(observed.low), sum(observed.high)
+        if self.finding.test == "not-worse":
+            nets = -high, -low
+        else:
+            nets = max(0, low, -high), max(-low, high)
+        return [margin.below_margin(len(observed.low), net, self.margin) for net in nets]
+
+    def p_range(self, ballots: Ballots, exclude: bool) -> PRange:
+        (smallest, _), (largest, _) = self._extremes(ballots, exclude)
+        return smallest, largest
+
+    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+        observed = self._observe(ballots)
+        values = _known(observed).low
+        rounded = {} if all(exact for _, exact in self._extremes(ballots, exclude)) else {"exact": False}
+        return {
+            **super().figures(ballots, exclude),
+            **rounded,
+            "positive": values.count(1),
+            "negative": values.count(-1),
+            "ties": values.count(0),
+            "incomplete": len(observed.low) - len(values),
+            **fractions(effect=mean(values)),
+            "effect_interval": student(values),
+        }
