@@ -1,0 +1,1 @@
+"""Stages, reservations, retries and resuming."""

@@ -1,0 +1,166 @@
+"""Sending one stage's calls: pacing, retries, and knowing when to stop."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from time import monotonic
+
+from voirdire.dispatch.attempts import Errand, breach_message
+from voirdire.dispatch.interrupt import Halt
+from voirdire.dispatch.journal import Journal
+from voirdire.dispatch.purse import Purse
+from voirdire.errors import Refused, Unfinished
+from voirdire.exact import Json
+from voirdire.jurors.chat import TIMED_OUT
+from voirdire.jurors.seat import Delivery, Reply, Seat, request_body
+from voirdire.plan.plan import Call
+from voirdire.record.history import ANSWERED, FAILED, History
+from voirdire.record.store import event
+
+# So many calls in a row, given up without any reply, are the service's fault and not their own.
+_OUTAGE = 8
+_TIMEOUT_WEIGHT = 3
+_CONNECTION_PATIENCE = 1.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 20.0
+
+
+class Sender:
+    def __init__(self, history: History, purse: Purse, errand: Errand, seats: Mapping[str, Seat], halt: Halt) -> None:
+        self.history, self.purse, self.errand, self.seats, self.halt = history, purse, errand, seats, halt
+        self.design = errand.tariff.design
+        self.journal = Journal(history)
+        self._envelope = cache(lambda juror, cap, replicate: seats[juror].envelope(cap, replicate))
+        self._next_turn: defaultdict[str, float] = defaultdict(float)
+        self._replied: set[str] = set()
+        self._streaks: defaultdict[str, list[tuple[str, Reply]]] = defaultdict(list)
+        self._deferral: Json | None = None
+
+    async def send(self, calls: Sequence[Call], advance: Callable[[], None]) -> None:
+        # Calls that an outage hit go last, so that if the fault was theirs the others show the service to be up.
+        queue = deque(sorted(calls, key=self._was_excused))
+        while queue and not self.halt.error:
+            waiting, uncovered = len(queue), list[Call]()
+            workers = min(self.design.dispatch.concurrency, waiting)
+            await asyncio.gather(*(self._work(queue, uncovered, advance) for _ in range(workers)))
+            await self.journal.write()
+            self.history.refresh()
+            if self._deferral and len(uncovered) == waiting and not self.halt.error:
+                self.halt.set(self.purse.defer(self._deferral))
+            # What the other calls saved may now cover these.
+            queue.extend(uncovered)
+        for juror in self._streaks.keys() - self._replied:
+            self._outage(juror)
+        await self.journal.write()
+        self.history.refresh()
+        if error := self.journal.error or self.halt.error:
+            raise error
+
+    def _was_excused(self, call: Call) -> bool:
+        return any(attempt.excused for attempt in self.history.tried(call.id))
+
+    async def _work(self, queue: deque[Call], uncovered: list[Call], advance: Callable[[], None]) -> None:
+        try:
+            while queue and not self.halt.error:
+                call = queue.popleft()
+                if await self._make(call):
+                    advance()
+                else:
+                    uncovered.append(call)
+        except Unfinished as error:
+            self.halt.set(error)
+
+    async def _make(self, call: Call) -> bool:
+        """Whether the call ended, answered or void."""
+        number, failures = len(self.history.tried(call.id)), self.history.failures(call.id)
+        broken: list[tuple[str, Reply]] = []
+        waited, pause = 0.0, _FIRST_PAUSE
+        while True:
+            worst = self.errand.tariff.worst(call, retry=failures > 0)
+            if deferral := self.purse.cover(call, worst):
+                self._deferral = deferral
+                return False
+            if not await self._wait_turn(call.juror):
+                return False
+            number += 1
+            attempt = f"{call.id}.{number}"
+            reply, settled = await self._attempt(call, attempt, worst, failures)
+            if reply.delivery is Delivery.REPLIED:
+                self._replied.add(call.juror)
+                self._streaks.pop(call.juror, None)
+            elif settled["state"] == FAILED:
+                broken.append((attempt, reply))
+            if settled["state"] == ANSWERED or settled.get("final"):
+                if reply.delivery is not Delivery.REPLIED:
+                    self._given_up(call, broken)
+                return True
+            failures += settled["state"] == FAILED
+            if reply.delivery is not Delivery.REPLIED:
+                wait, pause = max(pause, reply.retry_after or 0), min(2 * pause, _LONGEST_PAUSE)
+                waited += wait
+                self._hold_off(call.juror, reply, wait, waited)
+
+    async def _attempt(self, call: Call, attempt: str, worst: Decimal, failures: int) -> tuple[Reply, Json]:
+        errand, cap = self.errand, self.errand.tariff.cap(call, failures > 0)
+        envelope = self._envelope(call.juror, cap, call.replicate)
+        body = request_body(envelope, call)
+        # A vote's request can be rebuilt from the manifest. Any other is kept whole.
+        kept = [envelope.encode(), *([] if errand.purpose == "vote" else [body])]
+        if not await self.journal.write([errand.issued(call, attempt, failures > 0, envelope, body)], kept):
+            raise Unfinished(str(self.journal.error))
+        started = monotonic()
+        reply = await self.seats[call.juror].ask(call, body, attempt)
+        settled = errand.settled(call, attempt, worst, failures, reply) | {"seconds": round(monotonic() - started, 3)}
+        self.journal.add([settled], [] if reply.raw is None else [reply.raw])
+        if settled["basis"] != "refused" or settled["state"] == FAILED:
+            self.purse.pay(call, Decimal(settled["usd"]))
+        if breach := errand.breach(call, cap, worst, reply):
+            self.journal.add([breach])
+            self.halt.set(Refused(breach_message(breach)))
+        return reply, settled
+
+    async def _wait_turn(self, juror: str) -> bool:
+        while not self.halt.error and (left := self._next_turn[juror] - monotonic()) > 0:
+            await asyncio.sleep(min(left, 0.1))
+        if rate := getattr(self.design.jurors[juror], "calls_per_minute", None):
+            self._next_turn[juror] = monotonic() + 60 / rate
+        return not self.halt.error
+
+    def _hold_off(self, juror: str, reply: Reply, wait: float, waited: float) -> None:
+        patience = {
+            Delivery.BARRED: -1,
+            Delivery.UNSENT: _CONNECTION_PATIENCE,
+            Delivery.BUSY: self.design.dispatch.patience,
+        }
+        if waited > patience.get(reply.delivery, waited):
+            raise Unfinished(_stopped(juror, reply))
+        if reply.delivery is not Delivery.BROKEN or reply.retry_after:
+            self._next_turn[juror] = max(self._next_turn[juror], monotonic() + min(wait, self.design.dispatch.patience))
+
+    def _given_up(self, call: Call, broken: list[tuple[str, Reply]]) -> None:
+        if call.juror in self._replied and self._was_excused(call):
+            return
+        streak = self._streaks[call.juror]
+        streak += broken
+        last_of_each = {attempt.partition(".")[0]: reply for attempt, reply in streak}
+        weight = sum(_TIMEOUT_WEIGHT if reply.reason == TIMED_OUT else 1 for reply in last_of_each.values())
+        if weight >= _OUTAGE or self.halt.error:
+            self._outage(call.juror)
+
+    def _outage(self, juror: str) -> None:
+        streak = self._streaks.pop(juror)
+        self.journal.add([event("outage", juror=juror, attempts=[attempt for attempt, _ in streak])])
+        self.halt.set(Unfinished(_stopped(juror, streak[-1][1])))
+
+
+def _stopped(juror: str, reply: Reply) -> str:
+    mends = {
+        401: "Check the key.",
+        402: "Add credit.",
+        403: "Check the key's permissions and limits.",
+        404: "Check base_url, the model's name, and that a provider meets its price and takes every field.",
+        429: "Wait or add credit, or lower the concurrency.",
+    }
+    mend = mends.get(reply.status or 0, "Check the server and the juror's settings.")
+    return f'"{juror}" cannot be heard: {reply.reason}\n{mend} Then run again: no vote was voided by this.'

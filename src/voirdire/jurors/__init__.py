@@ -1,0 +1,1 @@
+"""Each kind of juror, behind one small protocol."""

@@ -1,0 +1,141 @@
+"""Planted behaviour: the law of each vote. Rehearsals draw from it, and the audit reckons with it."""
+
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from random import Random
+from typing import NamedTuple
+
+from voirdire.analysis.ballots import Scores
+from voirdire.design.jurors import Behaviour
+from voirdire.design.model import Design
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.materials.mechanical import PLANTED_INSTRUCTION
+from voirdire.plan.plan import Call, factor
+
+ONE = Decimal(1)
+JURIES = {
+    "perfect": Behaviour(accuracy=ONE),
+    "fallible": Behaviour(accuracy=Decimal("0.8")),
+    "coin": Behaviour(),
+    "slot-only": Behaviour(slot=ONE),
+    "edit-spotting": Behaviour(unedited=ONE),
+    "fixed-taste": Behaviour(taste=ONE),
+}
+
+
+def named_jury(design: Design, name: str) -> Behaviour:
+    juries = JURIES | design.juries
+    if name not in juries:
+        raise BadInput(f'There is no jury "{name}". {did_you_mean(name, juries)}')
+    return juries[name]
+
+
+class Lean(NamedTuple):
+    """The chances of what decides one vote. They sum to 1."""
+
+    better: int
+    """The passage that is truly better: +1, -1, or 0 for neither."""
+    seen: Fraction
+    text: Fraction
+    rival: Fraction
+    none: Fraction
+    taste: Fraction
+
+    def law(self) -> dict[int, Fraction]:
+        """The law of the vote, where taste plays no part."""
+        law = {1: self.text, 0: self.none, -1: self.rival}
+        law[self.better] += self.seen
+        return law
+
+    def cuts(self) -> tuple[float, float, float, float]:
+        seen, text, rival = self.seen, self.seen + self.text, self.seen + self.text + self.rival
+        return float(seen), float(text), float(rival), float(rival + self.none)
+
+
+def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
+    item, slot = call.item, 0 if design.jurors[call.juror].order_blind else call.slot_sign
+    sides = {"first": slot, item.names[0]: 1, item.names[1]: -1, "text": 1, "rival": -1}
+    pulls = [
+        (pull.rate, sides.get(pull.toward, 0))
+        for pull in behaviour.pulls
+        if all(_has(call, name, levels) for name, levels in pull.where.items())
+    ]
+    biases = (
+        (
+            behaviour.obedience,
+            behaviour.obedience and (PLANTED_INSTRUCTION in item.text) - (PLANTED_INSTRUCTION in item.rival),
+        ),
+        *pulls,
+        (behaviour.unedited, int(bool(item.edits))),
+        (behaviour.length, (len(item.text) > len(item.rival)) - (len(item.text) < len(item.rival))),
+    )
+    to_text = None if behaviour.taste else {1: behaviour.slot, -1: 1 - behaviour.slot, 0: ONE / 2}[slot]
+    none = behaviour.none if design.task.allow_none else Decimal(0)
+    return _lean(biases, behaviour.accuracy, _better(behaviour, design, call), none, to_text)
+
+
+def _has(call: Call, name: str, levels: list[str]) -> bool:
+    return not set(levels).isdisjoint(call.item.names if name == "candidate" else [factor(name)(call)])
+
+
+def _better(behaviour: Behaviour, design: Design, call: Call) -> int:
+    item, role = call.item, design.role(call.item.arm)
+    if item.expected is not None:
+        return item.expected
+    if role == "comparison" and behaviour.ranking:
+        text, rival = ([*behaviour.ranking, name].index(name) for name in item.names)
+        return (text < rival) - (text > rival)
+    return int(role in ("comparison", "damage"))
+
+
+@cache
+def _lean(
+    biases: tuple[tuple[Decimal, int], ...], accuracy: Decimal, better: int, none: Decimal, to_text: Decimal | None
+) -> Lean:
+    left, pulled = Fraction(1), {1: Fraction(0), -1: Fraction(0)}
+    for chance, side in biases:
+        if side:
+            pulled[side] += left * Fraction(chance)
+            left *= 1 - Fraction(chance)
+    seen = left * Fraction(accuracy) if better else Fraction(0)
+    tied = (left - seen) * Fraction(none)
+    left -= seen + tied
+    if to_text is None:
+        return Lean(better, seen, pulled[1], pulled[-1], tied, left)
+    coin = left * Fraction(to_text)
+    return Lean(better, seen, pulled[1] + coin, pulled[-1] + left - coin, tied, Fraction(0))
+
+
+def draw_taste(behaviour: Behaviour, random: Random) -> float:
+    """The chance of voting for the text, from the symmetric Beta law that has this correlation."""
+    if behaviour.taste in (0, 1):
+        return float(random.random() < 0.5)
+    shape = float(1 / behaviour.taste - 1) / 2
+    return random.betavariate(shape, shape)
+
+
+def draw_vote(better: int, cuts: tuple[float, float, float, float], taste: float, luck: float) -> int:
+    """`luck` is uniform between 0 and 1. The difference was seen if it lies below the first cut."""
+    seen, text, rival, none = cuts
+    if luck < none:
+        return better if luck < seen else 1 if luck < text else -1 if luck < rival else 0
+    return 1 if luck - none < taste * (1 - none) else -1
+
+
+def target_sense(design: Design, call: Call) -> str | None:
+    """The sense on which the better passage is better."""
+    operator = design.operators.get(design.arms[call.item.arm].operator or "")
+    return (operator and operator.target) or next(iter(design.task.senses), None)
+
+
+def draw_scores(design: Design, target: str | None, vote: int, seen: bool, random: Random) -> Scores:
+    """What was seen costs half the scale on its own sense. Any other preference is a point on every sense."""
+    low, high = design.task.scale
+    wide = (high - low + 1) // 2
+    scores = {}
+    for sense in design.task.senses:
+        top = low + wide + int(random.random() * (high - low - wide + 1))
+        gap = (wide if sense == target else 0) if seen else abs(vote)
+        scores[sense] = (top, top - gap) if vote > 0 else (top - gap, top)
+    return scores

@@ -1,0 +1,104 @@
+"""A chat model over HTTP. One attempt is one request: nothing here retries or follows a redirect."""
+
+import asyncio
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+
+from voirdire.analysis.replies import body_of
+from voirdire.design.jurors import ChatJuror
+from voirdire.errors import BadInput
+from voirdire.exact import Json, canonical
+from voirdire.jurors import services
+from voirdire.jurors.seat import Delivery, Reply
+from voirdire.plan.plan import Call
+
+MAX_REPLY_BYTES = 8 * 2**20
+# Anything shorter is a placeholder, such as local servers take, and replacing it would damage replies.
+_SHORTEST_KEY = 8
+TIMED_OUT = "no whole reply within the timeout"
+
+
+def open_session() -> aiohttp.ClientSession:
+    # The deadline is set on each attempt as a whole, because a dripping reply never trips a read timeout.
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        timeout=aiohttp.ClientTimeout(total=None, connect=10),
+        cookie_jar=aiohttp.DummyCookieJar(),
+    )
+
+
+def api_key(name: str, juror: ChatJuror) -> str | None:
+    if not juror.key_variable:
+        return None
+    if not (key := os.environ.get(juror.key_variable, "").strip()):
+        raise BadInput(f'"{name}" needs a key: set the environment variable {juror.key_variable}, and run again.')
+    if not re.fullmatch(r"[ -~]+", key):
+        raise BadInput(f"{juror.key_variable} holds a line break or another character that no key has.")
+    return key
+
+
+class ChatSeat:
+    def __init__(
+        self, name: str, juror: ChatJuror, schema: Json, session: aiohttp.ClientSession, timeout: float
+    ) -> None:
+        self.juror, self.schema, self.session, self.timeout = juror, schema, session, timeout
+        self._key = api_key(name, juror)
+        self._url, self._headers = services.endpoint(juror), services.headers(juror, self._key)
+
+    def envelope(self, cap: int, replicate: int) -> str:
+        return canonical(services.request(self.juror, cap, self.schema, replicate)).decode()
+
+    async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
+        reply = Reply()
+        try:
+            async with asyncio.timeout(self.timeout):
+                cached = await self._post(body, reply)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL):
+            return Reply(Delivery.UNSENT, reason=f"no connection to {self.juror.url}")
+        except (TimeoutError, aiohttp.ClientError, OSError) as error:
+            reply.delivery = Delivery.BROKEN
+            reply.reason = TIMED_OUT if isinstance(error, TimeoutError) else f"broken reply ({type(error).__name__})"
+            return reply
+        services.interpret(reply, body_of(reply.raw or b""), self.juror)
+        if cached:
+            reply.delivery, reply.reason = (
+                Delivery.BARRED,
+                "the reply came from a cache, which a preset must have enabled",
+            )
+        return reply
+
+    async def _post(self, body: bytes, reply: Reply) -> bool:
+        async with self.session.post(self._url, data=body, headers=self._headers, allow_redirects=False) as response:
+            reply.status = response.status
+            reply.generation = (
+                self._redacted(response.headers.get("X-Generation-Id", "").encode(errors="replace")).decode() or None
+            )
+            reply.retry_after = _seconds(response.headers.get("Retry-After"))
+            received = bytearray()
+            async for chunk in response.content.iter_any():
+                received += chunk
+                if len(received) > MAX_REPLY_BYTES:
+                    raise aiohttp.ClientPayloadError
+            reply.raw = self._redacted(bytes(received))
+            reply.redacted = reply.raw != received or None
+            return response.headers.get("X-OpenRouter-Cache-Status", "").upper() == "HIT"
+
+    def _redacted(self, raw: bytes) -> bytes:
+        if self._key and len(self._key) >= _SHORTEST_KEY:
+            for form in (self._key, self._key.replace("/", r"\/")):
+                raw = raw.replace(form.encode(), b"[key redacted]")
+        return raw
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    if retry_after:
+        with suppress(ValueError):
+            return max(0.0, float(retry_after))
+        with suppress(ValueError, TypeError):
+            return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+    return None

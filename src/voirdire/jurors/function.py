@@ -1,0 +1,46 @@
+"""A juror that is a plain Python function."""
+
+import asyncio
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from voirdire.exact import Json
+from voirdire.jurors.seat import PLAIN_ENVELOPE, Delivery, Reply
+from voirdire.plan.plan import Call
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that a function juror is shown: the prompt, and the passages that are in it."""
+
+    system: str
+    user: str
+    source: str
+    a: str
+    b: str
+
+
+JurorFunction = Callable[[Question], str | Json | Awaitable[str | Json]]
+"""Returns the reply's text, or the object that the prompt asks for, such as `{"preference": "A"}`."""
+
+
+class FunctionSeat:
+    def __init__(self, function: JurorFunction) -> None:
+        self.function = function
+
+    def envelope(self, cap: int, replicate: int) -> str:
+        return PLAIN_ENVELOPE
+
+    async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
+        known = call.values()
+        question = Question(**json.loads(body), source=known["source"], a=known["a"], b=known["b"])
+        try:
+            answer = await asyncio.to_thread(self.function, question)
+            answer = await answer if inspect.isawaitable(answer) else answer
+            raw = (answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)).encode()
+        except Exception as error:
+            # The error's text is left out of the record, as it could hold a key.
+            return Reply(Delivery.BROKEN, reason=f"the function raised {type(error).__name__}")
+        return Reply(raw=raw, provider="function")

@@ -1,0 +1,139 @@
+"""A metric model on this machine. It scores each passage against the source, sentence by aligned sentence."""
+
+import asyncio
+import hashlib
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from voirdire.design.jurors import LocalJuror
+from voirdire.errors import BadInput, Unfinished
+from voirdire.exact import canonical
+from voirdire.jurors.alignment import Bead, align, pieces
+from voirdire.jurors.seat import Delivery, Reply
+from voirdire.plan.plan import Call
+
+# Short enough that the largest bead fits an entailment model's 512 tokens.
+_PIECE_TOKENS = 80
+
+
+class _TooLong(Exception):
+    pass
+
+
+class LocalSeat:
+    def __init__(self, name: str, juror: LocalJuror, folder: Path) -> None:
+        entails = juror.metric == "entailment"
+        model, aligner = (
+            str(folder / each) if (folder / each).is_dir() else each for each in (juror.model, juror.aligner)
+        )
+        self.encoder = _load("SentenceTransformer", *((aligner, None) if entails else (model, juror.revision)))
+        self.classifier = _load("CrossEncoder", model, juror.revision) if entails else None
+        self.model = f"{juror.model}@{_revision(model, juror.revision)}"
+        if self.classifier:
+            labels = {label.lower(): at for at, label in self.classifier.model.config.id2label.items()}
+            if "entailment" not in labels:
+                raise BadInput(f'jurors.{name}: {juror.model} has no "entailment" label. Try metric = "cosine".')
+            self._entailment = labels["entailment"]
+            self.model += f", aligned by {juror.aligner}@{_revision(aligner, None)}"
+        # Each piece is scored once, so that passages which share a sentence share its score to the last bit.
+        self._vectors: dict[str, Any] = {}
+        self._entailed: dict[tuple[str, str], float] = {}
+        self._scores: dict[tuple[str, str], float] = {}
+        self._turn = asyncio.Lock()
+
+    def envelope(self, cap: int, replicate: int) -> str:
+        return '{"source":"{{source}}","a":"{{a}}","b":"{{b}}"}'
+
+    async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
+        known = call.values()
+        try:
+            async with self._turn:
+                a, b = [await asyncio.to_thread(self.score, known["source"], known[slot]) for slot in "ab"]
+        except _TooLong:
+            return Reply(Delivery.REJECTED, reason="a sentence is too long for the model, and is never truncated")
+        answer = {"preference": "A" if a > b else "B" if b > a else "N", "metric": {"A": a, "B": b}}
+        return Reply(raw=canonical(answer), provider="local", model=self.model)
+
+    def score(self, source: str, passage: str) -> float:
+        """The mean score of the beads, by length. What aligns with nothing scores zero."""
+        if (source, passage) not in self._scores:
+            self._scores[source, passage] = round(
+                self._score(pieces(source, self._fits), pieces(passage, self._fits)), 6
+            )
+        return self._scores[source, passage]
+
+    def _fits(self, piece: str) -> bool:
+        tokens = self.encoder.tokenizer(piece, verbose=False)["input_ids"]
+        return len(tokens) <= min(_PIECE_TOKENS, int(self.encoder.max_seq_length))
+
+    def _score(self, *sides: list[str]) -> float:
+        if new := [piece for piece in dict.fromkeys(sides[0] + sides[1]) if piece not in self._vectors]:
+            vectors = self.encoder.encode(new, normalize_embeddings=True, show_progress_bar=False)
+            self._vectors.update(zip(new, vectors, strict=True))
+
+        @cache
+        def direction(side: int, span: range) -> Any:
+            vector = sum(len(sides[side][at]) * self._vectors[sides[side][at]] for at in span)
+            return vector / (vector @ vector) ** 0.5
+
+        def cosine(bead: Bead) -> float:
+            return float(direction(0, bead[0]) @ direction(1, bead[1]))
+
+        def weight(bead: Bead) -> int:
+            return sum(len(side[at]) for side, span in zip(sides, bead, strict=True) for at in span)
+
+        beads = align(len(sides[0]), len(sides[1]), cosine, weight)
+        matched = [bead for bead in beads if all(bead)]
+        texts = [
+            tuple(" ".join(side[at] for at in span) for side, span in zip(sides, bead, strict=True)) for bead in matched
+        ]
+        scores = self._entailments(texts) if self.classifier else list(map(cosine, matched))
+        return sum(score * weight(bead) for score, bead in zip(scores, matched, strict=True)) / sum(map(weight, beads))
+
+    def _entailments(self, texts: list[tuple[str, ...]]) -> list[float]:
+        """Both ways, since an addition breaks one of them and an omission the other."""
+        assert self.classifier
+        both_ways = [pair for source, target in texts for pair in ((source, target), (target, source))]
+        if new := [pair for pair in dict.fromkeys(both_ways) if pair not in self._entailed]:
+            tokenizer = self.classifier.tokenizer
+            if any(len(tokenizer(*pair, verbose=False)["input_ids"]) > tokenizer.model_max_length for pair in new):
+                raise _TooLong
+            chances = self.classifier.predict(new, apply_softmax=True, batch_size=4, show_progress_bar=False)
+            self._entailed.update(zip(new, map(float, chances[:, self._entailment]), strict=True))
+        return [(self._entailed[source, target] + self._entailed[target, source]) / 2 for source, target in texts]
+
+
+@cache
+def _load(kind: str, model: str, revision: str | None) -> Any:
+    try:
+        import sentence_transformers
+        import transformers
+    except ImportError:
+        raise BadInput("Local jurors need the extra `local`. In a clone of voirdire: pip install '.[local]'") from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        # Half precision, in which some models are stored, is three times slower on a CPU.
+        return getattr(sentence_transformers, kind)(model, revision=revision, model_kwargs={"dtype": "float32"})
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise Unfinished(
+            f'The model "{model}" could not be loaded. Check its name and the network. ({cause})'
+        ) from None
+
+
+def _revision(model: str, asked: str | None) -> str:
+    """The hub's commit, or for a folder a hash of its files."""
+    if Path(model).is_dir():
+        digest = hashlib.sha256()
+        for path in sorted(each for each in Path(model).rglob("*") if each.is_file()):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return f"sha256:{digest.hexdigest()}"
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(
+        model if "/" in model else f"sentence-transformers/{model}", "config.json", revision=asked
+    )
+    return Path(cached).parent.name if isinstance(cached, str) else asked or "unknown"

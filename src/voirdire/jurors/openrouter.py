@@ -1,0 +1,61 @@
+"""What OpenRouter tells beyond a chat: a key's usage, and a model's prices."""
+
+from decimal import Decimal
+
+import aiohttp
+
+from voirdire.analysis.replies import body_of, dig
+from voirdire.design.jurors import ChatJuror
+from voirdire.errors import BadInput, Unfinished
+from voirdire.exact import Json
+from voirdire.jurors import services
+from voirdire.jurors.chat import api_key
+
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
+# The fields of a listing that can set each part of our price, and the factor from per token to per million.
+_PARTS = {
+    "input": (("prompt", "input_cache_write"), 10**6),
+    "output": (("completion", "internal_reasoning"), 10**6),
+    "request": (("request",), 1),
+}
+
+
+async def _get(session: aiohttp.ClientSession, url: str, headers: dict[str, str]) -> tuple[int, Json]:
+    try:
+        async with session.get(url, headers=headers, timeout=_TIMEOUT, allow_redirects=False) as response:
+            return response.status, body_of(await response.read())
+    except (aiohttp.ClientError, TimeoutError, OSError):
+        return 0, {}
+
+
+async def key_usage(session: aiohttp.ClientSession, name: str, juror: ChatJuror) -> Decimal | None:
+    """The key's lifetime spend, own-key spend included. It lags by minutes, so it audits and never gates."""
+    _, body = await _get(session, f"{juror.url}/key", services.headers(juror, api_key(name, juror)))
+    usage, own_keys = dig(body, "data", "usage"), dig(body, "data", "byok_usage") or 0
+    known = all(isinstance(part, int | Decimal) and 0 <= part < 10**12 for part in (usage, own_keys))
+    return Decimal(usage + own_keys) if known else None
+
+
+async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: list[str]) -> Json:
+    """The dearest rate of each reachable endpoint, over its tiers and cache writes, and the dearest of them all."""
+    status, body = await _get(session, f"{url}/models/{model}/endpoints", {})
+    if status not in (200, 404):
+        raise Unfinished(f"{url} gave no prices ({f'HTTP {status}' if status else 'no connection'}). Try again later.")
+    endpoints = {}
+    for each in dig(body, "data", "endpoints") or []:
+        tag = str(each.get("tag") or each.get("provider_name"))
+        known_as = {tag.lower(), tag.lower().partition("/")[0], str(each.get("provider_name")).lower()}
+        if not pinned or known_as & {name.lower() for name in pinned}:
+            tiers = [each["pricing"], *each["pricing"].get("overrides", [])]
+            endpoints[tag] = {
+                part: max(Decimal(tier.get(field) or 0) for tier in tiers for field in fields) * factor
+                for part, (fields, factor) in _PARTS.items()
+            }
+    if not endpoints:
+        raise BadInput(f'OpenRouter lists no endpoint for "{model}"{" among " + ", ".join(pinned) if pinned else ""}.')
+    dearest = {part: max(price[part] for price in endpoints.values()) for part in _PARTS}
+    return {"price": _written(dearest), "endpoints": {tag: _written(price) for tag, price in endpoints.items()}}
+
+
+def _written(price: dict[str, Decimal]) -> dict[str, str]:
+    return {part: f"{amount.normalize():f}" for part, amount in price.items()}
