@@ -1,0 +1,1 @@
+"""What a design can and cannot show, before it runs."""

@@ -1,0 +1,81 @@
+"""Problems in a design's materials, jurors and money."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from voirdire.audit.problem import BLOCKING, WARNING, Problem
+from voirdire.exact import Json, usd
+from voirdire.plan.cost import reserved_together
+from voirdire.plan.plan import Plan
+
+
+def money_problems(plan: Plan, quote: Json, daily_cap: Decimal | None) -> Iterator[Problem]:
+    ceiling = plan.design.budget.ceiling
+    over_ceiling = False
+    for group in reserved_together(plan):
+        name, worst = " and ".join(group), sum(Decimal(quote["stages"][stage]["worst_case_usd"]) for stage in group)
+        cumulative = quote["stages"][group[-1]]["cumulative_usd"]
+        if Decimal(cumulative) > ceiling and not over_ceiling:
+            over_ceiling = True
+            message = f"To be sure of finishing {name} takes ${cumulative}, and the ceiling is ${usd(ceiling)}."
+            mend = f"Raise budget.ceiling to {quote['worst_case_usd']}, lower max_tokens, or expect a deferral."
+            yield Problem("over-ceiling", WARNING, group[0], message, mend, cumulative)
+        if daily_cap is not None and worst > daily_cap:
+            message = (
+                f"{name} needs ${usd(Decimal(worst))} at once, so it never fits the daily cap of ${usd(daily_cap)}."
+            )
+            yield Problem(
+                "over-daily-cap", WARNING, group[0], message, "Split the stage, or raise the cap.", str(worst)
+            )
+
+
+def material_problems(plan: Plan) -> Iterator[Problem]:
+    yield from _flags(plan)
+    yield from _own_text(plan)
+    for name, log in plan.materials["arms"].items():
+        role = plan.design.role(name)
+        flagged = {item: profile["flags"] for item, profile in log["profiles"].items() if profile["flags"]}
+        if flagged and role in ("sham", "held-out"):
+            item, flags = next(iter(flagged.items()))
+            message = f'In {len(flagged)} items of "{name}" the passages differ at a glance. In "{item}": {flags[0]}.'
+            yield Problem("telltale", WARNING, name, message, "Repair or normalise it, or state it as a limitation.")
+        if role == "held-out" and not plan.design.arms[name].parity:
+            message = f'No outside evidence is cited that the pairs of "{name}" are equally good.'
+            yield Problem("no-parity-evidence", WARNING, name, message, "Cite it under parity, or state the limit.")
+
+
+def _flags(plan: Plan) -> Iterator[Problem]:
+    for audit, translations in plan.materials["landmark_audits"].items():
+        for translation, result in translations.items():
+            for fact, ruling in result["flags"].items():
+                subject = f"{audit}.{fact}.{translation}"
+                if ruling is None:
+                    mend = (
+                        f'Read the passage, and add adjudications.{translation} = {{ damage = ..., reason = "..." }}.'
+                    )
+                    yield Problem(
+                        "unadjudicated", BLOCKING, subject, f'"{translation}" misses the fact "{fact}".', mend
+                    )
+                elif ruling["damage"]:
+                    message = f'"{translation}" has a real error at "{fact}": {ruling["reason"]}'
+                    yield Problem("flawed-reference", WARNING, subject, message, "Use a passage that leaves it out.")
+
+
+def _own_text(plan: Plan) -> Iterator[Problem]:
+    def bare(model: str) -> str:
+        return model.casefold().rpartition("/")[2]
+
+    authors = {text.model: name for name, text in plan.design.texts.items() if text.model}
+    authors |= {
+        file["model"]: name
+        for log in plan.materials["arms"].values()
+        for name, file in log["edit_files"].items()
+        if file["model"]
+    }
+    authors |= {name: name for name in plan.levels("candidate")}
+    for name, juror in plan.design.jurors.items():
+        for author, work in authors.items():
+            if bare(author) == bare(getattr(juror, "model", "")):
+                message = f'"{name}" judges "{work}", which its own model wrote.'
+                yield Problem("self-judging", WARNING, name, message, "Add a sensitivity analysis without this juror.")
+                break

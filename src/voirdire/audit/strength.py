@@ -1,0 +1,149 @@
+"""Problems in how a design fares with good and with bad juries."""
+
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+
+from voirdire.analysis.counts import POWER_AGAINST, Count
+from voirdire.analysis.significance import SignFlip
+from voirdire.analysis.statistic import Test
+from voirdire.audit.chances import Chance, Trial
+from voirdire.audit.outcomes import Outcomes
+from voirdire.audit.problem import BLOCKING, WARNING, Problem
+from voirdire.audit.rates import SIMULATED_CORRELATION, power_ceiling
+
+_CONTROLS = {"sham", "held-out", "placebo"}
+_FEW_CLUSTERS = 6
+_SIZE = 0.05
+
+
+class Strength:
+    def __init__(self, outcomes: Outcomes, trials: Mapping[str, Trial], correlated: Mapping[str, Trial]) -> None:
+        self.findings, self.design, self.trials, self.correlated = (
+            outcomes.findings,
+            outcomes.design,
+            trials,
+            correlated,
+        )
+        design = self.design
+        inner = {name for claim in design.claims.values() for name in claim.names}
+        inner |= {gate.requires for gate in design.gates.values()} | set(design.card.fears if design.card else ())
+        tops = [name for name in design.claims or self.findings.statistics if name not in inner]
+        self.headlines = [name for name in tops if name not in self.findings.undecidable and not self._is_control(name)]
+        self.primaries = [
+            name
+            for name in outcomes.under(self.headlines)
+            if isinstance(self.findings.statistics[name], Count | Test) and not self._is_control(name)
+        ]
+
+    def problems(self) -> Iterator[Problem]:
+        yield from self._gates()
+        yield from self._power()
+        yield from self._lax()
+        yield from self._slot_proof()
+        for name in self.primaries:
+            yield from self._clusters(name)
+            yield from self._control(name)
+
+    def _roles(self, name: str) -> set[str]:
+        arms = (arm for each in self.design.findings_under(name) for arm in self.findings.touched(each, "arm"))
+        return set(map(self.design.role, arms))
+
+    def _is_control(self, name: str) -> bool:
+        return self._roles(name) <= _CONTROLS
+
+    def _gates(self) -> Iterator[Problem]:
+        perfect = self.trials["perfect"]
+        for name, gate in self.design.gates.items():
+            chance, failing = perfect.chance(gate.requires), perfect.chance(gate.requires, False)
+            if chance and failing and gate.if_undetermined == "pass":
+                chance = Chance(1 - failing.value, failing.runs)
+            if chance and chance.surely_below(float(self.design.audit.gate_floor)):
+                parts = [each for each in self.design.findings_under(gate.requires) if each != gate.requires]
+                why = "".join(f' "{each}" holds with chance {perfect.chance(each)}.' for each in parts)
+                yield Problem(
+                    "gate-rejects-perfect-jury",
+                    BLOCKING,
+                    name,
+                    f'A perfect jury passes the gate "{name}" with chance {chance}.{why}',
+                    "Reject only on evidence of a fault: count units against (min_against), and never splits.",
+                    chance.to_json()["chance"],
+                )
+
+    def _sound_juries(self, name: str) -> Iterator[tuple[str, Chance]]:
+        perfect = self.trials["perfect"].chance(name)
+        # A claim that even a perfect jury rarely makes is no aim of the design, unless the author's jury says so.
+        for jury in self.design.juries or (["fallible"] if perfect and perfect.value >= Fraction(1, 4) else []):
+            if chance := self.trials[jury].chance(name):
+                yield jury, chance
+
+    def _power(self) -> Iterator[Problem]:
+        wanted = float(self.design.audit.power)
+        for name in self.headlines:
+            jury, chance = max(self._sound_juries(name), key=lambda each: each[1].value, default=("", None))
+            if chance and chance.surely_below(wanted):
+                message = f'Under the jury "{jury}", "{name}" holds with chance {chance}.'
+                mend = "Add items; `voirdire power` says how many."
+                yield Problem("low-power", WARNING, name, message, mend, chance.to_json()["chance"])
+        for name in self.primaries:
+            count = self.findings.statistics[name]
+            if (
+                isinstance(count, Count)
+                and count.rule.max_against is not None
+                and (top := power_ceiling(count)) < wanted
+            ):
+                message = f'If {float(POWER_AGAINST):.0%} of units go against, the power of "{name}" is at most {Chance(top)}.'
+                yield Problem("power-ceiling", WARNING, name, message, "Allow more units against.", str(top))
+
+    def _lax(self) -> Iterator[Problem]:
+        for name in self.headlines:
+            if "damage" not in self._roles(name) or name not in self.design.claims:
+                continue
+            for jury in ("coin", "slot-only", "edit-spotting"):
+                if (chance := self.trials[jury].chance(name)) and chance.surely_above(_SIZE):
+                    message = f'A jury that sees no errors ("{jury}") makes "{name}" hold with chance {chance}.'
+                    mend = "Require the damaged arm to beat a sham directly, with minus."
+                    yield Problem("credits-blind-jury", WARNING, name, message, mend, chance.to_json()["chance"])
+                    break
+
+    def _slot_proof(self) -> Iterator[Problem]:
+        wanted = {gate.requires: True for gate in self.design.gates.values()}
+        for claim in (self.design.claims[name] for name in self.headlines if name in self.design.claims):
+            wanted |= dict.fromkeys(claim.all, True) | dict.fromkeys(claim.none, False)
+        for name, outcome in wanted.items():
+            rules = all(isinstance(self.findings.statistics[n], Count | Test) for n in self.design.findings_under(name))
+            chance = self.trials["slot-only"].chance(name, outcome) if rules and self._is_control(name) else None
+            if chance and chance.value > Fraction(1, 2):
+                message = f'A jury that always picks slot A passes the control "{name}" with chance {chance}.'
+                mend = "Read it only beside a finding that such a jury fails."
+                yield Problem("slot-passes-control", WARNING, name, message, mend, chance.to_json()["chance"])
+
+    def _clusters(self, name: str) -> Iterator[Problem]:
+        clusters, statistic = len(self.findings.touched(name, "cluster")), self.findings.statistics[name]
+        if clusters < _FEW_CLUSTERS:
+            message = f'"{name}" rests on {clusters} clusters, which cannot support a p below 1/{2**clusters}.'
+            mend = "Add passages, or limit the claim to these."
+            yield Problem("few-clusters", WARNING, name, message, mend, f"1/{2**clusters}")
+        if isinstance(statistic, SignFlip) and len(statistic.clusters) > clusters:
+            chance = self.correlated["cluster"].chance(name)
+            if chance and chance.surely_above(float(statistic.alpha)):
+                message = (
+                    f'"{name}" counts the cells of one cluster as independent. If their votes correlate at '
+                    f"{SIMULATED_CORRELATION}, it holds by chance with probability {chance}."
+                )
+                mend = 'Let test = "sign-flip" on whole clusters decide.'
+                yield Problem("dependent-cells", WARNING, name, message, mend, chance.to_json()["chance"])
+
+    def _control(self, name: str) -> Iterator[Problem]:
+        conditions = self.findings.touched(name, "condition")
+        calibrated = len(conditions) == 1 and "comparison" in self._roles(name)
+        roles = _CONTROLS | ({"damage"} if calibrated else set())
+        for arm, spec in self.design.arms.items():
+            if self.design.role(arm) in roles and set(conditions) <= set(spec.conditions or self.design.conditions):
+                return
+        under = f" under {' and '.join(conditions)}" if len(self.design.conditions) > 1 else ""
+        mend = (
+            "Add an arm with planted damage, to show that the jury can see errors."
+            if calibrated
+            else "Add a sham or a placebo."
+        )
+        yield Problem("no-control", WARNING, name, f'No control arm runs beside "{name}"{under}.', mend)
