@@ -1,0 +1,158 @@
+"""Writes the design reference and the command reference from the code: `python docs/reference.py`."""
+
+import inspect
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from voirdire.cli import app
+from voirdire.design import findings, jurors, materials, model
+
+_NOTE = "<!-- Written by docs/reference.py from the code. Change it there. -->"
+# Each table, the keys that an earlier table has explained already, and its heading.
+_TABLES: list[tuple[type[BaseModel], type[BaseModel] | None, str]] = [
+    (model.Design, None, "Top level"),
+    (jurors.Task, None, "`[task]`"),
+    (jurors.Condition, None, "`[conditions.NAME]`"),
+    (jurors.ChatJuror, None, "`[jurors.NAME]`: chat models"),
+    (jurors.Price, None, "A juror's `price`"),
+    (jurors.OwnPrompt, None, "A juror's `prompt`"),
+    (jurors.LocalJuror, jurors.BaseJuror, "`[jurors.NAME]`: local models"),
+    (jurors.OtherJuror, jurors.BaseJuror, "`[jurors.NAME]`: people and functions"),
+    (jurors.SimulatedJuror, jurors.Behaviour, "`[jurors.NAME]`: simulated, with the keys of a jury"),
+    (jurors.Behaviour, None, "`[juries.NAME]`: simulated juries for `check` and `rehearse`"),
+    (jurors.Pull, None, "A jury's `pulls`"),
+    (materials.Text, None, "`[texts.NAME]`"),
+    (materials.Repair, None, "A text's `repairs`"),
+    (materials.Passage, None, "`[passages.NAME]`"),
+    (materials.Segments, None, "`[segments.NAME]`"),
+    (materials.Operator, None, "`[operators.NAME]`"),
+    (materials.OverlapGate, None, "`[overlaps.NAME]`"),
+    (materials.LandmarkAudit, None, "`[landmark_audits.NAME]`"),
+    (materials.Fact, None, "An audit's `facts.NAME`"),
+    (materials.Adjudication, None, "A fact's `adjudications.TRANSLATION`"),
+    (materials.Arm, None, "`[arms.NAME]`"),
+    (materials.ListedItem, None, "An arm's `items`"),
+    (materials.Sample, None, "An arm's `sample`"),
+    (model.Stage, None, "`[stages.NAME]`"),
+    (model.Probe, None, "`[probe]`"),
+    (model.Repeats, None, "`[repeats]`"),
+    (model.Addendum, None, "`[addenda.NAME]`"),
+    (findings.BaseFinding, None, "`[findings.NAME]`"),
+    *(
+        (
+            kind,
+            findings.BaseFinding,
+            "Findings: " + " and ".join(f"`{t}`" for t in get_args(kind.model_fields["test"].annotation)),
+        )
+        for kind in get_args(get_args(findings.Finding)[0])
+    ),
+    (findings.Claim, None, "`[claims.NAME]`"),
+    (findings.Gate, None, "`[gates.NAME]`"),
+    (findings.Reading, None, "`[readings.NAME]`"),
+    (findings.Prediction, None, "`[predictions.NAME]`"),
+    (findings.Sensitivity, None, "`[sensitivity.NAME]`"),
+    (findings.Card, None, "`[card]`"),
+    (model.Disposition, None, "`[dispositions.ID]`"),
+    (model.Audit, None, "`[audit]`"),
+    (model.Budget, None, "`[budget]`"),
+    (model.Dispatch, None, "`[dispatch]`"),
+    (materials.EditFile, None, "An edit file"),
+    (materials.Edit, None, "An edit file's `[[edit]]`"),
+    (model.Workspace, None, "The workspace file"),
+]
+_DESIGN = """# Design reference
+
+Every key of `design.toml`, of edit files and of the workspace file. An unknown key is an error. A key that takes
+several names also takes one without brackets. `where`, `minus`, `versus` and `without` are tables of factors, such as
+`{ condition = "told", juror = ["a", "b"] }`. The factors are `arm`, `item`, `row`, `cluster`, `text`, `rival`,
+`candidate`, `condition`, `juror`, `order`, `stage` and every field of the items. [Formats](formats.md#findings) defines
+each finding exactly.
+
+For completion in an editor, save the output of `voirdire schema` as `design.schema.json`, and start the design with
+the comment `#:schema ./design.schema.json`.
+"""
+_COMMANDS = """# Command reference
+
+`DIR` is an experiment's folder, and defaults to `.` where it stands in brackets. With `--json`, any command prints one
+JSON object on standard output and nothing else. Progress and messages go to standard error.
+
+| Exit status | Meaning |
+|---|---|
+| 0 | Done. A null result, or a stop at a registered gate, is a result. |
+| 1 | A check or a verification failed, the design is not the frozen one, the run is void, or a service overbilled. |
+| 2 | Bad usage or bad input. The message names the file, the place and the mend. |
+| 3 | Not finished, and safe to run again: deferred for budget, interrupted, locked, or waiting for a service or for answers. |
+"""
+
+
+def _choices(annotation: Any) -> Iterator[Any]:
+    for argument in get_args(annotation):
+        yield from [argument] if get_origin(annotation) is Literal else _choices(argument)
+
+
+def _key(name: str, field: FieldInfo) -> str:
+    shown = "" if field.default in (None, "", [], {}) or field.default_factory else field.default
+    default = (
+        "required"
+        if field.is_required()
+        else shown
+        if shown == ""
+        else f"`{shown}`"
+        if isinstance(shown, Decimal)
+        else f"`{json.dumps(shown)}`"
+    )
+    choices = ", ".join(f"`{choice}`" for choice in _choices(field.annotation))
+    return f"| `{name}` | {default} | {field.description}{f' Values: {choices}.' if choices else ''} |"
+
+
+def design_reference() -> str:
+    parts = [_NOTE, _DESIGN.strip()]
+    for table, explained, heading in _TABLES:
+        known = {"test", *(explained.model_fields if explained else ())}
+        rows = [
+            _key(name, field) for name, field in table.model_fields.items() if field.description and name not in known
+        ]
+        parts += [
+            f"## {heading}",
+            inspect.cleandoc(table.__doc__ or ""),
+            "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _commands(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, command in sorted(group.commands.items()):
+        yield from (
+            _commands(command, f"{prefix} {name}") if hasattr(command, "commands") else [(f"{prefix} {name}", command)]
+        )
+
+
+def command_reference() -> str:
+    parts = [_NOTE, _COMMANDS.strip()]
+    for name, command in _commands(typer.main.get_command(app), "voirdire"):
+        usage, rows = [name], []
+        for each in command.params:
+            if each.param_type_name == "argument":
+                label = each.metavar or each.name.upper()
+                usage.append(label if each.required else f"[{label}]")
+            else:
+                label = each.opts[0] + ("" if each.is_flag else f" {each.metavar or 'VALUE'}")
+            default = "required" if each.required else f"`{each.default}`" if each.default else ""
+            rows += [f"| `{label}` | {default} | {each.help} |"] if each.name != "as_json" else []
+        table = ["\n".join(["| Argument | Default | Meaning |", "|---|---|---|", *rows])] if rows else []
+        parts += [f"## `{' '.join(usage)}`", command.help, *table]
+    return "\n\n".join(parts) + "\n"
+
+
+PAGES = {"design.md": design_reference, "commands.md": command_reference}
+
+if __name__ == "__main__":
+    for page, write in PAGES.items():
+        Path(__file__).with_name(page).write_text(write(), "utf-8")

@@ -1,0 +1,70 @@
+"""What the commands share."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import voirdire
+
+if TYPE_CHECKING:
+    from voirdire.report.blocks import Section
+
+app = typer.Typer(
+    help="Pre-registered experiments with a jury of language models.\n\nThe usual way: init, check, rehearse, freeze, run.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The experiment's folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
+HERE = Path()
+
+
+def say(text: str, to_stderr: bool = False) -> None:
+    from voirdire.report.blocks import harmless
+
+    print(harmless(text), file=sys.stderr if to_stderr else sys.stdout)
+
+
+def display(as_json: bool, everything: bool = False) -> dict[str, Any]:
+    """The arguments that make an `Experiment` show its progress and tell its story."""
+    from voirdire.report.blocks import Depth
+    from voirdire.report.terminal import progress_bar, show
+
+    def tell(story: "list[Section]") -> None:
+        if not as_json:
+            show(story, Depth.HTML if everything else Depth.TERMINAL)
+
+    return {"progress": progress_bar, "tell": tell}
+
+
+def experiment(folder: Path, as_json: bool, everything: bool = False) -> "voirdire.Experiment":
+    return voirdire.Experiment(folder, **display(as_json, everything))
+
+
+def answer(result: dict[str, Any], as_json: bool, in_words: Callable[[], str] | None = None) -> None:
+    if as_json:
+        print(json.dumps(result))
+    elif in_words:
+        say(in_words())
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"voirdire {version('voirdire')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    pass

@@ -1,0 +1,209 @@
+"""The commands that come before a run."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import voirdire
+from voirdire.cli.app import HERE, AsJson, Folder, answer, app, display, experiment, say
+from voirdire.errors import BadInput, Refused
+
+if TYPE_CHECKING:
+    from voirdire.design.materials import Edit
+
+
+@app.command()
+def demo(folder: Folder = Path("voirdire-demo"), as_json: AsJson = False) -> None:
+    """Run a whole real experiment on local models, with no key."""
+    answer(voirdire.demo(folder, **display(as_json)), as_json, lambda: f"\nThe full report is {folder / 'report.html'}")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
+    example: Annotated[str | None, Option(help="An example: tier-d, tier-d-repaired, disclosure or demo.")] = None,
+    table: Annotated[Path | None, Option("--from", help="Your own table, for which a design is written.")] = None,
+    like: Annotated[Path | None, Option(help="A frozen experiment, to follow or to replicate.")] = None,
+    juror: Annotated[
+        list[str] | None, Option(help="A name on the roster, or PROVIDER:MODEL[,KEY=VALUE...]. Repeat it for more.")
+    ] = None,
+    budget: Annotated[str | None, Option(help="US dollars to which the sample is fitted.")] = None,
+    source: Annotated[str, Option(help="The column of the source.")] = "source",
+    candidate: Annotated[
+        list[str] | None, Option(help="A column of texts to judge. Default: each such column.")
+    ] = None,
+    group: Annotated[str | None, Option(help="A column by whose values the candidates are ranked apart.")] = None,
+    encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
+    as_json: AsJson = False,
+) -> None:
+    """Start an experiment: from an example, from your table, or from an earlier experiment."""
+    made = voirdire.init(
+        folder,
+        example=example,
+        table=table,
+        like=like,
+        jurors=juror or (),
+        budget=budget,
+        source=source,
+        candidates=candidate or (),
+        group=group,
+        encoding=encoding,
+    )
+    answer(
+        made,
+        as_json,
+        lambda: "\n".join([*made["notes"], f"Wrote {folder / 'design.toml'}. Next: voirdire check {folder}"]),
+    )
+
+
+@app.command()
+def check(
+    folder: Folder = HERE,
+    prompt: Annotated[
+        str | None, Option(help="Print one call's prompt: its number, its id, or arm=X,item=Y,...")
+    ] = None,
+    chunks: Annotated[
+        list[str] | None, Option(help="Show the segments' yield at SIZE/LEAST_TAIL, such as 10/7.")
+    ] = None,
+    profiles: Annotated[bool, Option("--profiles", help="Show each item's style and spelling profiles.")] = False,
+    runs: Annotated[int | None, Option(min=0, max=100_000, help="Simulated runs for each jury.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build the materials, price the run and audit the design. It spends nothing."""
+    if prompt:
+        call = experiment(folder, as_json).prompt(prompt)
+        about = ", ".join(f"{key} {value}" for key, value in call.items() if key not in ("system", "user"))
+        return answer(call, as_json, lambda: f"[{about}]\n\n[system]\n{call['system']}\n\n[user]\n{call['user']}")
+    checked = experiment(folder, as_json, profiles).check(runs, [_chunk(each) for each in chunks or ()])
+    if any(problem["blocks"] for problem in checked["problems"]):
+        raise Refused("The design has blocking problems.", checked)
+    return answer(checked, as_json)
+
+
+def _chunk(written: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9]\d*)(?:/(\d+))?", written)):
+        raise BadInput(f'--chunks: "{written}" is not SIZE or SIZE/LEAST_TAIL, such as 10/7.')
+    return int(match[1]), int(match[2] or 0)
+
+
+@app.command()
+def rehearse(
+    folder: Folder = HERE,
+    jury: Annotated[
+        str | None,
+        Option(help="perfect, fallible, coin, slot-only, edit-spotting, fixed-taste, or one under [juries]."),
+    ] = None,
+    winner: Annotated[str | None, Option(help="The candidate that is planted as the best.")] = None,
+    seed: Annotated[int, Option(help="Varies the simulated votes.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Run the design on simulated jurors, apart from the real record."""
+    results = experiment(folder, as_json).rehearse(jury, seed, winner)
+    answer(results, as_json, lambda: f"\nThe SIMULATED report is {folder / 'rehearsal' / 'report.html'}")
+
+
+@app.command()
+def draft(
+    arm: Annotated[str, Option(help="The arm whose edit files are to be written.")],
+    folder: Folder = HERE,
+    model: Annotated[str | None, Option("--with", help="A critic, a juror, or a name on the roster.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a model draft typed edits or shams, under the budget."""
+    drafted = experiment(folder, as_json).draft(arm, model)
+    lines = [
+        f"Drafted {count} edits in {file}. Next: voirdire review {folder}" for file, count in drafted["files"].items()
+    ]
+    lines += [f"No valid draft came for: {', '.join(drafted['failed'])}"] if drafted["failed"] else []
+    if not drafted["files"]:
+        raise Refused(lines[0], drafted)
+    answer(drafted, as_json, lambda: "\n".join(lines))
+
+
+@app.command()
+def review(
+    folder: Folder = HERE,
+    accept_all: Annotated[bool, Option("--accept-all", help="Take them in bulk. The result says so.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Accept, change or reject each drafted edit."""
+    reviewed = experiment(folder, as_json).review(None if accept_all else _ask_about)
+    answer(reviewed, as_json, lambda: f"{reviewed['decided']} drafts decided.")
+
+
+def _ask_about(file: str, edit: "Edit") -> "Edit":
+    say(
+        f"\n{file} {''.join(edit.item)} ({edit.type}): {edit.note}\n  - {edit.find}\n  + {edit.replace}", to_stderr=True
+    )
+    while (choice := _line("[a]ccept, [c]hange or [r]eject? ").strip().lower()) not in ("a", "c", "r"):
+        pass
+    changed = {"replace": _line("Replace with: ")} if choice == "c" else {}
+    return edit.model_copy(update=changed | {"review": "rejected" if choice == "r" else "accepted"})
+
+
+def _line(question: str) -> str:
+    print(question, end="", file=sys.stderr, flush=True)
+    if not (line := sys.stdin.readline()):
+        raise typer.Exit(130)
+    return line.rstrip("\r\n")
+
+
+@app.command()
+def critique(
+    folder: Folder = HERE,
+    critics: Annotated[
+        list[str] | None, Option("--with", help="A juror or a name on the roster. Default: [critics].")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have critic models read the design and its audit."""
+    result, lines = experiment(folder, as_json).critique(critics or ()), []
+    for each in result["critiques"]:
+        lines.append(f"{each['critic']}: {each['verdict']}")
+        lines += [
+            "  [critic:{number}] ({severity}) {problem} Mend: {mend}".format(**found) for found in each["findings"]
+        ]
+    answer(
+        result,
+        as_json,
+        lambda: "\n".join([*lines, "Each finding needs a disposition before the design can be frozen."]),
+    )
+
+
+@app.command()
+def seal(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The experiment's folder.")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Files, by their path from that folder.")],
+    note: Annotated[str, Option(help="What is being sealed, and ahead of what.")] = "",
+    as_json: AsJson = False,
+) -> None:
+    """Store files in the record ahead of the rest: texts before the design, or the design before its edits."""
+    sealed = experiment(folder, as_json).seal(files, note)
+    answer(sealed, as_json, lambda: f"voirdire|sealed:{sealed['time'][:19]}Z|{sealed['hash'][:32]}")
+
+
+@app.command()
+def freeze(folder: Folder = HERE, as_json: AsJson = False) -> None:
+    """Register the design, and print the signature to publish."""
+    _registered(experiment(folder, as_json).freeze(), as_json)
+
+
+@app.command()
+def amend(reason: Annotated[str, Option(help="Why.")], folder: Folder = HERE, as_json: AsJson = False) -> None:
+    """Register a change to a frozen design."""
+    amended = experiment(folder, as_json).amend(reason)
+    say("\n".join(amended["diff"]), to_stderr=True)
+    if amended["answers_existed"] and set(amended["changed"]) - {"operations"}:
+        say("Answers exist already, so what this adds or changes is reported as UNREGISTERED.", to_stderr=True)
+    _registered(amended, as_json)
+
+
+def _registered(version: dict[str, Any], as_json: bool) -> None:
+    for problem in version["problems"]:
+        if not problem["disposition"]:
+            say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)
+    answer(version, as_json, lambda: str(version["signature"]))

@@ -1,0 +1,1 @@
+"""The public API. It joins the steps, and the command line calls it."""

@@ -1,0 +1,256 @@
+"""An experiment's folder, and each thing that can be done to it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import voirdire_verify
+from voirdire.analysis.results import analyse
+from voirdire.design.files import Files
+from voirdire.design.load import DESIGN_FILE, load_design
+from voirdire.design.materials import Edit
+from voirdire.design.model import Design
+from voirdire.dispatch import batch, drafts
+from voirdire.dispatch.consult import Consultation
+from voirdire.dispatch.purse import Purse
+from voirdire.dispatch.run import Dispatcher, Progress, no_progress
+from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
+from voirdire.exact import Json
+from voirdire.experiment import preparation
+from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
+from voirdire.jurors.function import JurorFunction
+from voirdire.record import registration
+from voirdire.record.history import History
+from voirdire.record.registration import Version, latest
+from voirdire.record.store import RECORD_FILE, Record, event, exclusive
+from voirdire.report import publish
+from voirdire.report.background import failure
+from voirdire.report.blocks import Section
+from voirdire.report.check import check_story
+from voirdire.report.export import Export
+from voirdire.report.markdown import markdown
+from voirdire.report.status import awaited_message, status_of, status_story
+
+NEXT_FILE = "NEXT.md"
+
+
+class Experiment:
+    """Each method does what the command of its name does, and returns what that prints with `--json`.
+
+    What makes a command exit with 1, 2 or 3 raises `Refused`, `BadInput` or `Unfinished`. If there are results all the
+    same, they are the error's `results`.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path = ".",
+        *,
+        progress: Progress = no_progress,
+        tell: Callable[[list[Section]], None] = lambda story: None,
+    ) -> None:
+        """`progress` shows the progress of each stage, and `tell` is given what a command would print."""
+        self.folder, self._progress, self._tell = Path(folder), progress, tell
+        if not self.folder.is_dir():
+            raise BadInput(f"{self.folder} is not a folder. Name the folder that holds {DESIGN_FILE}.")
+
+    @contextmanager
+    def _reading(self) -> Iterator[History]:
+        with Record(self.folder) as record:
+            yield History(record)
+
+    @contextmanager
+    def _writing(self, create: bool = False) -> Iterator[History]:
+        with exclusive(self.folder), Record(self.folder, create) as record:
+            yield History(record)
+
+    def _design(self) -> tuple[Design, Files]:
+        files = Files(self.folder)
+        return load_design(files), files
+
+    def check(self, runs: int | None = None, chunks: Sequence[tuple[int, int]] = ()) -> Json:
+        """Builds, prices and audits the design. `chunks` holds other sizes and least tails for the segment rule."""
+        prepared = preparation.prepare(self.folder, runs)
+        checked = prepared.to_json(chunks)
+        self._tell(check_story(checked, prepared.plan.design))
+        return checked
+
+    def prompt(self, call: str) -> Json:
+        """The exact prompt of a call, named by its id, by its number, or as in `arm=main,item=7,juror=mine`."""
+        return preparation.prompt_of(self.folder, call)
+
+    def seal(self, files: Sequence[str], note: str = "") -> Json:
+        """Stores files in the record ahead of the rest."""
+        source, absent = Files(self.folder), []
+        for name in files:
+            source.data(name)
+        with suppress(BadInput):
+            absent = [name for name in drafts.edit_files(self._design()[0]) if not source.path(name).exists()]
+        with self._writing(create=True) as history:
+            return registration.seal(history, source, list(files), note, absent)
+
+    def draft(self, arm: str, model: str | None = None) -> Json:
+        """Has a chat model draft an arm's edit files."""
+        design, files = self._design()
+        with self._writing(create=True) as history:
+            consultation = Consultation(Dispatcher(history, self._progress), design, [model] if model else [])
+            return drafts.draft(consultation, design, files, arm)
+
+    def review(self, decide: Callable[[str, Edit], Edit] | None = None) -> Json:
+        """Puts each pending draft to `decide`. Without it, all are taken, and the result says they went unreviewed."""
+        in_bulk = lambda _, edit: edit.model_copy(update={"review": "skipped"})  # noqa: E731
+        return {"decided": drafts.review(*self._design(), decide or in_bulk)}
+
+    def critique(self, critics: Sequence[str] = ()) -> Json:
+        """Has critics read the design and its audit. Each of their findings then needs a disposition."""
+        prepared = preparation.prepare(self.folder)
+        with self._writing(create=True) as history:
+            return prepared.critique(Consultation(Dispatcher(history, self._progress), prepared.plan.design, critics))
+
+    def freeze(self) -> Json:
+        """Registers the design. Freezing the same design again changes nothing."""
+        prepared = preparation.prepare(self.folder)
+        if not (self.folder / RECORD_FILE).exists():
+            prepared.refuse_if_blocked()
+        with self._writing(create=True) as history:
+            return preparation.registered(
+                self._frozen(history) if history.of_kind("registered") else prepared.register(history)
+            )
+
+    def amend(self, reason: str) -> Json:
+        """Registers a change to a frozen design."""
+        if not reason.strip():
+            raise BadInput("An amendment needs a reason.")
+        with self._writing() as history:
+            frozen = latest(history)
+            return preparation.registered(preparation.prepare(self.folder).amend(history, frozen, reason))
+
+    def _frozen(self, history: History) -> Version:
+        version = latest(history)
+        if differences := registration.differences(history.record, version, Files(self.folder)):
+            mend = "Undo the change, or register it with `voirdire amend --reason ...`."
+            raise Refused("\n".join(["This is not the frozen design.", *differences, mend]))
+        return version
+
+    def rehearse(self, jury: str | None = None, seed: int = 0, winner: str | None = None) -> Json:
+        """Runs the design on simulated jurors, in the folder `rehearsal`, apart from the real record."""
+        folder = self.folder / REHEARSAL_FOLDER
+        stage_rehearsal(*self._design(), folder, jury, seed, winner)
+        with Record(folder) as record:
+            history = History(record)
+            return self._run(history, latest(history), {})
+
+    def run(self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None) -> Json:
+        """Dispatches or resumes, then analyses, verifies and reports. `jurors` holds those that are functions."""
+        with self._writing() as history:
+            version = self._frozen(history)
+            known = [*version.plan.design.findings, *version.plan.design.claims]
+            names = [require] if isinstance(require, str) else require
+            for name in names:
+                if name not in known:
+                    raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
+            results = self._run(history, version, jurors or {})
+        for name in names:
+            entry = (results["findings"] | results["claims"]).get(name, {"outcome": "UNREGISTERED", "labels": []})
+            if unmet := [each for each in (entry["outcome"], *entry["labels"]) if each in _UNMET]:
+                raise Refused(
+                    f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.', results
+                )
+        return results
+
+    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Json:
+        stopped: VoirdireError | None = None
+        try:
+            Dispatcher(history, self._progress, functions).run(version.plan)
+        except (Unfinished, Refused) as error:
+            stopped = error
+        results, next_file = self._publish(history, version), history.record.path.parent / NEXT_FILE
+        if results["status"] == "incomplete":
+            status = status_of(history, version, results)
+            stopped = stopped or Unfinished(awaited_message(status["awaited"]))
+            publish.write(
+                next_file, markdown("What is owed", status_story(status, "" if status["deferred"] else str(stopped)))
+            )
+        else:
+            next_file.unlink(missing_ok=True)
+            stopped = stopped if isinstance(stopped, Refused) else None
+        if results["status"] == "void":
+            stopped = Refused("The run is void, by a registered gate.")
+        if stopped:
+            stopped.results = results
+            raise stopped
+        return results
+
+    def _publish(self, history: History, version: Version) -> Json:
+        published = publish.publish(history, version)
+        self._tell(published.story)
+        _refuse_if_unverified(published.verification, published.results)
+        return published.results
+
+    def report(self, reanalyse: str | None = None) -> Json:
+        """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""
+        with self._reading() as history:
+            if reanalyse:
+                if not history.since("withdrawn", "reanalysed"):
+                    raise BadInput("Nothing is withdrawn, so there is nothing to reanalyse.")
+                history.record.append([event("reanalysed", reason=reanalyse)])
+            return self._publish(history, latest(history))
+
+    def verify(self, mutations: bool = False) -> Json:
+        """Recomputes the results independently. With `mutations`, also shows that damaged copies fail."""
+        for name, command in ((RECORD_FILE, "freeze"), (publish.RESULTS_FILE, "report")):
+            if not (self.folder / name).is_file():
+                raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
+        verification = publish.verify(self.folder)
+        _refuse_if_unverified(verification, verification)
+        if mutations:
+            verification |= voirdire_verify.mutations(self.folder)
+            if missed := [each["name"] for each in verification["mutations"] if each["caught"] is False]:
+                raise Refused(f"The verifier missed: {', '.join(missed)}.", verification)
+        return verification
+
+    def status(self) -> Json:
+        """Stages done and deferred, spend and headroom."""
+        with self._reading() as history:
+            status = status_of(history, latest(history))
+        self._tell(status_story(status))
+        return status
+
+    def reconcile(self) -> Json:
+        """Records OpenRouter's own count of each key's spend, which lags behind a run, beside the ledger's."""
+        with self._writing() as history:
+            Dispatcher(history).audit_keys(latest(history).plan)
+        return self.status()
+
+    def export(self, to: str | Path | None = None) -> Json:
+        """Writes tidy tables to a folder, by default `export`."""
+        folder = Path(to) if to else self.folder / "export"
+        with self._reading() as history:
+            return {"folder": str(folder), "rows": Export(analyse(history, latest(history)), history).write(folder)}
+
+    def write_batch(self) -> Json:
+        """Reserves the next stage and writes it as OpenAI Batch files."""
+        with self._writing() as history:
+            return {"files": batch.write_batches(self._frozen(history).plan, history)}
+
+    def read_batch(self, files: Sequence[str | Path], partial: bool = False) -> Json:
+        """Reads a batch's output and error files. Unless `partial`, the lines that they lack count as failed."""
+        with self._writing() as history:
+            return batch.read_batches(latest(history).plan, history, [Path(file) for file in files], partial)
+
+    def abandon_batch(self) -> Json:
+        """Books the batches that are still out as lost, so that their calls can be sent again."""
+        with self._writing() as history:
+            lost = batch.abandon_batches(history)
+            Purse(history, latest(history).plan.design.budget.ceiling).recover()
+        return {"lost": lost}
+
+
+_UNMET = ("fails", "undetermined", "SIMULATED", "UNREGISTERED")
+
+
+def _refuse_if_unverified(verification: Json, results: Json) -> None:
+    if not verification["verified"]:
+        lines = [f"  {failure(each)}" for each in verification["failures"][:20]]
+        raise Refused(
+            "\n".join(["Verification failed. These are withdrawn, with all that rests on them:", *lines]), results
+        )

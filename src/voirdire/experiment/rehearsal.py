@@ -1,0 +1,50 @@
+"""A design with simulated jurors in its seats."""
+
+from pathlib import Path
+
+from voirdire.analysis.findings import check_selections
+from voirdire.design.files import Files
+from voirdire.design.jurors import Behaviour, SimulatedJuror
+from voirdire.design.load import DESIGN_FILE
+from voirdire.design.model import Design
+from voirdire.errors import BadInput
+from voirdire.jurors.behaviour import named_jury
+from voirdire.plan.expand import build_plan
+from voirdire.record.history import History
+from voirdire.record.registration import register
+from voirdire.record.store import RECORD_FILE, Record
+
+REHEARSAL_FOLDER = "rehearsal"
+_CONCURRENCY = 64
+
+
+def simulated(design: Design, jury: str | None, seed: int, winner: str | None) -> Design:
+    """Without a named jury, simulated jurors stay as they are, and the others become the author's first jury."""
+    behaviour: Behaviour = named_jury(design, jury or next(iter(design.juries), "fallible"))
+    planted = {"seed": seed} | ({"ranking": [winner]} if winner else {})
+    jurors = {}
+    for name, juror in design.jurors.items():
+        if jury or not isinstance(juror, SimulatedJuror):
+            prompt = juror.prompt and juror.prompt.model_copy(update={"pattern": None})
+            juror = SimulatedJuror(
+                provider="simulated", blind_to_order=juror.order_blind, prompt=prompt, **dict(behaviour)
+            )
+        jurors[name] = juror.model_copy(update=planted)
+    return design.model_copy(
+        update={"jurors": jurors, "dispatch": design.dispatch.model_copy(update={"concurrency": _CONCURRENCY})}
+    )
+
+
+def stage_rehearsal(
+    design: Design, files: Files, folder: Path, jury: str | None, seed: int, winner: str | None
+) -> None:
+    """Registers the simulated design in a folder of its own, in place of the last rehearsal."""
+    if (folder / DESIGN_FILE).exists():
+        raise BadInput(f"{folder} holds an experiment of its own. Move it, so that rehearsals can go there.")
+    plan = build_plan(simulated(design, jury, seed, winner), files)
+    check_selections(plan)
+    folder.mkdir(exist_ok=True)
+    for old in folder.glob(f"{RECORD_FILE}*"):
+        old.unlink()
+    with Record(folder, create=True) as record:
+        register(History(record), plan, files, [])

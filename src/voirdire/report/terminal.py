@@ -1,0 +1,65 @@
+"""Blocks in a terminal. Everything goes in as `Text`, so that no user's words are read as markup."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from voirdire.report.blocks import ALARMING, BAD, GOOD, Block, Bullets, Depth, Paragraph, Section, harmless, shown
+
+_STYLES = {"lead": "bold", "alarm": "bold reverse", "aside": "dim", "": ""}
+_PIPE_WIDTH = 120
+_LONGEST_WORD = 20
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, highlight=False)
+    return console if console.is_terminal else Console(stderr=stderr, highlight=False, width=_PIPE_WIDTH)
+
+
+def _text(words: str, style: str = "") -> Text:
+    text = Text(harmless(words), style or ("green" if words in GOOD else "red" if words in BAD else ""))
+    text.highlight_words(ALARMING, "bold reverse")
+    return text
+
+
+def show(sections: Sequence[Section], depth: Depth = Depth.TERMINAL) -> None:
+    console = _console()
+    for section in shown(sections, depth):
+        if section.title:
+            console.print()
+            console.print(_text(section.title, "bold underline"))
+        for block in section.blocks:
+            _print(console, block)
+
+
+def _print(console: Console, block: Block) -> None:
+    if isinstance(block, Paragraph):
+        console.print(_text(block.text, _STYLES[block.style]), soft_wrap=not console.is_terminal)
+    elif isinstance(block, Bullets):
+        for row in block.rows:
+            console.print(_text(f"- {row}"), soft_wrap=not console.is_terminal)
+    else:
+        head, rows = block.plain()
+        table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(head))
+        for at, title in enumerate(head):
+            # Names and figures stay whole, and sentences wrap.
+            longest = max(len(word) for row in rows for word in row[at].split() or [""])
+            table.add_column(_text(title), overflow="fold", min_width=min(longest, _LONGEST_WORD))
+        for row in rows:
+            table.add_row(*map(_text, row))
+        if block.caption:
+            console.print(_text(block.caption, "italic"))
+        console.print(table, crop=False)
+
+
+@contextmanager
+def progress_bar(stage: str, calls: int) -> Iterator[Callable[[], None]]:
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=_console(stderr=True), refresh_per_second=4, redirect_stdout=False) as progress:
+        task = progress.add_task(harmless(stage), total=calls)
+        yield lambda: progress.advance(task)

@@ -1,0 +1,131 @@
+"""Judgments made elsewhere, taken into a record of their own."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from voirdire.analysis.ballots import VOTE_NAMES
+from voirdire.analysis.replies import Void, read_reply
+from voirdire.design.files import Files
+from voirdire.design.load import validate
+from voirdire.design.materials import Text
+from voirdire.design.model import PLAIN, Design
+from voirdire.errors import BadInput
+from voirdire.exact import Json, canonical, sha256
+from voirdire.materials.item import Item
+from voirdire.materials.tables import Line, read_table
+from voirdire.plan.plan import ORDERS, Call, Plan
+from voirdire.plan.prompts import Prompt
+from voirdire.record.history import ANSWERED, FAILED, History
+from voirdire.record.registration import register
+from voirdire.record.store import Record, event
+from voirdire.start.folder import create
+
+_EXPECTED = {name: vote for vote, name in VOTE_NAMES.items() if vote is not None} | {"tie": 0, "": None}
+_LOGS = ("texts", "passages", "tables", "segments", "arms", "overlaps", "landmark_audits", "mechanisms")
+_NO_PROMPT = Prompt("", "")
+
+
+def import_votes(
+    table: str | Path,
+    folder: str | Path,
+    *,
+    pattern: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    take: str = "all",
+    encoding: str = "utf-8",
+) -> None:
+    """Records a table with one row a vote. `Experiment(folder).report()` then analyses it.
+
+    A vote is a `preference`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's own prompt.
+    """
+    source = Files(Path())
+    spec = validate(Text, {"file": str(table), "encoding": encoding}, {"--encoding": {}})
+    wanted = ["item", "juror", "first", "reply" if pattern else "preference"]
+    sheet = read_table(source, spec, wanted, "Save it as UTF-8, or name its encoding, as in --encoding cp1252.")
+    name = f"imported{Path(table).suffix}"
+    items, calls, replies = _read(sheet.lines, spec.file, bool(pattern))
+    prompt = {"user": "{{ a }} {{ b }}", "pattern": pattern, "labels": dict(labels or {}), "take": take}
+    design = _design(Path(table).name, name, items, calls, {"prompt": prompt} if pattern else {})
+    create(Path(folder), {name: source.data(spec.file)})
+    files = Files(Path(folder))
+    files.data(name)
+    with Record(Path(folder), create=True) as record:
+        register(History(record), Plan(design, items, calls, {log: {} for log in _LOGS}), files, [])
+        record.append((each for pair in zip(calls, replies, strict=True) for each in _events(*pair, design)), replies)
+
+
+def _read(lines: list[Line], file: str, raw: bool) -> tuple[list[Item], list[Call], list[bytes]]:
+    items: dict[tuple[str, str], Item] = {}
+    lines_of: dict[str, int] = {}
+    calls, replies = [], []
+    for number, cells in lines:
+        place, plain = f"{file}, line {number}", {column: cell.strip() for column, cell in cells.items()}
+        if blank := next((column for column in ("item", "juror") if not plain[column]), None):
+            raise BadInput(f"{place}: the {blank} is blank.")
+        order, choice = f"{plain['first'].lower()}-first", plain.get("preference", "").upper()
+        if order not in ORDERS:
+            raise BadInput(f'{place}: first is "{plain["first"]}". It is text or rival, whichever stood in slot A.')
+        if not raw and choice not in ("A", "B", "N", ""):
+            raise BadInput(f'{place}: preference is "{plain["preference"]}". It is A, B, N, or empty for a void vote.')
+        item = _item(cells, plain, place)
+        if (first := items.setdefault((item.arm, item.id), item)) != item:
+            raise BadInput(
+                f'{place}: an earlier row gives the item "{item.id}" other texts, cluster or expected answer.'
+            )
+        cell = (plain.get("condition") or PLAIN, plain["juror"], order)
+        call_id = sha256(canonical([item.arm, item.id, *cell]))[:20]
+        if lines_of.setdefault(call_id, number) != number:
+            raise BadInput(
+                f"{place}: line {lines_of[call_id]} has the same item, juror and first. Keep one of the two."
+            )
+        calls.append(Call(call_id, "main", first, *cell, 0, _NO_PROMPT))
+        replies.append(cells["reply"].encode() if raw else canonical({"preference": choice}) if choice else b"")
+    return list(items.values()), calls, replies
+
+
+def _item(cells: dict[str, str], plain: dict[str, str], place: str) -> Item:
+    if (expected := plain.get("expected", "").lower()) not in _EXPECTED:
+        raise BadInput(f'{place}: expected is "{plain["expected"]}". It is text, rival, tie or empty.')
+    arm, name = plain.get("arm") or "main", plain["item"]
+    source, text, rival = (cells.get(column, "") for column in ("source", "text", "rival"))
+    cluster = plain.get("cluster") or name
+    return Item(arm, name, name, cluster, source, text, rival, ("text", "rival"), {}, {}, expected=_EXPECTED[expected])
+
+
+def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: Json) -> Design:
+    arms = list(dict.fromkeys(item.arm for item in items))
+    findings: Json = {}
+    for arm in arms:
+        tests: Json = {}
+        if any(item.expected for item in items if item.arm == arm):
+            tests["accurate"] = {"about": "The votes go with the expected answer", "toward": "expected"}
+        else:
+            tests["preferred"] = {"about": "The votes favour one side", "direction": "either"}
+        tests["slot-bias"] = {"about": "The votes favour one slot", "toward": "first", "direction": "either"}
+        prefix = f"{arm}-" if arms[1:] else ""
+        findings |= {prefix + name: {"test": "sign-flip", "arm": arm, **test} for name, test in tests.items()}
+        findings[f"{prefix}consistency"] = {"test": "rate", "of": "consistent", "arm": arm, "descriptive": True}
+    design = {
+        "format": 1,
+        "title": f"Judgments imported from {title}",
+        "task": {"question": "Not recorded.", "allow_none": True},
+        "conditions": {call.condition: {} for call in calls},
+        "jurors": {call.juror: {"provider": "imported", **juror} for call in calls},
+        "arms": {arm: {"pairs": file} for arm in arms},
+        "findings": findings,
+    }
+    return validate(Design, design, {"--pattern, --label or --take": {}})
+
+
+def _events(call: Call, raw: bytes, design: Design) -> list[Json]:
+    try:
+        read_reply(raw, design.jurors[call.juror], design.task)
+        ending: Json = {"state": ANSWERED}
+    except Void as void:
+        ending = {"state": FAILED, "final": True, "reason": str(void)}
+    attempt, free = f"{call.id}.1", "0.0000"
+    asked = {"call": call.id, "purpose": "vote", "juror": call.juror, "stage": call.stage, "cap": 0, "worst": free}
+    return [
+        event("issued", attempt=attempt, **asked, envelope=None, request=None),
+        event("settled", attempt=attempt, usd=free, basis="worst", reply=sha256(raw), provider="imported", **ending),
+    ]

@@ -1,0 +1,98 @@
+"""`init` and `demo`."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from voirdire.design.load import DESIGN_FILE
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.exact import Json
+from voirdire.experiment.experiment import Experiment
+from voirdire.record.history import History
+from voirdire.record.registration import latest
+from voirdire.record.store import RECORD_FILE, Record
+from voirdire.start.folder import create
+
+_EXAMPLES = Path(__file__).parent.parent / "examples"
+# Each example is these folders, laid one over the other.
+_LAYERS = {
+    "tier-d": ["tier-d"],
+    "tier-d-repaired": ["tier-d", "tier-d-repaired"],
+    "disclosure": ["disclosure"],
+    "demo": ["demo"],
+}
+
+
+def init(
+    folder: str | Path,
+    *,
+    example: str | None = None,
+    table: str | Path | None = None,
+    like: str | Path | None = None,
+    jurors: Sequence[str] = (),
+    budget: str | Decimal | None = None,
+    source: str = "source",
+    candidates: Sequence[str] = (),
+    group: str | None = None,
+    encoding: str = "utf-8",
+) -> Json:
+    """Starts an experiment from an example, a table, or an earlier one. With none of these, from the smallest design.
+
+    The arguments from `jurors` on go with `table`.
+    """
+    folder = Path(folder)
+    if sum(map(bool, (example, table, like))) > 1:
+        raise BadInput("Give only one of --example, --from and --like.")
+    if not table and (jurors or budget or candidates or group):
+        raise BadInput("--juror, --budget, --candidate and --group go with --from TABLE.")
+    if table:
+        from voirdire.start.from_table import Request, design_for
+
+        files, facts = design_for(Request(folder, Path(table), jurors, budget, source, candidates, group, encoding))
+    elif like:
+        files, facts = _successor(Path(like)), {}
+    elif example and example not in _LAYERS:
+        raise BadInput(f'There is no example "{example}". {did_you_mean(example, _LAYERS)}')
+    else:
+        files, facts = _example(_LAYERS[example] if example else ["smallest"]), {}
+    create(folder, files)
+    return {"folder": str(folder), "files": list(files), "notes": [], **facts}
+
+
+def _example(layers: list[str]) -> dict[str, bytes]:
+    roots = [_EXAMPLES / layer for layer in layers]
+    return {
+        p.relative_to(root).as_posix(): p.read_bytes() for root in roots for p in sorted(root.rglob("*")) if p.is_file()
+    }
+
+
+def _successor(old: Path) -> dict[str, bytes]:
+    """The frozen files of an experiment, with its signature as the parent."""
+    with Record(old) as record:
+        version = latest(History(record))
+        files = {name: record.blob(digest) for name, digest in version.files.items()}
+    design = files[DESIGN_FILE].decode("utf-8-sig").replace("\r\n", "\n")
+    design = re.sub(r"(?m)^parent *=.*\n", "", design, count=1) if version.plan.design.parent else design
+    copies: dict[str, bytes] = {}
+    for name, data in files.items():
+        outside = Path(name).is_absolute() or ".." in Path(name.replace("\\", "/")).parts
+        # A shared file becomes the new experiment's own, as it was when it was frozen.
+        copy = f"shared/{len(copies)}-{Path(name).name}" if outside else name.replace("\\", "/")
+        copies[copy] = data
+        if outside:
+            design = design.replace(f'"{name}"', f'"{copy}"').replace(f"'{name}'", f'"{copy}"')
+    design = f'parent = "{version.signature}"\n{design}'
+    return copies | {DESIGN_FILE: design.encode()}
+
+
+def demo(folder: str | Path = "voirdire-demo", **display: Any) -> Json:
+    """A whole real experiment on local models. `display` is passed to `Experiment`. Running it again resumes it."""
+    if not (Path(folder) / RECORD_FILE).exists():
+        init(folder, example="demo")
+    elif (Path(folder) / DESIGN_FILE).read_bytes() != (_EXAMPLES / "demo" / DESIGN_FILE).read_bytes():
+        raise BadInput(f"{folder} holds another experiment. Name a new folder for the demo.")
+    experiment = Experiment(folder, **display)
+    experiment.freeze()
+    return experiment.run()
