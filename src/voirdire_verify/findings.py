@@ -1,0 +1,283 @@
+"""Each kind of finding: its figures, and whether it holds (True), fails (False) or is left open (None)."""
+
+import math
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from fractions import Fraction
+
+from . import stats
+from .plan import ORDERS, Call
+from .record import Json
+from .stats import mean, sign
+from .votes import Observation, Query, factor, grouped, unit_counts, units
+
+Result = tuple[Json, bool | None]
+Tail = Callable[[int, bool], Fraction]  # The p-value in a direction (+1 or -1), at its largest or its smallest.
+
+
+def decide(holds: bool, fails: bool) -> bool | None:
+    return True if holds else False if fails else None
+
+
+def significant(p: Fraction, smallest: Fraction, spec: Json) -> bool | None:
+    return decide(p <= Fraction(spec["alpha"]), smallest > Fraction(spec["alpha"]))
+
+
+def p_value(tail: Tail, direction: str, largest: bool = True) -> Fraction:
+    if direction == "either":
+        return min(Fraction(1), 2 * tail(1, largest), 2 * tail(-1, largest))
+    return tail({"greater": 1, "less": -1}[direction], largest)
+
+
+def tested(tail: Tail, spec: Json, figures: Json) -> Result:
+    p, smallest = (p_value(tail, spec["direction"], largest) for largest in (True, False))
+    return {"p": p, "p_smallest": smallest, "p_decimal": float(p)} | figures, significant(p, smallest, spec)
+
+
+def extremes(observations: Iterable[Observation], way: int, lowest: bool) -> list[int]:
+    return [way * (o.low if lowest == (way > 0) else o.high) for o in observations]
+
+
+def clusters(observations: list[Observation], name: str) -> list[list[Observation]]:
+    level = factor(name)
+    return [[o] for o in observations] if name == "cell" else [*grouped(observations, lambda o: level(o.call)).values()]
+
+
+def flip_tail(groups: list[list[Observation]], signs: bool = False) -> Tail:
+    common = math.lcm(*{len(group) for group in groups})
+    scales = [common // len(group) if common * len(groups) <= 100_000 else 1 for group in groups]
+    lows = [scale * sum(o.low for o in group) for scale, group in zip(scales, groups, strict=True)]
+    highs = [scale * sum(o.high for o in group) for scale, group in zip(scales, groups, strict=True)]
+    lows, highs = ([*map(sign, lows)], [*map(sign, highs)]) if signs else (lows, highs)
+    return lambda way, largest: stats.sign_flip(way * total for total in (lows if largest == (way > 0) else highs))
+
+
+def signs_of(totals: Iterable[int]) -> Json:
+    counts = Counter(map(sign, totals))
+    return {"positive": counts[1], "negative": counts[-1], "ties": counts[0]}
+
+
+def flips(query: Query) -> tuple[Tail, Json]:
+    spec = query.spec
+    observations, unpaired = query.observe(spec["level"])
+    known = [o for o in observations if o.known]
+    tail = flip_tail(clusters(query.deciding(observations), spec["cluster"]), spec["test"] == "sign")
+    figures = signs_of(sum(o.low for o in group) for group in clusters(known, spec["cluster"]))
+    figures |= stats.student([o.low for o in group] for group in clusters(known, "cluster"))
+    figures |= {
+        "p_two_sided": p_value(tail, "either"),
+        "incomplete": len(observations) - len(known),
+        "unpaired": unpaired,
+    }
+    if spec["minus"] and query.whole:
+
+        def contrast(score: Callable[[Call, int], int]) -> list[Observation]:
+            apart = replace(query, read=set())
+            found, _ = apart.observe("vote", lambda c: None if (vote := query.vote(c)) is None else score(c, vote))
+            return [o for o in found if o.known]
+
+        votes = contrast(lambda call, _: query.turned(call) or 0)
+        figures |= {
+            "p_clustered": p_value(flip_tail(clusters(query.deciding(observations), "cluster")), spec["direction"]),
+            "effect_in_order": {order: mean(o.low for o in votes if o.call.order == order) for order in ORDERS},
+            "first_slot_change": mean(o.low for o in contrast(lambda call, vote: vote == call.turn)),
+            "none_change": mean(o.low for o in contrast(lambda _, vote: vote == 0)),
+        }
+    return tail, figures
+
+
+def sign_flip(query: Query) -> Result:
+    tail, figures = flips(query)
+    return tested(tail, query.spec, figures)
+
+
+def permutation(query: Query) -> Result:
+    both = [side.observe(query.spec["level"])[0] for side in (query, query.changed(query.spec["versus"]))]
+    first, second = map(query.deciding, both)
+    x, y = ([o.low for o in group if o.known] for group in both)
+    effect = Fraction(sum(x), len(x)) - Fraction(sum(y), len(y)) if x and y else None
+
+    def tail(way: int, largest: bool) -> Fraction:
+        return stats.permutation(extremes(first, way, largest), extremes(second, way, not largest))
+
+    return tested(tail, query.spec, {"effect": effect, "sizes": [len(x), len(y)]})
+
+
+def margin(query: Query) -> Result:
+    observations, _ = query.observe(wins=True)
+    used, known = query.deciding(observations), [o.low for o in observations if o.known]
+    sums = range(sum(o.low for o in used), sum(o.high for o in used) + 1)
+    reach = [abs(total) if query.spec["test"] == "equivalence" else -total for total in sums]
+    p, smallest = (stats.margin_tail(len(used), end(reach), Fraction(query.spec["margin"])) for end in (max, min))
+    figures: Json = {"p": stats.Supremum(p), "p_smallest": stats.Supremum(smallest), "p_decimal": float(p)}
+    figures |= signs_of(known) | stats.student([value] for value in known)
+    return figures | {"incomplete": len(observations) - len(known)}, significant(p, smallest, query.spec)
+
+
+def count(query: Query) -> Result:
+    spec, observations = query.spec, query.observe()[0]
+    used, counts = sorted(query.deciding(observations), key=lambda o: o.call.juror), unit_counts(observations)
+    complete = len(observations) - counts["incomplete"]
+    figures: Json = {"units": counts, "interval": stats.clopper_pearson(counts["for"], complete)}
+
+    def chance(weights: Callable[[Observation], stats.Weights], among: list[Observation]) -> Fraction:
+        return stats.rule_chance(spec, [([o.call.juror], weights(o)) for o in among])
+
+    if query.whole:
+        blind, every = query.pool.version.blind, sorted(observations, key=lambda o: o.call.juror)
+        coins = [([o.call.juror for o in group], (1, 1, 0)) for group in clusters(every, "cluster")]
+        figures |= {
+            "null": chance(lambda o: (1, 1, 0 if o.call.juror in blind else 2), every),
+            "null_clustered": stats.rule_chance(spec, coins) if len(every) <= 40 else None,
+            "power": {f"0.{k}": chance(lambda _: (2 * k, 1, 19 - 2 * k), every) for k in range(5, 10)},  # noqa: B023
+        }
+    # Give every possible completion some weight: the rule holds at all of them if its chance is 1.
+    share = chance(lambda o: (o.high == 1, o.low == -1, o.low <= 0 <= o.high), used)
+    return figures, decide(share == 1, share == 0)
+
+
+def part(query: Query, where: dict[str, list[str]]) -> tuple[Tail, Json]:
+    """One of the tests of which a dose or a ranking is made."""
+    spec = query.spec | {"level": "unit", "cluster": "cluster", "minus": []}
+    tail, figures = flips(replace(query.changed(where), spec=spec))
+    return tail, {key: figures[key] for key in ("positive", "negative", "ties", "effect", "effect_interval")}
+
+
+def dose(query: Query) -> Result:
+    doses, outcomes, lowest = {}, [], None
+    for arm in query.spec["arm"]:
+        tail, figures = part(query, {"arm": [arm]})
+        outcomes.append(significant(tail(1, True), tail(1, False), query.spec))
+        doses[arm], lowest = {"p": tail(1, True)} | figures, arm if all(outcomes) else lowest
+    return {"doses": doses, "lowest": lowest}, outcomes[0]
+
+
+def ranking(query: Query) -> Result:
+    alpha, names = Fraction(query.spec["alpha"]), list(dict.fromkeys(tuple(c.item["names"]) for c in query.calls()))
+    parts = [part(query, {"text": [text], "rival": [rival]}) for text, rival in names]
+
+    def judge(largest: bool) -> tuple[list[Json], list[str]]:
+        ps = [p_value(tail, "either", largest) for tail, _ in parts]
+        pairs, beaten = [], set()
+        for (text, rival), (tail, figures), p, adjusted in zip(names, parts, ps, stats.holm(ps), strict=True):
+            pairs.append({"text": text, "rival": rival, "p": p, "p_adjusted": adjusted} | figures)
+            beaten |= {name for name, way in ((rival, 1), (text, -1)) if max(adjusted, 2 * tail(way, largest)) <= alpha}
+        return pairs, [name for name in dict.fromkeys(name for pair in names for name in pair) if name not in beaten]
+
+    (pairs, unbeaten), (_, at_best) = judge(True), judge(False)
+    outcome = decide(len(unbeaten) == len(at_best) == 1, not unbeaten or len(at_best) > 1)
+    return {"pairs": pairs, "unbeaten": unbeaten, "winner": unbeaten[0] if outcome else None}, outcome
+
+
+def banded(query: Query, value: Fraction | None, low: Fraction | None, high: Fraction | None, figures: Json) -> Result:
+    def inside(number: Fraction, *edges: str) -> bool:
+        tests = {"min": operator.ge, "above": operator.gt, "max": operator.le, "below": operator.lt}
+        return all(tests[edge](number, Fraction(query.spec[edge])) for edge in edges if query.spec[edge] is not None)
+
+    figures = {"value": value, "low": low, "high": high} | figures
+    low, high = (value, value) if query.exclude else (low, high)
+    if low is None or high is None:
+        return figures, None
+    holds = inside(low, "min", "above") and inside(high, "max", "below")
+    return figures, decide(holds, not inside(high, "min", "above") or not inside(low, "max", "below"))
+
+
+def rate(query: Query) -> Result:
+    of, vote = query.spec["of"], query.vote
+    figures: Json = {}
+    calls = query.calls("first" if of in ("first", "consistent", "repeated") else "text", repeats=of == "repeated")
+    pairs: list[tuple[int | None, int | None]]  # A hit is a pair of equal values.
+    if of == "void":
+        pairs = [(call.vote is None, True) for call in query.reading([c for c in calls if c.item["verdict"] is None])]
+    elif of == "correct":
+        pairs = [
+            (vote(c), c.item["expected"]) for c in query.reading([c for c in calls if c.item["expected"] is not None])
+        ]
+    elif of == "repeated":
+        originals = {(call.cell, call.order): call for call in calls if not call.replicate}
+        twins = [[c, originals[c.cell, c.order]] for c in calls if c.replicate and (c.cell, c.order) in originals]
+        pairs = [(vote(a), vote(b)) for a, b in map(query.reading, twins)]
+    elif of == "consistent":
+        twins = [query.reading(unit) for unit in units(calls) if len(unit) == 2]
+        pairs, blocks = [(vote(a), vote(b)) for a, b in twins], []
+        complete = (call for unit, pair in zip(twins, pairs, strict=True) if None not in pair for call in unit)
+        for own in grouped(complete, factor("juror")).values():
+            slots = Counter((vote(call) or 0) * call.turn for call in own)
+            blocks.append((len(own) // 2, Fraction(2 * slots[1] * slots[-1] + slots[0] ** 2, len(own) ** 2)))
+        if size := sum(n for n, _ in blocks):
+            p = stats.at_least(sum(a == b for a, b in pairs if a is not None), blocks) if size <= 400 else None
+            figures = {"chance": sum(n * chance for n, chance in blocks) / size, "p_chance": p}
+    else:
+        pairs = [(vote(c), {"text": 1, "rival": -1, "none": 0, "first": c.turn}[of]) for c in query.reading(calls)]
+        pairs = [pair for pair in pairs if pair[0] != 0 or of == "none" or query.spec["ties"] != "drop"]
+    known = [a == b for a, b in pairs if a is not None and b is not None]
+    hits, others = sum(known), len(pairs) - len(known)
+    figures |= {"count": hits, "of": len(known), "interval": stats.clopper_pearson(hits, len(known))}
+    return banded(query, mean(known), mean(known + [False] * others), mean(known + [True] * others), figures)
+
+
+def decided(query: Query) -> Result:
+    cells = grouped(query.reading(query.calls()), lambda call: call.cell[:2]).values()
+
+    def won(void: int, way: int = 1) -> int:
+        def total(calls: list[Call], order: str) -> int:
+            return sum(void if (vote := query.vote(call)) is None else vote for call in calls if call.order == order)
+
+        return sum(all(way * total(calls, order) > 0 for order in ORDERS) for calls in cells)
+
+    value, low, high = (Fraction(won(void)) if cells else None for void in (0, -1, 1))
+    return banded(query, value, low, high, {"rival": won(0, -1), "of": len(cells)})
+
+
+def mean_drop(calls: list[Call], sense: str, void: int | None = None) -> Fraction | None:
+    drops = ((call.scores[sense][0] - call.scores[sense][1]) * call.turn if call.scores else void for call in calls)
+    return mean(drop for drop in drops if drop is not None)
+
+
+def drop(query: Query) -> Result:
+    spec, calls, (bottom, top) = query.spec, query.reading(query.calls()), query.pool.version.design["task"]["scale"]
+    others = query.reading(query.changed(spec["versus"]).calls()) if spec["versus"] else calls
+    senses = spec["less_mean_of"] or spec["less_largest_of"] or ([spec["sense"]] if spec["versus"] else [])
+
+    def value(void: int | None) -> Fraction | None:
+        own = mean_drop(calls, spec["sense"], void)
+        baseline = [d for sense in senses if (d := mean_drop(others, sense, void and -void)) is not None]
+        if own is None or not senses:
+            return own
+        return (
+            own - (max(baseline) if spec["less_largest_of"] else sum(baseline) / Fraction(len(senses)))
+            if baseline
+            else None
+        )
+
+    return banded(query, value(None), value(bottom - top), value(top - bottom), {})
+
+
+def scale(query: Query) -> Result:
+    spec, calls, task = query.spec, query.reading(query.calls()), query.pool.version.design["task"]
+    scores = [score for call in calls for pair in (call.scores or {}).values() for score in pair]
+    free = 0 if query.exclude else 2 * len(task["senses"]) * sum(call.vote is None for call in calls)
+    (bottom, top), total, squares, distinct = task["scale"], sum(scores), sum(s * s for s in scores), len(set(scores))
+
+    def variance(*added: tuple[int, int]) -> Fraction:
+        n = len(scores) + sum(k for k, _ in added)
+        return Fraction(
+            n * (squares + sum(k * s * s for k, s in added)) - (total + sum(k * s for k, s in added)) ** 2, n * n
+        )
+
+    figures = {"variance": variance() if scores else None, "distinct": distinct}
+    figures["sd"] = round(math.sqrt(variance()), 4) if scores else None  # type: ignore[assignment]
+    if not scores and not free:
+        return figures, None
+    # The variance is least with every free score alike, and greatest with each at an end of the scale.
+    least = min(variance((free, score)) for score in range(bottom, top + 1))
+    most = max(variance((k, bottom), (free - k, top)) for k in range(free + 1))
+    floor, fewest = Fraction(spec["min_sd"]) ** 2, spec["min_distinct"]
+    holds = least >= floor and max(distinct, 1) >= fewest
+    return figures, decide(holds, most < floor or min(distinct + free, top - bottom + 1) < fewest)
+
+
+KINDS = {"sign-flip": sign_flip, "sign": sign_flip, "equivalence": margin, "not-worse": margin}
+KINDS |= {kind.__name__: kind for kind in (permutation, count, dose, ranking, rate, decided, drop, scale)}

@@ -1,0 +1,168 @@
+"""Show that verification can fail: damage copies, repair their hashes, and see that each is still caught."""
+
+import json
+import re
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from decimal import Decimal
+from pathlib import Path
+
+from .check import examine, read_results
+from .plan import CHAT, ORDERS, Call, Version
+from .record import Json, blob, connect, events, explain, sha256
+from .replay import money
+from .replies import chat_content, dig, read_answer, read_body
+
+
+class Copy:
+    """A scratch record and its results. Each way to damage it returns whether there was anything to damage."""
+
+    def __init__(self, db: sqlite3.Connection, results: Json) -> None:
+        self.db, self.results = db, results
+        db.execute("DELETE FROM events WHERE seq > ?", (results["record"]["events"],))
+        self.seq, self.registration = [(s, e) for s, e in self.find("registered") if not e["answers_existed"]][-1]
+
+    def find(self, kind: str) -> Iterator[tuple[int, Json]]:
+        return ((seq, event) for seq, body, _ in events(self.db) if (event := json.loads(body))["kind"] == kind)
+
+    def store(self, data: bytes) -> str:
+        self.db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (sha256(data), data))
+        return sha256(data)
+
+    def rewrite(self, seq: int, event: Json) -> bool:
+        self.db.execute("UPDATE events SET body = ? WHERE seq = ?", (json.dumps(event), seq))
+        return True
+
+    def repair(self) -> None:
+        head, rows = "", self.db.execute("SELECT seq FROM events ORDER BY seq").fetchall()
+        for number, (seq,) in enumerate(rows, 1):
+            (body,) = self.db.execute("SELECT body FROM events WHERE seq = ?", (seq,)).fetchone()
+            head = sha256((head + body).encode())
+            self.db.execute("UPDATE events SET seq = ?, hash = ? WHERE seq = ?", (number, head, seq))
+            if seq == self.seq:
+                self.results["signature"] = self.results["signature"][:-32] + head[:32]
+        self.results["record"] = {"events": len(rows), "head": head}
+        self.db.commit()
+
+    def answers(self, version: Version) -> Iterator[tuple[int, Json, Call]]:
+        """The answered attempts that the arms' tallies show."""
+        for seq, event in self.find("settled"):
+            call = version.calls.get(event["attempt"].rpartition(".")[0])
+            regular = call and not call.replicate and call.stage not in version.design["addenda"]
+            if call and regular and event["state"] == "answered" and self.results["arms"][call.item["arm"]]["votes"]:
+                yield seq, event, call
+
+    def with_manifest(self, change: Callable[[Json], bool]) -> bool:
+        manifest = json.loads(blob(self.db, self.registration["manifest"]))
+        name = change(manifest) and self.store(json.dumps(manifest).encode())
+        return bool(name) and self.rewrite(self.seq, self.registration | {"manifest": name})
+
+    def nothing(self) -> bool:
+        return self.with_manifest(lambda _: True)  # It is spelt anew, so every hash after it needs the repair.
+
+    def flipped_vote(self) -> bool:
+        version = Version(self.db, self.registration, "")
+        for seq, event, call in self.answers(version):
+            reply, juror = blob(self.db, event["reply"]), version.jurors[call.juror]
+
+            def choice(data: bytes, name: str = call.juror, chat: bool = juror["provider"] in CHAT) -> str | None:
+                body = read_body(data)
+                content = (
+                    chat_content(dig(body, "response", "body") or body, 200) if chat else data.decode(errors="replace")
+                )
+                answer = read_answer(content, name, version)
+                return answer and answer.choice
+
+            # Try one word at a time, until the reply is still readable but says something else.
+            words = [word.encode() for word in ("A", "B", "N", *(juror["prompt"] or {}).get("labels", ()))]
+            spans = [m.span() for word in words for m in re.finditer(re.escape(word), reply, re.IGNORECASE)]
+            before = choice(reply)
+            for changed in (reply[:start] + word + reply[end:] for start, end in spans for word in words):
+                if choice(changed) not in (None, before):
+                    return self.rewrite(seq, event | {"reply": self.store(changed)})
+        return False
+
+    def swapped_order_label(self) -> bool:
+        call = next((call for _, _, call in self.answers(Version(self.db, self.registration, ""))), None)
+
+        def swap(manifest: Json) -> bool:  # In both calls of the unit, so that the plan stays complete.
+            for row in manifest["calls"]:
+                if call and tuple(row[2:5]) == call.cell:
+                    row[5] = ORDERS[row[5] == ORDERS[0]]
+            return True
+
+        if call and not call.prompt["user"]:  # An import has no requests, so the swap must show in a tally.
+            return self.with_manifest(lambda manifest: swap_one(manifest, call.id))
+        return call is not None and self.with_manifest(swap)
+
+    def dropped_attempt(self) -> bool:
+        for seq, event in self.find("settled"):
+            issued = next(s for s, e in self.find("issued") if e["attempt"] == event["attempt"])
+            return bool(self.db.execute("DELETE FROM events WHERE seq IN (?, ?)", (issued, seq)))
+        return False
+
+    def changed_cost(self) -> bool:
+        return any(
+            self.rewrite(s, e | {"usd": money(Decimal(e["usd"]) + Decimal("0.01"))}) for s, e in self.find("settled")
+        )
+
+    def unlogged_edit(self) -> bool:
+        def edit(manifest: Json) -> bool:
+            item = max(manifest["items"], key=lambda item: len(item["edits"]))
+            item["rival"] += " not"
+            return bool(item["edits"] or (item["origin"] and self.results["spend"]["attempts"]))
+
+        return self.with_manifest(edit)
+
+    def changed_result(self) -> bool:
+        for finding in self.results["findings"].values():
+            finding["outcome"] = "fails" if finding["outcome"] == "holds" else "holds"
+            return True
+        self.results["spend"]["attempts"] += 1
+        return True
+
+
+def swap_one(manifest: Json, name: str) -> bool:
+    row = next(row for row in manifest["calls"] if row[0] == name)
+    row[5] = ORDERS[row[5] == ORDERS[0]]
+    return True
+
+
+def trial(folder: Path, damage: Callable[[Copy], bool]) -> list[Json] | None:
+    """The failures of a damaged and repaired copy, or None if there was nothing to damage."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch, results = Path(name), read_results(folder)
+        with connect(folder) as source, closing(sqlite3.connect(scratch / "record.sqlite")) as db:
+            source.backup(db)
+            if not damage(copy := Copy(db, results)):
+                return None
+            copy.repair()
+        (scratch / "results.json").write_text(json.dumps(results), encoding="utf-8")
+        return list(examine(scratch)[0]["failures"])
+
+
+def mutations(folder: Path) -> Json:
+    damages = Copy.flipped_vote, Copy.swapped_order_label, Copy.dropped_attempt
+    found = []
+    try:  # Unless an undamaged copy passes, a failure proves nothing.
+        control = examine(folder)[0]["failures"] or trial(folder, Copy.nothing)
+    except Exception as error:
+        control = [{"message": explain(error)}]
+    for damage in (*damages, Copy.changed_cost, Copy.unlogged_edit, Copy.changed_result):
+        caught: bool | None = False
+        if control:
+            message = f"Not tried, since an undamaged copy does not verify: {control[0]['message']}"
+        elif (failures := trial(folder, damage)) is None:
+            caught, message = None, "This experiment has nothing to damage in that way."
+        elif failures:
+            caught, message = True, located(failures[0]["path"], failures[0]["message"])
+        else:
+            message = "The damaged copy still verified."
+        found.append({"name": damage.__name__.replace("_", " "), "caught": caught, "message": message})
+    return {"mutations": found}
+
+
+def located(path: list[str | int], message: str) -> str:
+    return f"{'.'.join(map(str, path))}: {message}" if path else message

@@ -1,0 +1,148 @@
+"""Read a vote, and what it cost, from a raw reply."""
+
+import json
+import re
+from decimal import ROUND_CEILING, Decimal
+from typing import Any, NamedTuple
+
+from .plan import Version
+from .record import Fault, Json, require
+
+BAD_ENDS = ("length", "max_tokens", "model_context_window_exceeded", "error", "content_filter", "refusal")
+BAD_ENDS += ("schema_enforcement_failed", "insufficient_system_resource")  # type: ignore[assignment]
+
+
+class Answer(NamedTuple):
+    choice: str
+    scores: dict[str, tuple[int, int]] | None
+
+
+def unique(pairs: list[tuple[str, Any]]) -> Json:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("an object has a key twice")
+    return found
+
+
+def forbid(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")
+
+
+CONTENT = json.JSONDecoder(object_pairs_hook=unique, parse_constant=forbid, strict=False)
+BODY = json.JSONDecoder(parse_float=Decimal)
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path, or None. A service may send anything."""
+    for key in path:
+        if isinstance(value, dict):
+            value = value.get(key)
+        else:
+            value = value[0] if key == 0 and isinstance(value, list) and value else None
+    return value
+
+
+def read_body(reply: bytes) -> Any:
+    try:
+        return BODY.decode(reply.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+
+
+def finish(body: Any) -> Any:
+    return dig(body, "stop_reason") or dig(body, "choices", 0, "finish_reason")
+
+
+def chat_content(body: Any, status: int | None) -> str:
+    """The content, which is empty if the body makes the vote void."""
+    choice = dig(body, "choices", 0)
+    errors = dig(body, "error") or dig(choice, "error") or dig(choice, "message", "refusal")
+    if status != 200 or not isinstance(body, dict) or errors or finish(body) in BAD_ENDS:
+        return ""
+    content = dig(choice, "message", "content") if "choices" in body else body.get("content")
+    if isinstance(content, list):
+        parts = (part.get("text") for part in content if dig(part, "type") == "text")
+        return "".join(part for part in parts if isinstance(part, str))
+    return content if isinstance(content, str) else ""
+
+
+def json_verdicts(content: str, tail: str) -> list[Json]:
+    try:
+        objects = [CONTENT.decode(content)]
+    except (ValueError, RecursionError):
+        require("<think>" not in tail, "unfinished thought")
+        objects, end = [], 0
+        for opening in re.finditer(r'\{(?=\s*")', tail):
+            try:
+                if opening.start() >= end:
+                    found, end = CONTENT.raw_decode(tail, opening.start())
+                    objects.append(found)
+            except (ValueError, RecursionError):
+                continue
+    verdicts = [found for found in objects if isinstance(found, dict) and "preference" in found]
+    require(len(re.findall(r'(?<!\\)"preference"\s*:', tail)) <= len(verdicts), "an unreadable verdict")
+    require(all(isinstance(verdict["preference"], str) for verdict in verdicts), "a preference is no string")
+    return verdicts
+
+
+def score(value: Any, scale: list[int]) -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*-?[0-9]{1,9}\s*", value):
+        value = int(value.strip())
+    require(type(value) in (int, float) and scale[0] <= value <= scale[1] and value == int(value), "a bad score")
+    return int(value)
+
+
+def read_answer(content: str, juror: str, version: Version) -> Answer | None:
+    """None is a void vote."""
+    task, prompt, tail = version.design["task"], version.jurors[juror]["prompt"], content.rpartition("</think>")[2]
+    answers = []
+    try:
+        if juror in version.patterned:
+            require("<think>" not in tail, "unfinished thought")
+            found = [next(filter(None, m.groups()), "").strip() for m in re.finditer(prompt["pattern"], tail)]
+            kept = {"all": found, "first": found[:1], "last": found[-1:]}[prompt["take"]]
+            answers = [Answer(prompt["labels"].get(word, word.upper()), None) for word in kept]
+        else:
+            for verdict in json_verdicts(content, tail):
+                scores = {
+                    sense: (
+                        score(dig(verdict, "A", sense), task["scale"]),
+                        score(dig(verdict, "B", sense), task["scale"]),
+                    )
+                    for sense in (task["senses"] if juror in version.scoring else ())
+                }
+                answers.append(Answer(verdict["preference"].strip().upper(), scores or None))
+    except Fault:
+        return None
+    choices = ("A", "B", "N") if task["allow_none"] or juror in version.blind else ("A", "B")
+    return (
+        answers[0] if answers and answers.count(answers[0]) == len(answers) and answers[0].choice in choices else None
+    )
+
+
+def count_tokens(usage: Any) -> tuple[int | None, int | None]:
+    def count(*path: str) -> int | None:
+        value = dig(usage, *path)
+        return value if type(value) is int and value >= 0 else None
+
+    read, written = count("prompt_tokens"), count("completion_tokens")
+    if read is None and (read := count("input_tokens")) is not None:
+        read += (count("cache_creation_input_tokens") or 0) + (count("cache_read_input_tokens") or 0)
+        written = count("output_tokens")
+    if written is None:
+        return read, None
+    rest = 0 if read is None else (count("total_tokens") or 0) - read
+    return read, max(written, count("completion_tokens_details", "reasoning_tokens") or 0, rest)
+
+
+def billed(usage: Any) -> Decimal:
+    parts = [usage["cost"]]
+    if usage.get("is_byok") is True:
+        parts.append(dig(usage, "cost_details", "upstream_inference_cost"))
+    return sum((Decimal(part).quantize(Decimal("1e-12"), ROUND_CEILING) for part in parts), Decimal(0))
+
+
+def priced(price: Json | None, read: int, written: int, batch: bool) -> Decimal:
+    if not price:
+        return Decimal(0)
+    usd = (read * Decimal(price["input"]) + written * Decimal(price["output"])) / 10**6 + Decimal(price["request"])
+    return usd * Decimal(price["batch"]) if batch else usd
