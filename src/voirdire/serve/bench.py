@@ -1,0 +1,90 @@
+"""People's links, what each is asked next, and how an answer enters the record."""
+
+import hashlib
+import hmac
+import json
+import os
+import secrets
+from decimal import Decimal
+from pathlib import Path
+
+from voirdire.design.model import REPEATS
+from voirdire.dispatch.attempts import Errand
+from voirdire.dispatch.docket import Docket
+from voirdire.errors import BadInput
+from voirdire.exact import Json, canonical
+from voirdire.jurors.seat import PLAIN_ENVELOPE, Reply, request_body
+from voirdire.materials.draw import seeded
+from voirdire.plan.plan import Call
+from voirdire.record.history import ANSWERED, History
+from voirdire.record.registration import latest
+
+# Kept out of the record, which is meant to be shared.
+TOKENS_FILE = ".voirdire-links.json"
+
+
+def _tokens(folder: Path, people: list[str]) -> dict[str, str]:
+    path, partial = folder / TOKENS_FILE, folder / f"{TOKENS_FILE}.partial"
+    known = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    tokens = {name: known.get(name) or secrets.token_urlsafe(24) for name in people}
+    with open(partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        json.dump(known | tokens, file)
+    partial.replace(path)
+    return tokens
+
+
+class Bench:
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._seat()
+        if not self.tokens:
+            raise BadInput('No juror is a person. Add one, as [jurors.NAME] with provider = "person".')
+
+    def _seat(self) -> None:
+        self.version = latest(self.history)
+        self.design, self.docket = self.version.plan.design, Docket(self.version.plan, self.history)
+        people = [name for name, juror in self.design.jurors.items() if juror.provider == "person"]
+        self.tokens = _tokens(self.history.record.path.parent, people)
+        self.queues = {name: self._queue(name) for name in people}
+
+    def _queue(self, person: str) -> list[Call]:
+        """Every unit in one order, and then again in the other, so that the two are as far apart as can be."""
+        units: dict[object, list[Call]] = {}
+        calls = [call for stage in self.version.plan.stages.values() for call in stage if call.juror == person]
+        for call in (call for call in calls if call.stage != REPEATS):
+            units.setdefault((id(call.item), call.condition), []).append(call)
+        # The secret token is the seed, so that a reader of the design cannot work out what stands where.
+        random = seeded(self.tokens[person])
+        shuffled = [random.sample(unit, len(unit)) for unit in random.sample(list(units.values()), len(units))]
+        return [unit[turn] for turn in (0, 1) for unit in shuffled] + [call for call in calls if call.stage == REPEATS]
+
+    def person(self, token: str) -> str | None:
+        """Whose link this is, under the version that is in force now."""
+        if self.history.refresh().of_kind("registered")[-1]["seq"] != self.version.event["seq"]:
+            self._seat()
+        return next(
+            (name for name, own in self.tokens.items() if hmac.compare_digest(own.encode(), token.encode())), None
+        )
+
+    def owed(self, person: str) -> list[Call]:
+        return [call for call in self.queues[person] if not self.history.closing(call.id)]
+
+    def next_call(self, person: str) -> Call | None:
+        owed = self.owed(person)
+        open_stages = {stage for stage in {call.stage for call in owed} if self.docket.may_enter(stage)}
+        return next((call for call in owed if call.stage in open_stages), None)
+
+    def ticket(self, call: Call) -> str:
+        """Names a call in the page, without telling anything about it."""
+        return hmac.new(self.tokens[call.juror].encode(), call.id.encode(), hashlib.sha256).hexdigest()[:32]
+
+    def record(self, call: Call, answer: Json, seconds: float | None) -> bool:
+        """Issues and settles in one commit, so that nothing can be lost between the two. False if it is no answer."""
+        errand, attempt, raw = Errand.voting(self.design), self.history.next_attempt(call.id), canonical(answer)
+        issued = errand.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call))
+        settled = errand.settled(call, attempt, Decimal(0), 0, Reply(raw=raw, provider="person"))
+        if settled["state"] != ANSWERED:
+            return False
+        self.history.record.append([issued, settled | {"seconds": seconds}], [PLAIN_ENVELOPE.encode(), raw])
+        self.history.refresh()
+        return True

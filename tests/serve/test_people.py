@@ -1,0 +1,103 @@
+"""A script answers here, so every juror is marked `scripted`, and every result SIMULATED."""
+
+import json
+import socket
+from contextlib import contextmanager
+
+import pytest
+
+from support import BETTER, make, pairs, simulated, spawn
+
+PEOPLE = "".join(f'[jurors.{name}]\nprovider = "person"\nscripted = true\n' for name in ("one", "two"))
+MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }}'
+
+
+@contextmanager
+def serving(folder, port):
+    with spawn("serve", folder, "--port", port, "--json") as server:
+        try:
+            yield json.loads(server.stdout.readline())["links"]
+        finally:
+            server.kill()
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+def answer(page):
+    """By keyboard: the two scores, the preference, and Enter. Returns the passages as they stood."""
+    shown = page.locator("#a").text_content(), page.locator("#b").text_content()
+    page.keyboard.type("62a" if "GOOD" in shown[0] else "26b")
+    page.locator("textarea").fill(MARKUP)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    return shown
+
+
+def progress(page):
+    return int(page.locator("#progress").text_content().split()[0])
+
+
+def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, browser, port, tmp_path):
+    rows = [row | {"text": f"{row['text']} {MARKUP}", "id": f"secret-{row['id']}"} for row in pairs(5)]
+    cli(
+        "freeze",
+        make(
+            tmp_path, PEOPLE + simulated(accuracy=1), BETTER, rows=rows, task='senses = { accuracy = "It is right." }'
+        ),
+    )
+    assert "one (10 calls), two (10 calls)" in cli("run", tmp_path, status=3).err
+    pages = {name: browser.new_context().new_page() for name in ("one", "two")}
+    seen = {name: [] for name in pages}
+    with serving(tmp_path, port) as links:
+        for name, page in pages.items():
+            page.goto(links[name])
+        one, two = pages.values()
+        assert links["one"].startswith("http://127.0.0.1:")
+        assert not [word for word in ("secret", "rival", "text-first") if word in one.content() + one.url]
+        assert (one.locator("img").count(), one.title()) == (0, "Compare two passages")
+        assert one.request.get(links["one"][:-1]).status == one.request.post(links["one"] + "x").status == 404
+        form = {"ticket": one.locator("[name=ticket]").input_value(), "preference": "A", "A0": "1", "B0": "1"}
+        one.request.post(links["two"], form=form)
+        assert one.request.post(links["one"], form=form | {"A0": "99"}).status == 400
+        for _ in range(3):
+            for name, page in pages.items():
+                seen[name].append(answer(page))
+        one.request.post(links["one"], form=form)
+        one.reload()
+        assert (progress(one), progress(two)) == (3, 3)
+    with serving(tmp_path, port) as again:
+        assert again == links
+        for _ in range(7):
+            for name, page in pages.items():
+                seen[name].append(answer(page))
+        assert "That was the last one" in one.content()
+    assert all(shown[5:] == [pair[::-1] for pair in shown[:5]] for shown in seen.values())
+    results = cli("run", tmp_path, "--json").json
+    assert (
+        results["spend"]["attempts"],
+        results["arms"]["main"]["units"]["for"],
+        results["arms"]["main"]["drops"]["accuracy"],
+    ) == (30, 15, "11/3")
+    assert results["people"] == {"among_people": {"same": 5, "of": 5}, "with_people": {"sim": {"same": 10, "of": 10}}}
+    assert results["labels"] == ["SIMULATED"]
+    assert "not independent" in (tmp_path / "report.md").read_text()
+    assert cli("verify", tmp_path, "--json").json["verified"]
+    cli("export", tmp_path)
+    attempts = [json.loads(line) for line in (tmp_path / "export" / "attempts.jsonl").read_text().splitlines()]
+    assert all(each["seconds"] > 0 for each in attempts if each["provider"] == "person")
+    one.goto((tmp_path / "report.html").as_uri() + "#votes?juror=one")
+    one.locator("dialog tbody a").first.click()
+    assert (json.loads(one.locator("dialog pre").first.text_content())["reason"], one.locator("img").count()) == (
+        MARKUP,
+        0,
+    )
+
+
+def test_serve_needs_a_person(cli, tmp_path):
+    cli("freeze", make(tmp_path))
+    assert "No juror is a person" in cli("serve", tmp_path, status=2).err
