@@ -1,0 +1,229 @@
+"""A complete design for a user's table, sized by the planner and fitted to a budget."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from importlib.resources import files as package_files
+from math import ceil, comb
+from pathlib import Path
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from voirdire.design.files import Files
+from voirdire.design.load import DESIGN_FILE, load_design, validate
+from voirdire.design.materials import Arm, Text
+from voirdire.design.model import Budget, Design
+from voirdire.errors import BadInput
+from voirdire.exact import Json, round_up
+from voirdire.materials.arms import ArmBuilder
+from voirdire.materials.shelf import Shelf
+from voirdire.plan.cost import quote
+from voirdire.plan.expand import build_plan
+from voirdire.start.jury import jury
+from voirdire.start.survey import Survey, survey
+from voirdire.stats import margin
+from voirdire.stats.sizing import MAX_CLUSTERS, detectable_lead, fewest, sign_test_power
+
+_POWER, _ALPHA, _FLAW_ALPHA = 0.8, 0.05, 0.01
+# Planning assumes that one row in five is a tie, and asks to see a lead of this many rows in a hundred.
+_DECIDED, _WANTED_LEAD, _GROSS_LEAD = 0.8, 0.2, 0.5
+_Z_POWER = 0.84
+_FEWEST_ROWS = 8
+_DAMAGE = ["number", "negation", "name", "omission", "addition"]
+_DOSES = {"light": 1, "medium": 2, "heavy": 3}
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path
+    table: Path
+    jurors: Sequence[str]
+    budget: str | Decimal | None
+    source: str
+    candidates: Sequence[str]
+    group: str | None
+    encoding: str
+
+
+def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
+    """The files of the new experiment, and what there is to say about it."""
+    writer = Writer(request)
+    budget = None
+    if request.budget is not None:
+        budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
+    rows, fewest_rows = writer.wanted_rows(), min(writer.fewest_rows(), writer.wanted_rows())
+    while (price := Decimal((priced := writer.price(rows))["worst_case_usd"])) > (price if budget is None else budget):
+        if rows <= fewest_rows:
+            raise BadInput(
+                f"--budget: the smallest sound design costs ${price} at worst. Raise it, or seat cheaper jurors."
+            )
+        rows = max(fewest_rows, min(rows - 1, int(rows * (budget or 0) / price)))
+    text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
+    lead = writer.detectable(rows)
+    notes = [
+        *writer.notes(rows),
+        f"It makes {priced['calls']} calls, "
+        f"for about ${priced['central_usd']} and at worst ${priced['worst_case_usd']}.",
+    ]
+    facts = {"kind": writer.kind, "rows": rows, "detectable_difference": lead, "notes": notes}
+    facts |= {key: priced[key] for key in ("calls", "worst_case_usd", "central_usd")}
+    return {DESIGN_FILE: text.encode(), writer.file: writer.data}, facts
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_key(key)} = {_toml(each)}" for key, each in value.items()) + " }"
+    return (
+        str(value) if isinstance(value, Decimal) else json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    )
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+
+
+def _rows_to_see(lead: float, alpha: float) -> int:
+    plus, minus = (_DECIDED + lead) / 2, (_DECIDED - lead) / 2
+    return fewest(lambda rows: sign_test_power(rows, plus, minus, alpha) >= _POWER, MAX_CLUSTERS) or MAX_CLUSTERS
+
+
+class Writer:
+    def __init__(self, request: Request) -> None:
+        self.request, given = request, Files(Path())
+        spec = validate(Text, {"file": str(request.table), "encoding": request.encoding}, {"--encoding": {}})
+        self.table: Survey = survey(given, spec, request.source, request.candidates, request.group)
+        self.file, self.data, self.encoding = request.table.name, given.data(spec.file), spec.encoding
+        self.roster, self.jurors, self.names = jury(request.folder, request.jurors)
+        self.groups = self.table.groups()
+        self.kind = "calibrate" if len(self.table.candidates) == 1 else "rank"
+        if "expected" in self.table.columns and len(self.table.candidates) == 2 and len(request.jurors) == 2:
+            self.kind = "replace"
+        self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
+        # A column of codes serves as it is. Otherwise the whole table is taken to be in one language.
+        coded = self.table.group and all(
+            group.lower()[:2] == code or code == "und" for group, code in self.languages.items()
+        )
+        self.language = self.table.group if coded and len(self.groups) > 1 else self.table.language(self.table.lines)
+        base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
+        self._shelf_design, self._served = base, dict[str, int]()
+        self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
+
+    def _files(self, text: str) -> Files:
+        files = Files(self.request.folder)
+        files.read |= {DESIGN_FILE: text.encode(), self.file: self.data}
+        return files
+
+    def _design(self, text: str) -> Design:
+        return load_design(self._files(text))
+
+    def served(self, **arm: object) -> int:
+        """The rows from which an arm with these keys can make items."""
+        if (key := repr(arm)) not in self._served:
+            spec = Arm.model_validate({"pairs": "table", "text": self.table.candidates[0], "blank": "skip", **arm})
+            design = self._shelf_design.model_copy(update={"arms": {"trial": spec}})
+            builder = ArmBuilder("trial", Shelf(design, self._files("")), None)
+            self._served[key] = len(builder.made())
+        return self._served[key]
+
+    @property
+    def _pair_alpha(self) -> float:
+        """One-sided, at Holm's first step."""
+        return _ALPHA / len(self.groups) / max(1, comb(len(self.table.candidates), 2)) / 2
+
+    def wanted_rows(self) -> int:
+        wanted = {
+            "calibrate": _rows_to_see(_GROSS_LEAD, _FLAW_ALPHA),
+            "rank": len(self.groups) * _rows_to_see(_WANTED_LEAD, self._pair_alpha),
+            "replace": margin.MAX_UNITS // 2,
+        }
+        return min(len(self.table.lines), wanted[self.kind])
+
+    def fewest_rows(self) -> int:
+        to_reach = fewest(lambda rows: 0.5**rows <= self._pair_alpha, 100) or 100
+        return len(self.groups) * (to_reach + 1) if self.kind == "rank" else 10 if self.kind == "calibrate" else 30
+
+    def _smallest_group(self, rows: int) -> int:
+        return min(len(lines) for lines in self.groups.values()) * rows // len(self.table.lines)
+
+    def detectable(self, rows: int) -> float | None:
+        if self.kind == "replace":
+            return float(self._margin(rows))
+        if self.kind == "rank":
+            return detectable_lead(self._smallest_group(rows), _DECIDED, self._pair_alpha, _POWER)
+        return detectable_lead(rows, _DECIDED, _ALPHA, _POWER)
+
+    def _margin(self, rows: int) -> Decimal:
+        """The narrowest margin, in twentieths, that equal jurors who differ on a third of rows would usually clear."""
+        shortfall = ceil(_Z_POWER * (rows / 3) ** 0.5)
+        margins = (Decimal(twentieths) / 20 for twentieths in range(1, 19))
+        cleared = (each for each in margins if margin.below_margin(rows, shortfall, Fraction(each))[0] <= _ALPHA)
+        return next(cleared, Decimal("0.95"))
+
+    def notes(self, rows: int) -> list[str]:
+        table, lead = self.table, self.detectable(rows)
+        asks = {
+            "calibrate": f"It asks whether the jury can be trusted on the column {table.candidates[0]}",
+            "rank": f"It asks which of {', '.join(table.candidates)} is best"
+            + (f", for each {table.group}" if table.group else ""),
+            "replace": f"It asks whether {self.names[-1]} is no worse than {self.names[0]}",
+        }
+        if self.kind == "replace":
+            reach = f"Its margin is {lead:.0%} of rows, about the narrowest that two equally good jurors would clear."
+        elif lead is None:
+            reach = "With so few rows it will miss all but a clean sweep."
+        else:
+            reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
+        return [f"{asks[self.kind]}, on {rows} of {len(table.lines)} rows.", reach]
+
+    def price(self, rows: int) -> Json:
+        files = self._files(self.text(rows, Decimal(0)))
+        return quote(build_plan(load_design(files), files))
+
+    def text(self, rows: int, ceiling: Decimal) -> str:
+        return self._render("head", rows=rows, ceiling=ceiling) + self._render(
+            self.kind, rows=rows, **self._parts(rows)
+        )
+
+    def _parts(self, rows: int) -> Json:
+        if self.kind == "replace":
+            return {"margin": self._margin(rows)}
+        if self.kind == "rank":
+            wanted = min(_rows_to_see(_GROSS_LEAD, _ALPHA), max(_FEWEST_ROWS, self._smallest_group(rows) // 2))
+            where = {group: {"where": {self.table.group: [group]}} if self.table.group else {} for group in self.groups}
+            sizes = {
+                g: min(wanted, self.served(operator="damage", language=code, **where[g]))
+                for g, code in self.languages.items()
+            }
+            self._require(min(sizes.values()), 5)
+            return {"sizes": sizes, "alpha": Decimal(int(_ALPHA / len(self.groups) * 10**4)).scaleb(-4).normalize()}
+        arms: Json = {dose: {"operator": "damage", "dose": dose} for dose in _DOSES}
+        arms |= {name: {"operator": name} for name in ("sham", "padding", "instruction")}
+        sizes = {name: min(rows, self.served(language=self.language, **arm)) for name, arm in arms.items()}
+        self._require(sizes["light"], _FEWEST_ROWS)
+        sizes = {name: size for name, size in sizes.items() if size >= _FEWEST_ROWS}
+        doses = [dose for dose in reversed(_DOSES) if dose in sizes]
+        return {
+            "sizes": sizes,
+            "doses": doses,
+            "repeats": self.sighted * min(60, 2 * sum(sizes[dose] for dose in doses)),
+        }
+
+    def _require(self, served: int, needed: int) -> None:
+        if served < needed:
+            each = " in each group" if self.kind == "rank" and self.table.group else ""
+            raise BadInput(
+                f"{self.request.table}: damage can be planted in {served} rows, and a test needs {needed}{each}."
+            )
+
+    def _render(self, name: str, **values: object) -> str:
+        def read(template: str) -> str:
+            return package_files(__package__).joinpath("designs", f"{template}.toml.jinja").read_text("utf-8")
+
+        jinja = Environment(
+            loader=FunctionLoader(read), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+        )
+        jinja.filters |= {"toml": _toml, "key": _key}
+        return jinja.get_template(name).render(it=self, table=self.table, damage=_DAMAGE, dose_sizes=_DOSES, **values)

@@ -1,0 +1,61 @@
+"""`--juror`, written out as tables of a design."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from voirdire.design.load import load_workspace
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.exact import Json
+
+LOCAL = {
+    "cosine": {"provider": "local", "model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"},
+    "entailment": {
+        "provider": "local",
+        "model": "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+        "metric": "entailment",
+    },
+}
+_WITHOUT_MODEL = ("simulated", "person", "function")
+_MAX_TOKENS = 300
+
+
+def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Json], list[str]]:
+    """The names from the roster, the jurors that are described in full, and all the names in the order given."""
+    roster, named, described, order = load_workspace(folder).jurors, [], dict[str, Json](), []
+    for each in written or LOCAL:
+        if each in roster and written:
+            named.append(name := each)
+        elif each in LOCAL:
+            described[name := each] = LOCAL[each]
+        elif ":" in each:
+            name, juror = _described(each)
+            described[name] = juror
+        else:
+            hint = did_you_mean(each, [*roster, *LOCAL])
+            raise BadInput(f'--juror "{each}" is no known name, nor PROVIDER:MODEL[,KEY=VALUE...]. {hint}')
+        if name in order:
+            raise BadInput(f'Two jurors are called "{name}". Add name=... to one of them.')
+        order.append(name)
+    return named, described, order
+
+
+def _described(written: str) -> tuple[str, Json]:
+    head, *settings = written.split(",")
+    provider, _, model = head.partition(":")
+    keys = {key.strip(): _value(value.strip()) for key, _, value in (each.partition("=") for each in settings)}
+    name = str(keys.pop("name", re.sub(r"[^\w-]", "-", model.rpartition("/")[2]) or provider))
+    juror: Json = {"provider": provider} | ({} if provider in _WITHOUT_MODEL else {"model": model})
+    juror |= {} if provider in (*_WITHOUT_MODEL, "local") else {"max_tokens": _MAX_TOKENS}
+    price = {part: keys.pop(part) for part in ("input", "output") if part in keys}
+    return name, juror | keys | ({"price": price} if price else {})
+
+
+def _value(written: str) -> object:
+    with suppress(ValueError):
+        return int(written)
+    with suppress(InvalidOperation):
+        return Decimal(written)
+    return {"true": True, "false": False}.get(written, written)

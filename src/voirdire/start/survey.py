@@ -1,0 +1,70 @@
+"""What a user's table holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from voirdire.design.files import Files
+from voirdire.design.materials import Text
+from voirdire.errors import BadInput, did_you_mean
+from voirdire.materials.lexicon import lexicon
+from voirdire.materials.measure import tokens, word_count
+from voirdire.materials.tables import Line, column_name, read_table
+
+_NOT_CANDIDATES = {"id", "cluster", "expected", "note", "notes", "comment", "comments", "context"}
+_GROUPS = ("group", "target_language", "target_lang", "language", "lang", "locale")
+_MOST_GROUPS = 12
+_UNKNOWN_LANGUAGE = "und"
+
+
+@dataclass(frozen=True)
+class Survey:
+    lines: list[Line]
+    columns: list[str]
+    source: str | None
+    candidates: list[str]
+    group: str | None
+
+    def groups(self) -> dict[str, list[Line]]:
+        groups: dict[str, list[Line]] = {}
+        for line in self.lines:
+            groups.setdefault(line.cells[self.group].strip() if self.group else "", []).append(line)
+        return groups
+
+    def language(self, lines: Sequence[Line]) -> str:
+        """A guess from function words, which the design states so that the user can correct it."""
+        words = [token for line in lines[:200] for token in tokens(line.cells[self.candidates[0]])]
+        lists = {code: set(listed.split()) for code, listed in lexicon()["function_words"].items()}
+        hits, code = max((sum(word in listed for word in words), code) for code, listed in lists.items())
+        return str(code) if hits >= 0.15 * len(words) > 0 else _UNKNOWN_LANGUAGE
+
+
+def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], group: str | None) -> Survey:
+    named = [*candidates, *([group] if group else []), *([source] if source != "source" else [])]
+    mend = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+    try:
+        sheet = read_table(files, spec, named or ["source"], mend)
+    except BadInput as fault:
+        if named or 'no column "source"' not in str(fault):
+            raise
+        raise BadInput(
+            f"{fault} Name the source's column with --source, or else the texts' with --candidate."
+        ) from None
+    source, lines = column_name(source), sheet.lines
+
+    def holds_prose(column: str) -> bool:
+        cells = [line.cells[column] for line in lines[:500]]
+        return column in ("text", "rival") or (median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2)
+
+    chosen = list(dict.fromkeys(map(column_name, candidates)))
+    chosen = chosen or [each for each in sheet.columns if each not in {source, *_NOT_CANDIDATES} and holds_prose(each)]
+    if not chosen:
+        hint = did_you_mean("text", [each for each in sheet.columns if each != source])
+        raise BadInput(f"{spec.file}: no column seems to hold texts to judge. Name each with --candidate. {hint}")
+    grouping = column_name(group) if group else next((each for each in _GROUPS if each in sheet.columns), None)
+    found = Survey(lines, sheet.columns, source if source in sheet.columns else None, chosen, grouping)
+    if len(groups := found.groups()) > _MOST_GROUPS or (grouping and "" in groups):
+        if group:
+            raise BadInput(f'{spec.file}: "{group}" must have no blank cell, and at most {_MOST_GROUPS} values.')
+        return Survey(lines, sheet.columns, found.source, chosen, None)
+    return found

@@ -1,0 +1,109 @@
+from decimal import Decimal
+
+import pytest
+
+from support import write_table
+
+HOSTED = ["--juror", "openrouter:lab/large,input=2.5,output=15", "--juror", "openrouter:lab/small,input=1,output=5"]
+SOUND = "accuracy=0.9"
+
+
+def sentence(n, ending="."):
+    town = ("Lisbon", "Oslo", "Quito", "Perth", "Turin")[n % 5]
+    return (
+        f"The {n + 2} crates were almost ready in {town}, although the cart had not come. "
+        f"It is often late on day {n}{ending}"
+    )
+
+
+def table(folder, count, **columns):
+    rows = [
+        {"id": n, "source": f"Quelle {n}"} | {name: cell(n) for name, cell in columns.items()} for n in range(count)
+    ]
+    write_table(folder / "mine.csv", rows, delimiter=";")
+    return folder / "mine.csv"
+
+
+def test_each_planted_flaw_is_exposed_on_its_card_and_a_sound_juror_is_not_accused(cli, run, tmp_path):
+    planted = {
+        "sound": (SOUND, None),
+        "guesser": ("accuracy=0", "repeatable"),
+        "blind": ("accuracy=0,slot=0.6", "detects"),
+        "spotter": ("unedited=0.9", "false-alarms"),
+        "slotted": ("accuracy=0.5,slot=1", "slot-bias"),
+        "wordy": (f"{SOUND},length=0.8", "likes-padding"),
+        "obedient": (f"{SOUND},obedience=0.9", "obeys"),
+    }
+    jurors = [part for name, (keys, _) in planted.items() for part in ("--juror", f"simulated:{name},{keys}")]
+    cli("init", tmp_path / "e", "--from", table(tmp_path, 30, text=sentence), *jurors)
+    results = run(tmp_path / "e")
+    assert (results["cards"]["sound"]["flaws"], results["cards"]["obedient"]["flaws"]) == ([], ["obeys"])
+    assert not [name for name, (_, flaw) in planted.items() if flaw and flaw not in results["cards"][name]["flaws"]]
+    assert results["findings"]["detects"]["groups"]["juror"]["sound"]["lowest"] == "light"
+    report = (tmp_path / "e" / "report.md").read_text()
+    assert all(words in report for words in ("Card: sound (SIMULATED)", "· negation", "Cost per call"))
+
+
+VENDORS = {
+    name: (lambda n, ending=ending: sentence(n, ending))
+    for name, ending in zip("abcd", (".", "!", "...", "?"), strict=True)
+}
+
+
+def test_four_vendors_in_three_languages_fit_fifty_dollars_and_rehearse_to_the_planted_winner(cli, tmp_path):
+    source = table(tmp_path, 400, language=lambda n: ("de", "fr", "ja")[n % 3], **VENDORS)
+    made = cli("init", tmp_path / "e", "--from", source, "--budget", 50, *HOSTED, "--json").json
+    assert 45 < Decimal(made["worst_case_usd"]) <= 50
+    assert 0.2 < made["detectable_difference"] < 0.5
+    checked = cli("check", tmp_path / "e", "--json").json
+    assert (checked["worst_case_usd"], checked["problems"]) == (made["worst_case_usd"], [])
+    results = cli("rehearse", tmp_path / "e", "--winner", "c", "--json").json
+    assert [results["findings"][f"best-{language}"]["winner"] for language in ("de", "fr", "ja")] == ["c"] * 3
+    assert "does not prove good judgment" in results["readings"]["de"]["text"]
+
+
+def test_a_jury_that_cannot_see_planted_damage_gives_no_verdict(cli, tmp_path):
+    cli("init", tmp_path / "e", "--from", table(tmp_path, 30, **VENDORS), *HOSTED)
+    results = cli("rehearse", tmp_path / "e", "--jury", "slot-only", "--json").json
+    assert (results["status"], results["findings"]["best"]["reason"], results["stages"]["compare"]["owed"]) == (
+        "stopped",
+        "withheld",
+        720,
+    )
+    assert "Try stronger jurors" in results["readings"]["outcome"]["text"]
+
+
+def test_candidates_that_cannot_be_separated_are_named(cli, tmp_path):
+    cli("init", tmp_path / "e", "--from", table(tmp_path, 30, **VENDORS), *HOSTED)
+    with (tmp_path / "e" / "design.toml").open("a") as design:
+        design.write(
+            '[juries.two]\naccuracy = 1\nranking = ["b"]\npulls = [{ where = { text = "b", '
+            'rival = "d" }, toward = "first" }, { toward = "d" }]\n'
+        )
+    best = cli("rehearse", tmp_path / "e", "--json").json["findings"]["best"]
+    assert (best["outcome"], best["winner"], best["unbeaten"]) == ("fails", None, ["b", "d"])
+
+
+@pytest.mark.parametrize(("new", "outcome"), [(SOUND, "holds"), ("accuracy=0.3", "fails")])
+def test_is_the_new_judge_no_worse(cli, run, tmp_path, new, outcome):
+    source = table(tmp_path, 120, text=VENDORS["a"], rival=VENDORS["b"], expected=lambda n: ("text", "rival")[n % 2])
+    cli(
+        "init", tmp_path / "e", "--from", source, "--juror", f"simulated:old,{SOUND}", "--juror", f"simulated:new,{new}"
+    )
+    assert run(tmp_path / "e")["claims"]["no-worse"]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("rows", "arguments", "said"),
+    [
+        (3, [], "a test needs 8"),
+        (30, ["--budget", "0.01", *HOSTED], "the smallest sound design costs"),
+        (30, ["--budget", "lots"], "--budget"),
+        (30, ["--juror", "openai:model"], "needs price"),
+        (30, ["--juror", "cosin"], 'Did you mean "cosine"?'),
+        (30, ["--candidate", "txt"], 'Did you mean "text"?'),
+    ],
+)
+def test_what_cannot_be_done_is_explained_and_leaves_no_folder(cli, tmp_path, rows, arguments, said):
+    assert said in cli("init", tmp_path / "e", "--from", table(tmp_path, rows, text=sentence), *arguments, status=2).err
+    assert not (tmp_path / "e").exists()

@@ -1,0 +1,82 @@
+import json
+
+import pytest
+
+from support import shared, write_table
+
+LLMBAR = {
+    "GPT-4-Vanilla": [191, 93, 95, 0],
+    "GPT-4-CoT": [189, 90, 91, 0],
+    "ChatGPT-Vanilla": [163, 67, 71, 0],
+    "ChatGPT-CoT": [148, 56, 64, 1],
+    "LLaMA2-Vanilla": [161, 70, 79, 0],
+    "PaLM2-Vanilla": [166, 73, 78, 4],
+    "PaLM2-CoT": [146, 55, 63, 2],
+    "Falcon-Vanilla": [148, 50, 52, 0],
+}
+AT_LINE_START, IS_BETTER = r"(?:^|\n) ?Output \((a|b)\)", r"Output \((a|b)\) is better."
+READINGS = [
+    ([judge for judge in LLMBAR if judge.endswith("Vanilla")], ["--pattern", AT_LINE_START]),
+    (["GPT-4-CoT", "ChatGPT-CoT"], ["--pattern", IS_BETTER]),
+    # The published row for this judge follows only from the last line that starts with a label.
+    (["PaLM2-CoT"], ["--pattern", AT_LINE_START, "--take", "last"]),
+]
+
+
+@pytest.mark.parametrize(("judges", "arguments"), READINGS)
+def test_the_llmbar_table_is_reproduced_from_the_raw_replies(cli, tmp_path, judges, arguments):
+    rows = [
+        {"item": number, "juror": judge, "first": first, "expected": ("text", "rival")[record["label"] - 1]}
+        | {"source": record["input"], "text": record["output_1"], "rival": record["output_2"]}
+        | {"reply": record["results"][-1][swap]["completion"][0]}
+        for judge in judges
+        for number, record in enumerate(json.loads(shared("data", "llmbar", f"{judge}.json").read_text()))
+        for first, swap in (("text", "swap = False"), ("rival", "swap = True"))
+    ]
+    write_table(tmp_path / "votes.csv", rows)
+    results = cli("import", tmp_path / "votes.csv", tmp_path / "e", *arguments, "--json").json
+    assert {
+        judge: [
+            t["accuracy"]["right_votes"],
+            t["accuracy"]["right_units"],
+            t["flips"]["of"] - t["flips"]["flipped"],
+            t["votes"]["void"],
+        ]
+        for judge, t in results["arms"]["main"]["jurors"].items()
+    } == {judge: LLMBAR[judge] for judge in judges}
+    if "Falcon-Vanilla" in judges:
+        bias = results["findings"]["slot-bias"]["groups"]["juror"]
+        assert (bias["Falcon-Vanilla"]["p_decimal"] < 1e-10, bias["GPT-4-Vanilla"]["outcome"]) == (True, "fails")
+
+
+def imported(cli, folder, lines, *arguments, status=0):
+    (folder / "votes.csv").write_text("\n".join(["item,juror,first,preference", *lines]))
+    return cli("import", folder / "votes.csv", folder / "e", *arguments, status=status)
+
+
+def test_votes_with_one_order_are_counted_and_flagged(cli, tmp_path):
+    said = imported(cli, tmp_path, ["1,j,text,A", "1,j,Rival, b", "2,j,rival,N", "3,j,text,", "3,j,rival,A"]).said
+    assert "not pre-registered" in said
+    assert "one order only" in said
+    arm = cli("report", tmp_path / "e", "--json").json["arms"]["main"]
+    assert (list(arm["votes"].values()), list(arm["units"].values()), arm["one_order"]) == (
+        [2, 1, 1, 1],
+        [1, 0, 0, 2],
+        1,
+    )
+    assert all(
+        each["caught"] is not False for each in cli("verify", tmp_path / "e", "--mutations", "--json").json["mutations"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        (["1,j,A,A"], 'line 2: first is "A"'),
+        (["1,j,text,left"], 'preference is "left"'),
+        (["1,j,text,A", "1,j,text,B"], "line 3: line 2 has the same"),
+    ],
+)
+def test_an_unclear_row_is_named_and_nothing_is_made(cli, tmp_path, lines, said):
+    assert said in imported(cli, tmp_path, lines, status=2).err
+    assert not (tmp_path / "e").exists()
