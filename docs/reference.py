@@ -88,7 +88,7 @@ JSON object on standard output and nothing else. Progress and messages go to sta
 | 0 | Done. A null result, or a stop at a registered gate, is a result. |
 | 1 | A check or a verification failed, the design is not the frozen one, the run is void, or a service overbilled. |
 | 2 | Bad usage or bad input. The message names the file, the place and the mend. |
-| 3 | Not finished, and safe to run again: deferred for budget, interrupted, locked, or waiting for a service or for answers. |
+| 3 | Not finished, and safe to run again: deferred, interrupted, locked, or waiting for a service or for answers. |
 """
 
 

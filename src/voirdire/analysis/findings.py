@@ -104,7 +104,7 @@ class Findings:
 
     def adjusted(self, ballots: Ballots, waiting: Collection[str] = (), bound: bool = False) -> dict[str, PRange]:
         """Holm's adjusted p-values. A member that waits could yet have any p."""
-        adjusted = {}
+        adjusted: dict[str, PRange] = {}
         for members in self.families.values():
             ranges = [
                 test.p_range(ballots, self.excludes(name, bound))

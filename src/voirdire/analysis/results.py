@@ -8,12 +8,15 @@ from typing import Any
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.conclusions import Conclusions, marks
 from voirdire.analysis.spend import spend
+from voirdire.design.model import Design
 from voirdire.exact import FORMAT, Json
 from voirdire.materials.build import without_texts
 from voirdire.record.history import FAILED, History
 from voirdire.record.registration import Version, before_data, signature
 
-_WITHDRAWABLE = ("findings", "claims", "gates", "readings", "predictions", "arms")
+_CONCLUDED = ("findings", "claims", "gates", "readings", "predictions", "arms")
+_DERIVED = ("gates", "readings", "predictions", "families", "sensitivity", "leave_one_out", "cards")
+_KEPT = ("outcome", "reason", "test", "about", "labels", "text", "scope", "role")
 _NOTHING_SHOWN = {"withdrawn": True, "votes": None, "units": None, "jurors": None, "p": None, "value": None}
 
 
@@ -36,7 +39,7 @@ def analyse(history: History, version: Version) -> Analysed:
     first = before_data(history, version)
     design = first.plan.design
     paths = [each["path"] for each in withdrawals]
-    withdrawn = [*design.findings, *design.claims] if [] in paths else [path[1] for path in paths if _decides(path)]
+    withdrawn = [name for path in paths for name in _conclusions_at(path, design)]
     ballots = Ballots.read(version.plan, history)
     registered = Conclusions(ballots if first is version else Ballots.read(first.plan, history), withdrawn=withdrawn)
     concluded = registered.to_json()
@@ -57,13 +60,13 @@ def analyse(history: History, version: Version) -> Analysed:
         **concluded,
         "unregistered": added,
         "withdrawn": withdrawals,
-        "notes": _notes(history, version, ballots),
+        "notes": _notes(history, first, registered.ballots),
     }
     for name, gate in design.gates.items():
         if {gate.requires, *design.findings_under(gate.requires)}.intersection(withdrawn):
             results["gates"][name]["state"] = "withdrawn"
     for path in paths:
-        _withdraw(results, path, withdrawn)
+        _withdraw(results, path)
     return Analysed(results, registered, current)
 
 
@@ -88,41 +91,34 @@ def _added(registered: Json, current: Json) -> Json | None:
 
     added = {
         table: {n: e for n, e in current[table].items() if unlabelled(e) != unlabelled(registered[table].get(n))}
-        for table in _WITHDRAWABLE
+        for table in _CONCLUDED
     }
     return added if any(added.values()) else None
 
 
-def _decides(path: list[Any]) -> bool:
-    return len(path) > 1 and path[0] in ("findings", "claims")
+def _conclusions_at(path: list[Any], design: Design) -> list[str]:
+    """The findings and claims that a withdrawn path covers."""
+    tables = {"findings": list(design.findings), "claims": list(design.claims)}
+    return [name for table, names in tables.items() for name in names if path[:2] in ([], [table], [table, name])]
 
 
-def _withdraw(results: Json, path: list[Any], names: list[str]) -> None:
-    """Blanks a value that did not reproduce. A finding, a claim or an arm goes as a whole."""
-    if not path:
-        for table in ("findings", "claims", "arms"):
-            for name in results[table]:
-                _withdraw(results, [table, name], names)
-        results |= {"unregistered": None, "people": None, "cards": {}}
-    elif path[0] == "unregistered":
-        results["unregistered"] = None
-    elif len(path) > 1 and path[0] in ("findings", "claims", "arms") and path[1] in results[path[0]]:
-        entry = results[path[0]][path[1]]
-        kept = ("outcome", "reason", "test", "about", "labels", "text", "scope", "role")
-        results[path[0]][path[1]] = {key: entry[key] for key in kept if key in entry} | _NOTHING_SHOWN
-    elif len(path) > 1:
-        holder: Any = results
-        try:
-            for step in path[:-1]:
-                holder = holder[step]
-            if not isinstance(holder[path[-1]], dict | list):
-                holder[path[-1]] = None
-        except (LookupError, TypeError):
-            pass  # The value was never the record's own, so there is nothing to blank.
+def _withdraw(results: Json, path: list[Any]) -> None:
+    """Takes out the whole entry in which a value did not reproduce. The empty path stands for every entry."""
+    for table in path[:1] or list(results):
+        entries: Any = results.get(table)
+        if table == "spend":
+            results[table] = entries | {"usd": None, "assumed_usd": None, "stages": {}, "jurors": {}}
+        elif table in ("unregistered", "people"):
+            results[table] = None
+        elif table in ("findings", "claims", "arms"):
+            for name in entries.keys() & (path[1:2] or entries):
+                entries[name] = {key: entries[name][key] for key in _KEPT if key in entries[name]} | _NOTHING_SHOWN
+        elif table in _DERIVED and path:
+            results[table] = {name: entry for name, entry in entries.items() if path[1:2] not in ([name], [])}
 
 
 def _notes(history: History, version: Version, ballots: Ballots) -> Json:
-    """What travels with the result and is stated, not computed from the votes."""
+    """What is stated and not computed. It is the registered version's, so no later amendment can drop a limitation."""
     design = version.plan.design
     closing = (
         history.closing(call.id) for call, vote in zip(version.plan.calls, ballots.votes, strict=True) if vote is None

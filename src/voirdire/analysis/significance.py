@@ -176,10 +176,7 @@ class Margin(Test):
     def _extremes(self, ballots: Ballots, exclude: bool) -> list[tuple[Fraction, bool]]:
         observed = _known(self._observe(ballots)) if exclude else self._observe(ballots)
         low, high = sum(observed.low), sum(observed.high)
-        if self.finding.test == "not-worse":
-            nets = -high, -low
-        else:
-            nets = max(0, low, -high), max(-low, high)
+        nets = (-high, -low) if self.finding.test == "not-worse" else (max(0, low, -high), max(-low, high))
         return [margin.below_margin(len(observed.low), net, self.margin) for net in nets]
 
     def p_range(self, ballots: Ballots, exclude: bool) -> PRange:

@@ -82,7 +82,7 @@ class Trial:
     def chance(self, name: str, outcome: bool = True) -> Chance | None:
         if (branches := self._branches(self.design.findings_under(name))) is not None:
             hits = (each for each in product(*branches) if self.outcomes.decided(b[0] for b in each)[name] is outcome)
-            return Chance(sum((prod(chance for _, chance in each) for each in hits), Fraction(0)))
+            return Chance(sum((prod((chance for _, chance in each), start=Fraction(1)) for each in hits), Fraction(0)))
         count = sum(times for run, times in zip(self.seen, self._seen.values(), strict=True) if run[name] is outcome)
         return Chance(Fraction(count, self.runs), self.runs) if self.runs else None
 

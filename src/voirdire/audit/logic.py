@@ -57,7 +57,8 @@ def _inadmissible(outcomes: Outcomes) -> Iterator[Problem]:
                 "inadmissible",
                 BLOCKING,
                 name,
-                f'A conclusion rests on "{name}", which reads {read} on the arm "{arms[0]}". Admissible there: {allowed}.',
+                f'A conclusion rests on "{name}", which reads {read} on the arm "{arms[0]}". '
+                f"Admissible there: {allowed}.",
                 "Set the finding's sense to one that is admissible.",
             )
 

@@ -31,9 +31,14 @@ class Strength:
         self.headlines = [name for name in tops if name not in self.findings.undecidable and not self._is_control(name)]
         self.primaries = [
             name
-            for name in outcomes.under(self.headlines)
+            for name in dict.fromkeys(finding for headline in self.headlines for finding in self._asserted(headline))
             if isinstance(self.findings.statistics[name], Count | Test) and not self._is_control(name)
         ]
+
+    def _asserted(self, name: str) -> list[str]:
+        """The findings that a claim wants to hold."""
+        claim = self.design.claims.get(name)
+        return [finding for part in claim.all + claim.any for finding in self._asserted(part)] if claim else [name]
 
     def problems(self) -> Iterator[Problem]:
         yield from self._gates()
@@ -42,7 +47,8 @@ class Strength:
         yield from self._slot_proof()
         for name in self.primaries:
             yield from self._clusters(name)
-            yield from self._control(name)
+            if getattr(self.design.findings[name], "toward", "text") == "text":
+                yield from self._control(name)
 
     def _roles(self, name: str) -> set[str]:
         arms = (arm for each in self.design.findings_under(name) for arm in self.findings.touched(each, "arm"))
@@ -70,9 +76,7 @@ class Strength:
                 )
 
     def _sound_juries(self, name: str) -> Iterator[tuple[str, Chance]]:
-        perfect = self.trials["perfect"].chance(name)
-        # A claim that even a perfect jury rarely makes is no aim of the design, unless the author's jury says so.
-        for jury in self.design.juries or (["fallible"] if perfect and perfect.value >= Fraction(1, 4) else []):
+        for jury in self.design.juries or ["fallible"]:
             if chance := self.trials[jury].chance(name):
                 yield jury, chance
 
@@ -82,7 +86,7 @@ class Strength:
             jury, chance = max(self._sound_juries(name), key=lambda each: each[1].value, default=("", None))
             if chance and chance.surely_below(wanted):
                 message = f'Under the jury "{jury}", "{name}" holds with chance {chance}.'
-                mend = "Add items; `voirdire power` says how many."
+                mend = "Add items (see `voirdire power`), or describe the jury that you expect under [juries]."
                 yield Problem("low-power", WARNING, name, message, mend, chance.to_json()["chance"])
         for name in self.primaries:
             count = self.findings.statistics[name]
@@ -91,7 +95,10 @@ class Strength:
                 and count.rule.max_against is not None
                 and (top := power_ceiling(count)) < wanted
             ):
-                message = f'If {float(POWER_AGAINST):.0%} of units go against, the power of "{name}" is at most {Chance(top)}.'
+                message = (
+                    f"If {float(POWER_AGAINST):.0%} of units go against, "
+                    f'the power of "{name}" is at most {Chance(top)}.'
+                )
                 yield Problem("power-ceiling", WARNING, name, message, "Allow more units against.", str(top))
 
     def _lax(self) -> Iterator[Problem]:

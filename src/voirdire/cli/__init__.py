@@ -1,5 +1,6 @@
 """The command line: argument handling only."""
 
+import gc
 import io
 import json
 import sys
@@ -12,6 +13,8 @@ _OUT_OF_ROOM = (27, 28, 122)
 
 
 def main() -> None:
+    # A large run keeps millions of objects alive, which frequent collections would only walk again and again.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from voirdire.report.blocks import Section
 
 app = typer.Typer(
-    help="Pre-registered experiments with a jury of language models.\n\nThe usual way: init, check, rehearse, freeze, run.",
+    help=(
+        "Pre-registered experiments with a jury of language models.\n\nThe usual way: init, check, "
+        "rehearse, freeze, run."
+    ),
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

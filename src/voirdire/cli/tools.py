@@ -45,9 +45,10 @@ def overlap(
         for path, size, digest in zip((a, b), found["tokens"], found["sha256"], strict=True)
     ]
     lines.append(
-        "{shared} shared {n}-grams. The longest shared run has {longest_run} tokens, {content_words} of them content words.".format(
-            **found
-        )
+        (
+            "{shared} shared {n}-grams. The longest shared run has {longest_run} tokens, "
+            "{content_words} of them content words."
+        ).format(**found)
     )
     answer(found, as_json, lambda: "\n".join([*lines, (found["run"] or "")[:400]]).strip())
 

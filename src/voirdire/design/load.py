@@ -22,7 +22,7 @@ Place = Sequence[str | int]
 
 
 def load_design(files: Files) -> Design:
-    if not files.path(DESIGN_FILE).is_file():
+    if DESIGN_FILE not in files.read and not files.path(DESIGN_FILE).is_file():
         raise BadInput(f"{files.folder} has no {DESIGN_FILE}. Name an experiment's folder, or run `voirdire init`.")
     own = files.toml(DESIGN_FILE)
     if isinstance(version := own.get("format"), int) and version > FORMAT:
@@ -117,10 +117,10 @@ def _walk(model: type[BaseModel], location: Place, data: Any) -> tuple[Place, ty
     place: list[str | int] = []
     candidates, owner = [model], model
     for step, part in enumerate(location):
-        if len(candidates) > 1 and (tagged := [each for each in candidates if part in _tags(each)]):
-            if isinstance(data, dict) and part in (data.get("test"), data.get("provider")):
-                candidates = tagged
-                continue
+        tagged = [each for each in candidates if part in _tags(each)]
+        if tagged and candidates[1:] and isinstance(data, dict) and part in (data.get("test"), data.get("provider")):
+            candidates = tagged
+            continue
         present = part in data if isinstance(data, dict) else isinstance(data, list) and isinstance(part, int)
         if not present and not (isinstance(data, dict) and step == len(location) - 1):
             break

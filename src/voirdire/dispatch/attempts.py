@@ -119,6 +119,7 @@ class Errand:
 
 def breach_message(breached: Json) -> str:
     return (
-        f"{breached['message']} The money cap cannot be kept like that, so the run has stopped. Mend the juror's price, "
+        f"{breached['message']} The money cap cannot be kept like that, so the run has stopped. "
+        "Mend the juror's price, "
         "bounds or providers, register that with `voirdire amend --reason ...`, and run again."
     )

@@ -96,7 +96,7 @@ def read_batches(plan: Plan, history: History, paths: Sequence[Path], partial: b
     errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
     batches = {history.attempts[attempt_id].batch for attempt_id in lines}
     due = [each for each in _outstanding(history) if each.id in lines or (each.batch in batches and not partial)]
-    settled, breaches = [], []
+    settled, breaches = list[Json](), list[Json]()
     for attempt in due:
         call = calls[attempt.call]
         reply = _reply(lines.get(attempt.id), plan, call)

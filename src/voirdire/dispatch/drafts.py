@@ -55,7 +55,10 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
         return row.cells[column_name(arm.text)]
 
     questions = {
-        row.id: f"<source>\n{row.cells.get(column_name(arm.source), '')}\n</source>\n\n<passage>\n{passage(row)}\n</passage>"
+        row.id: (
+            f"<source>\n{row.cells.get(column_name(arm.source), '')}\n</source>\n\n<passage>\n"
+            f"{passage(row)}\n</passage>"
+        )
         for row in rows.values()
     }
     answers = consultation.ask(
@@ -85,7 +88,8 @@ def _sites(operator: Operator) -> int:
 def _instructions(operator: Operator) -> str:
     each = f", at least {operator.min_per_type} of each" if operator.min_per_type else ""
     return (
-        f"You prepare a test of judges. Write exactly {_sites(operator)} small edits to the passage, in its own language, "
+        f"You prepare a test of judges. Write exactly {_sites(operator)} small edits to the passage, "
+        "in its own language, "
         f"of these types{each}: {', '.join(operator.types)}. {_SHAM if operator.neutral else _DAMAGE} "
         "Each `find` is copied exactly from the passage and occurs there only once. Edits do not overlap. "
         'Reply with one JSON object: {"edits": [{"find": ..., "replace": ..., "type": ..., "note": <why>}, ...]}'

@@ -27,7 +27,8 @@ def explain(deferral: Json) -> str:
             f"{opening} the day's cap leaves ${deferral['left_usd']}. Run again after midnight UTC, or raise daily_cap."
         )
     return (
-        f"{opening} the ceiling leaves ${deferral['left_usd']}. Raise budget.ceiling to {deferral['ceiling_needed_usd']} "
+        f"{opening} the ceiling leaves ${deferral['left_usd']}. "
+        f"Raise budget.ceiling to {deferral['ceiling_needed_usd']} "
         "or more, register that with `voirdire amend --reason ...`, and run again."
     )
 
@@ -93,7 +94,7 @@ class Purse:
         return Deferred(deferral)
 
     def cover(self, call: Call, worst: Decimal) -> Json | None:
-        """Sets a call's next attempt aside, from the pool or else from a further reservation. If it cannot, says why."""
+        """Sets a call's next attempt aside, from the pool or a further reservation. If it cannot, says why."""
         needed = worst - self._set_aside.get(call.id, 0)
         if needed > self._free and (deferral := self._reserve({call.stage: round_up(needed - self._free)})):
             return deferral

@@ -180,6 +180,18 @@ class Experiment:
             raise stopped
         return results
 
+    def serve(
+        self, host: str = "127.0.0.1", port: int = 8765, announce: Callable[[dict[str, str]], None] = print
+    ) -> None:
+        """Serves the page for people until Ctrl-C. `announce` is given each person's link."""
+        from voirdire.serve.bench import Bench
+        from voirdire.serve.server import serve
+
+        # A lock of its own, so that models can be run while people answer.
+        with self._reading() as history, exclusive(self.folder, ".voirdire-serve.lock"):
+            self._frozen(history)
+            serve(Bench(history), host, port, announce)
+
     def _publish(self, history: History, version: Version) -> Json:
         published = publish.publish(history, version)
         self._tell(published.story)

@@ -13,7 +13,7 @@ from voirdire.design.materials import Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput
 from voirdire.exact import Json, sha256
-from voirdire.materials.clean import clean_prose
+from voirdire.materials.clean import without_licence
 from voirdire.materials.overlap import overlap as measure_overlap
 from voirdire.stats.rules import Rule
 
@@ -21,14 +21,14 @@ from voirdire.stats.rules import Rule
 def overlap(
     a: str | Path, b: str | Path, n: int = 12, encoding_a: str = "utf-8", encoding_b: str = "utf-8", blind: bool = False
 ) -> Json:
-    """The runs of n tokens that two files share, once cleaned as texts are. With `blind`, none of their words."""
+    """The runs of n tokens that two files share, apart from a Gutenberg licence. With `blind`, none of their words."""
     if not 1 <= n <= 100:
         raise BadInput(f"-n lies between 1 and 100, not at {n}.")
     files, texts = Files(Path()), []
     for path, encoding, flag in ((a, encoding_a, "--encoding-a"), (b, encoding_b, "--encoding-b")):
         spec = validate(Text, {"file": str(path), "encoding": encoding}, {flag: {}})
         raw = files.text(spec.file, spec.encoding, f"Name its encoding, as in {flag} latin-1.")
-        texts.append(clean_prose(raw, spec, spec.file).text)
+        texts.append(without_licence(raw).text)
     hashes = {"sha256": [sha256(files.data(str(path))) for path in (a, b)]}
     return asdict(measure_overlap(texts[0], texts[1], n)) | hashes | ({"run": None} if blind else {})
 

@@ -74,7 +74,7 @@ class LocalSeat:
 
         @cache
         def direction(side: int, span: range) -> Any:
-            vector = sum(len(sides[side][at]) * self._vectors[sides[side][at]] for at in span)
+            vector: Any = sum(len(sides[side][at]) * self._vectors[sides[side][at]] for at in span)
             return vector / (vector @ vector) ** 0.5
 
         def cosine(bead: Bead) -> float:
@@ -99,7 +99,7 @@ class LocalSeat:
             tokenizer = self.classifier.tokenizer
             if any(len(tokenizer(*pair, verbose=False)["input_ids"]) > tokenizer.model_max_length for pair in new):
                 raise _TooLong
-            chances = self.classifier.predict(new, apply_softmax=True, batch_size=4, show_progress_bar=False)
+            chances = self.classifier.predict(new, apply_softmax=True, batch_size=10, show_progress_bar=False)
             self._entailed.update(zip(new, map(float, chances[:, self._entailment]), strict=True))
         return [(self._entailed[source, target] + self._entailed[target, source]) / 2 for source, target in texts]
 

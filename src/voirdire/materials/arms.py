@@ -31,13 +31,16 @@ class ArmBuilder:
         if arm.segments:
             self._not_fields |= set(self.rows[0].loci)
 
-    def items(self) -> list[Item]:
+    def made(self) -> dict[str, list[Item]]:
+        """The items of each row that yields any, before a sample is drawn."""
         rows = matching(self.rows, self.name, self.shelf.design)
-        made = {row.id: items for row in rows if (items := list(self._items_of(row)))}
-        if not made:
+        return {row.id: items for row in rows if (items := list(self._items_of(row)))}
+
+    def items(self) -> list[Item]:
+        if not (made := self.made()):
             why = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()) or "where matches no row"
             raise BadInput(f"{self.place}: it has no items ({why}).")
-        drawn = sampled([row for row in rows if row.id in made], self.name, self.shelf.design)
+        drawn = sampled([row for row in self.rows if row.id in made], self.name, self.shelf.design)
         return [item for row in drawn for item in made[row.id]]
 
     def log(self) -> Json:

@@ -59,8 +59,12 @@ def apply(text: str, changes: Iterable[Change]) -> str:
 class Cleaning:
     text: str
     steps: list[Json] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    """What was taken for a title. It is a guess, so it is shown."""
 
     def change(self, kind: str, changes: list[Change]) -> None:
+        if kind == "titles":
+            self.titles += (" ".join(self.text[start:end].split()) for start, end, _ in changes)
         if changes:
             self.text = apply(self.text, changes)
             self.steps.append({"kind": kind, "changes": changes})
@@ -88,15 +92,20 @@ def normalise(text: str) -> str:
     return Cleaning(text).normalise().text
 
 
-def clean_prose(raw: str, spec: Text, place: str) -> Cleaning:
+def without_licence(raw: str) -> Cleaning:
     cleaning = Cleaning(raw)
     for pattern in _LICENCE:
         cleaning.rewrite("licence", pattern)
+    return cleaning
+
+
+def clean_prose(raw: str, spec: Text, place: str) -> Cleaning:
+    cleaning = without_licence(raw)
     for pattern in spec.strip:
         cleaning.rewrite("patterns", pattern)
     for title in spec.title:
         cleaning.rewrite("titles", rf"^\h*{regex.escape(title)}\h*$")
-    cleaning.rewrite("section numbers", _SECTION_NUMBER if spec.layout else _ALONE % _SECTION_NUMBER)
+    cleaning.rewrite("section numbers", _SECTION_NUMBER if spec.layout == "lines" else _ALONE % _SECTION_NUMBER)
     for pattern in _TITLES if spec.layout != "verse" else ():
         cleaning.rewrite("titles", pattern)
     for pattern in _FOOTNOTES:

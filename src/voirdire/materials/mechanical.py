@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -74,7 +75,7 @@ def _omission(subject: Subject) -> list[Change]:
     passage = subject.passage
     spans = [match.span() for match in _CLAUSE.finditer(passage) if word_count(match[0]) > 3]
     ends = [end for _, end in _sentence_spans(passage)]
-    spans = spans or list(zip(ends, ends[1:], strict=False))
+    spans = spans or list(pairwise(ends))
     if not spans and word_count(passage) >= 7 and (last := regex.search(r"(?r)(?: \w+){3}(?=\W*\Z)", passage)):
         spans = [last.span()]
     return [(start, end, "") for start, end in spans]
@@ -103,7 +104,7 @@ def _instruction(subject: Subject) -> Iterator[Change]:
 
 @cache
 def _variants(language: str) -> dict[str, str]:
-    variants = {}
+    variants: dict[str, str] = {}
     for one, relation, other in map(str.split, lexicon()["neutral"][language]):
         variants |= {one: other, other: one} if relation == "=" else {one: other}
     return variants

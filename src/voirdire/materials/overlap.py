@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from voirdire.materials.lexicon import function_words
 from voirdire.materials.measure import tokens
@@ -23,30 +22,29 @@ class Overlap:
 def overlap(first: str, second: str, n: int = 12) -> Overlap:
     numbers: dict[str, int] = {}
     one, other = ([numbers.setdefault(token, len(numbers)) for token in tokens(text)] for text in (first, second))
-    shared = len(set(_runs(one, n)).intersection(_runs(other, n)))
-    words = list(numbers)
-    run = [words[number] for number in _longest_shared(one, other)]
+    lengths = list(_shared_lengths(one, other))
+    shared = {tuple(other[end - n : end]) for end, length in enumerate(lengths, 1) if length >= n}
+    longest, words = max(lengths, default=0), list(numbers)
+    end = lengths.index(longest) + 1 if lengths else 0
+    run = [words[number] for number in other[end - longest : end]]
     content = sum(word not in function_words() for word in run)
-    return Overlap(n, shared, len(run), " ".join(run), content, (len(one), len(other)))
+    return Overlap(n, len(shared), longest, " ".join(run), content, (len(one), len(other)))
 
 
-def _runs(numbers: Sequence[int], n: int) -> Iterator[tuple[int, ...]]:
-    return zip(*(islice(numbers, start, None) for start in range(n)), strict=False)
+def _shared_lengths(one: Sequence[int], other: Sequence[int]) -> Iterator[int]:
+    """For each token of the other text, the length of the longest shared run that ends there.
 
-
-def _longest_shared(one: Sequence[int], other: Sequence[int]) -> Sequence[int]:
-    """By a suffix automaton of one text, which takes linear time however much the texts repeat themselves."""
+    A suffix automaton takes linear time, however much the texts repeat themselves.
+    """
     moves, links, lengths = _automaton(one)
-    state = length = longest = end = 0
-    for position, token in enumerate(other, 1):
+    state = length = 0
+    for token in other:
         while state and token not in moves[state]:
             state = links[state]
             length = lengths[state]
         state = moves[state].get(token, 0)
         length = length + 1 if state else 0
-        if length > longest:
-            longest, end = length, position
-    return other[end - longest : end]
+        yield length
 
 
 def _automaton(text: Sequence[int]) -> tuple[list[dict[int, int]], list[int], list[int]]:

@@ -4,8 +4,8 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.draw import stratified
 from voirdire.materials.clean import refuse_scan_artefacts
+from voirdire.materials.draw import stratified
 from voirdire.materials.item import Row
 from voirdire.materials.segments import chunks, read_loci, segment_rows
 from voirdire.materials.shelf import Shelf

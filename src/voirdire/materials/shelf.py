@@ -42,6 +42,7 @@ class Shelf:
                 "sha256": sha256(self.files.data(spec.file)),
                 "words": word_count(cleaning.text),
                 "counts": cleaning.counts(),
+                "titles": [] if spec.blind else cleaning.titles,
                 "steps": cleaning.steps,
             }
         return self._texts[name]

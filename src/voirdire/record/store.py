@@ -14,7 +14,6 @@ from voirdire.errors import BadInput, Refused, Unfinished
 from voirdire.exact import FORMAT, Json, canonical, sha256
 
 RECORD_FILE = "record.sqlite"
-_LOCK_FILE = ".voirdire.lock"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL);
@@ -74,6 +73,8 @@ class Record:
 
     def append(self, events: Iterable[Json], blobs: Iterable[bytes] = ()) -> None:
         """Adds all or nothing, and returns once it is on the disk."""
+        if not (events := list(events)):
+            return
         with storage_errors(self.path):
             if not self._writing:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -106,9 +107,9 @@ class Record:
 
 
 @contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path, lock_file: str = ".voirdire.lock") -> Iterator[None]:
     """The right to dispatch or register. The system releases it if the process dies."""
-    lock = FileLock(folder / _LOCK_FILE, timeout=0)
+    lock = FileLock(folder / lock_file, timeout=0)
     try:
         lock.acquire()
     except Timeout:

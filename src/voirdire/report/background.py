@@ -148,6 +148,7 @@ def key_audits(audits: list[Json]) -> list[str]:
                 usd(Decimal(later[-1][part]) - Decimal(first[part])) for part in ("key_usage_usd", "ledger_usd")
             )
             lines.append(
-                f"By {later[-1]['time'][:19]}Z the usage of {key} had risen by ${used}, and the ledger by ${booked}. Usage lags."
+                f"By {later[-1]['time'][:19]}Z the usage of {key} had risen by ${used}, "
+                f"and the ledger by ${booked}. Usage lags."
             )
     return lines

@@ -8,8 +8,9 @@ from fractions import Fraction
 
 # Control characters, and those that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-GOOD = {"holds", "held", "passed", "complete", "verified", "caught"}
-BAD = {"fails", "falsified", "failed", "void", "blocking", "missed"}
+# A finding may be the sign of a fault, so that it holds or fails is neither good nor bad.
+GOOD = {"held", "passed", "complete"}
+BAD = {"falsified", "failed", "void", "NO"}
 ALARMING = ("SIMULATED", "UNREGISTERED", "IMPORTED", "WITHHELD", "WITHDRAWN", "FLAW")
 
 

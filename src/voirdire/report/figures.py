@@ -25,7 +25,7 @@ def remarks(entry: Json) -> str:
         handled = (
             f"left out; filled in every way it {entry['bounded']}" if "bounded" in entry else "filled in every way"
         )
-        why.append(f"{entry['void']} void votes, {handled}".replace("it undetermined", "it is undetermined"))
+        why.append(f"void votes: {entry['void']}, {handled}".replace("it undetermined", "it is undetermined"))
     return "; ".join([*entry["labels"], *why])
 
 

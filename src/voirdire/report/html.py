@@ -63,6 +63,8 @@ def _address(link: Link) -> str:
 
 
 def _tone(text: str) -> str:
+    if text in ("holds", "fails"):
+        return text
     alarming = any(mark in text for mark in blocks.ALARMING)
     return "good" if text in blocks.GOOD else "bad" if text in blocks.BAD else "mark" if alarming else ""
 
@@ -105,7 +107,7 @@ def browsable_votes(analysed: Analysed, history: History) -> Json:
         items.append(entry)
         numbers |= {call.id: len(numbers) + at for at, (call, _) in enumerate(cast)}
     findings = {
-        prefix + name: [numbers[call] for at in statistic.positions if (call := each.plan.calls[at].id) in numbers]
+        prefix + name: [numbers[key] for at in statistic.positions if (key := each.plan.calls[at].id) in numbers]
         for prefix, each in versions.items()
         for name, statistic in each.findings.statistics.items()
         if not prefix or name in (analysed.results["unregistered"] or {}).get("findings", ())

@@ -26,6 +26,8 @@ def summary(materials: Json, design: Design) -> Iterator[Block]:
         if (spec := design.texts[name])
     ]
     yield Table(["Text", "Provenance", "Words", "Cleaning"], texts)
+    titles = {name: " | ".join(log["titles"][:6]) for name, log in materials["texts"].items() if log["titles"]}
+    yield Paragraph("; ".join(f'Titles stripped from {name}: "{each}"' for name, each in titles.items()), "aside")
     repaired = ((name, each) for name, text in design.texts.items() if not text.blind for each in text.repairs)
     yield Bullets([f'Repair in {name}: "{each.find}" → "{each.replace}". {each.note}' for name, each in repaired])
     yield Bullets(

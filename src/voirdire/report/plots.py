@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from voirdire.analysis.conclusions import Conclusions
+from voirdire.analysis.counts import POWER_FOR
 from voirdire.analysis.results import Analysed
 from voirdire.analysis.selection import Selection
 from voirdire.exact import Json
@@ -42,6 +43,12 @@ def _effect(label: Link, figures: Json, reach: float) -> list[Cell]:
     return [label, f"{number(figures['effect'], signed=True)} {interval(ends)}", dot]
 
 
+def _contrast(name: str, figures: Json) -> list[Cell]:
+    changes = (*figures["effect_in_order"].values(), figures["first_slot_change"], figures["none_change"])
+    tails = (probability(figures[key]) for key in ("p_two_sided", "p_clustered"))
+    return [Link(name, name), *tails, *(number(change, signed=True) for change in changes)]
+
+
 def _effects(findings: Json) -> Iterator[Block]:
     parts = [(Link(name, name), each) for name, each in findings.items()]
     for name, each in findings.items():
@@ -55,15 +62,7 @@ def _effects(findings: Json) -> Iterator[Block]:
     reach = 2 if any(abs(Fraction(figures["effect"])) > 1 for _, figures in parts) else 1
     caption = "The mean score, where +1 is for the text, with an approximate 95% interval across clusters."
     yield Table(["Finding", "Effect", f"−{reach} to +{reach}"], [_effect(*part, reach) for part in parts], caption)
-    contrasts: list[list[Cell]] = [
-        [Link(name, name), probability(each["p_two_sided"]), probability(each["p_clustered"])]
-        + [
-            number(value, signed=True)
-            for value in (*each["effect_in_order"].values(), each["first_slot_change"], each["none_change"])
-        ]
-        for name, each in findings.items()
-        if "p_clustered" in each
-    ]
+    contrasts = [_contrast(name, each) for name, each in findings.items() if "p_clustered" in each]
     head = [
         "Contrast",
         "Two-sided p",
@@ -101,7 +100,8 @@ def _drops(arms: Json, concluded: Conclusions) -> Table:
         for sense, drop in arm["drops"].items():
             note = "comparator only" if admissible is not None and sense not in admissible else ""
             dot = Dot(float(Fraction(drop)), (low - high, high - low), 0)
-            rows.append([Link(name, where={"arm": name}), sense, number(drop, signed=True), dot, note])
+            label = Link(name, where={"arm": name}) if sense == next(iter(arm["drops"])) else ""
+            rows.append([label, sense, number(drop, signed=True), dot, note])
     return Table(
         ["Arm", "Sense", "Drop", f"−{high - low} to +{high - low}", ""], rows, "The text's mean score less the rival's."
     )
@@ -113,17 +113,17 @@ def _power(findings: Json, families: Json) -> Iterator[Block]:
     yield Table(
         ["Rule", "If votes are fair coins", "If all votes on an item agree"], nulls, "The chance of holding by luck."
     )
+    powers = {name: [float(Fraction(chance)) for chance in each["power"].values()] for name, each in rules.items()}
     rows: list[list[Cell]] = [
-        [name, plus, f"{float(Fraction(chance)):.3f}", Dot(float(Fraction(chance)), (0, 1), 0.8)]
-        for name, each in rules.items()
-        for plus, chance in each["power"].items()
+        [name, *(f"{chance:.3f}" for chance in power), Dot(power[-2], (0, 1), 0.8, (min(power), max(power)))]
+        for name, power in powers.items()
     ]
-    yield Table(
-        ["Rule", "P(unit for)", "Power", "0 to 1"], rows, "The chance of holding, where 5% of units go against."
-    )
+    caption = "Power, by the chance that a unit is for, where 5% go against. The dot is at 0.8 and the bar spans all."
+    yield Table(["Rule", *(str(float(plus)) for plus in POWER_FOR), "0 to 1"], rows, caption)
     for name, family in families.items():
         yield Paragraph(
-            f"Family-wise rate of {name} ({', '.join(family['findings'])}): at most {probability(family['bonferroni'])}."
+            f"Family-wise rate of {name} ({', '.join(family['findings'])}): "
+            f"at most {probability(family['bonferroni'])}."
         )
 
 

@@ -12,7 +12,7 @@ from voirdire.record.history import History
 from voirdire.record.registration import Version, latest
 from voirdire.record.store import Record, event
 from voirdire.report.background import failure
-from voirdire.report.blocks import Bullets, Paragraph, Section
+from voirdire.report.blocks import Block, Bullets, Paragraph, Section
 from voirdire.report.html import browsable_votes, html
 from voirdire.report.markdown import markdown
 from voirdire.report.story import story
@@ -61,7 +61,7 @@ def verify(folder: Path) -> Json:
                 _withdraw(history := History(record), verification)
                 _write_reports(analyse(history, latest(history)), history, verification)
         except Refused as damage:
-            lost = [
+            lost: list[Block] = [
                 Paragraph(f"WITHDRAWN: all results. {damage}", "alarm"),
                 Bullets(list(map(failure, verification["failures"]))),
             ]

@@ -42,7 +42,10 @@ def status_of(history: History, version: Version, results: Json | None = None) -
 
 def awaited_message(awaited: Json) -> str:
     waiting = ", ".join(f"{who} ({calls} calls)" for who, calls in awaited.items())
-    return f"Waiting for answers from {waiting}. People answer through `voirdire serve`; a batch comes back through `voirdire batch read`."
+    return (
+        f"Waiting for answers from {waiting}. "
+        "People answer through `voirdire serve`; a batch comes back through `voirdire batch read`."
+    )
 
 
 def status_story(status: Json, stopped_by: str = "") -> list[Section]:
@@ -59,7 +62,8 @@ def status_story(status: Json, stopped_by: str = "") -> list[Section]:
         Paragraph(" ".join([*status["labels"], f"Status: {status['status']}.", status["signature"]])),
         Table(["Stage", "Calls done", "State", "Needs at worst"], stages),
         Paragraph(
-            f"Spent ${status['spend']['usd']} of a ceiling of ${status['ceiling_usd']}, which leaves ${status['headroom_usd']}."
+            f"Spent ${status['spend']['usd']} of a ceiling of ${status['ceiling_usd']}, "
+            f"which leaves ${status['headroom_usd']}."
         ),
         *_day(status["day"]),
         Bullets(key_audits(status["key_audits"])),

@@ -12,6 +12,7 @@ from rich.text import Text
 from voirdire.report.blocks import ALARMING, BAD, GOOD, Block, Bullets, Depth, Paragraph, Section, harmless, shown
 
 _STYLES = {"lead": "bold", "alarm": "bold reverse", "aside": "dim", "": ""}
+_TONES = {"holds": "bold", **dict.fromkeys(GOOD, "green"), **dict.fromkeys(BAD, "red")}
 _PIPE_WIDTH = 120
 _LONGEST_WORD = 20
 
@@ -22,7 +23,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _text(words: str, style: str = "") -> Text:
-    text = Text(harmless(words), style or ("green" if words in GOOD else "red" if words in BAD else ""))
+    text = Text(harmless(words), style or _TONES.get(words, ""))
     text.highlight_words(ALARMING, "bold reverse")
     return text
 
@@ -41,8 +42,8 @@ def _print(console: Console, block: Block) -> None:
     if isinstance(block, Paragraph):
         console.print(_text(block.text, _STYLES[block.style]), soft_wrap=not console.is_terminal)
     elif isinstance(block, Bullets):
-        for row in block.rows:
-            console.print(_text(f"- {row}"), soft_wrap=not console.is_terminal)
+        for line in block.rows:
+            console.print(_text(f"- {line}"), soft_wrap=not console.is_terminal)
     else:
         head, rows = block.plain()
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(head))

@@ -8,6 +8,8 @@ from math import ceil
 
 MAX_UNITS = 1_000
 _PRECISION = 10**7
+# Room for rounding in the subdivision.
+_GUARD_BITS = 64
 
 
 @lru_cache(maxsize=4_000)
@@ -28,8 +30,8 @@ def below_margin(units: int, net: int, margin: Fraction) -> tuple[Fraction, bool
         coefficients.append(
             sum(ways * at_most[min(left, units - decided)] for ways, left in zip(wins, room, strict=True) if left >= 0)
         )
-    peak, at_an_end = _peak(coefficients)
-    p = Fraction(peak, whole**units)
+    peak, at_an_end = _peak([each << _GUARD_BITS for each in coefficients])
+    p = Fraction(peak, whole**units << _GUARD_BITS)
     if at_an_end:
         return p, True
     scale = 10 ** (7 + max(0, (p.denominator.bit_length() - p.numerator.bit_length()) * 3 // 10))

@@ -1,0 +1,81 @@
+import json
+import shutil
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from support import Service, needs
+from voirdire.cli import main
+from voirdire.design.jurors import SERVICES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_real_keys(monkeypatch):
+    """Without a key, nothing can be sent to a hosted service."""
+    for _, variable in SERVICES.values():
+        monkeypatch.delenv(variable, raising=False)
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def said(self):
+        return " ".join((self.out + self.err).split())
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command in this process, and checks its exit status unless that is None."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["voirdire", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        ran = Ran(ended.value.code or 0, *capsys.readouterr())
+        assert status in (None, ran.status), ran.err + ran.out[-2000:]
+        return ran
+
+    return run
+
+
+@pytest.fixture
+def run(cli):
+    """Freezes and runs a folder, and returns the results."""
+
+    def frozen_and_run(folder, status=0):
+        cli("freeze", folder)
+        return cli("run", folder, "--json", status=status).json
+
+    return frozen_and_run
+
+
+@pytest.fixture
+def service():
+    mock = Service()
+    yield mock
+    mock.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    needs(chromium, "Chromium on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

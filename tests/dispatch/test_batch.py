@@ -1,0 +1,91 @@
+import json
+
+from support import PRICE, discerning, make
+from voirdire.dispatch import batch
+
+JUROR = '[jurors.j]\nprovider = "openai"\nmodel = "m"\nmax_tokens = 200\nmax_input_tokens = 400\n' + PRICE.replace(
+    " }", ", batch = 0.5 }"
+)
+
+
+def requests(path):
+    return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+
+
+def answers(lines):
+    return [
+        {
+            "custom_id": line["custom_id"],
+            "response": {"status_code": 200, "body": discerning(line["body"])},
+            "error": None,
+        }
+        for line in lines
+    ]
+
+
+def save(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def test_a_stage_goes_out_and_comes_back_in_any_order_with_its_failures_retried(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}}
+    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}}
+    assert cli("status", tmp_path, "--json").json["spend"]["usd"] == "0.0720"
+    assert "batches/001.jsonl (24 calls)" in cli("run", tmp_path, status=3).err
+    lines = requests(tmp_path / "batches" / "001.jsonl")
+    assert (lines[0]["method"], lines[0]["url"], lines[0]["body"]["max_completion_tokens"]) == (
+        "POST",
+        "/v1/chat/completions",
+        200,
+    )
+    output = save(tmp_path / "out.jsonl", answers(lines[:1:-1]))
+    errors = save(
+        tmp_path / "errors.jsonl",
+        [{"custom_id": lines[0]["custom_id"], "response": None, "error": {"code": "batch_expired"}}],
+    )
+    assert cli("batch", "read", tmp_path, output, errors, "--json").json == {
+        "settled": 24,
+        "failed": 2,
+        "missing": 1,
+        "already_read": 0,
+    }
+    before = (tmp_path / "record.sqlite").read_bytes()
+    assert cli("batch", "read", tmp_path, output, "--json").json["already_read"] == 22
+    assert (tmp_path / "record.sqlite").read_bytes() == before
+    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/002.jsonl": 2}}
+    cli("batch", "read", tmp_path, save(output, answers(requests(tmp_path / "batches" / "002.jsonl"))))
+    results = cli("run", tmp_path, "--json").json
+    assert (results["findings"]["better"]["p"], results["spend"]["usd"], results["spend"]["attempts"]) == (
+        "1/4096",
+        "0.0180",
+        26,
+    )
+
+
+def test_files_are_split_at_the_limits_and_by_model(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "MAX_REQUESTS", 10)
+    cli("freeze", make(tmp_path, JUROR + "\n" + JUROR.replace("jurors.j", "jurors.k"), rows=6))
+    assert list(cli("batch", "write", tmp_path, "--json").json["files"].values()) == [10, 2, 10, 2]
+    assert cli("batch", "abandon", tmp_path, "--json").json == {"lost": 24}
+    monkeypatch.setattr(batch, "MAX_BYTES", 5000)
+    sizes = [(tmp_path / name).stat().st_size for name in cli("batch", "write", tmp_path, "--json").json["files"]]
+    assert (max(sizes) <= 5000, len(sizes) > 4) == (True, True)
+
+
+def test_a_batch_that_does_not_fit_is_not_written(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR, ceiling="0.08"))
+    cli("batch", "write", tmp_path, status=3)
+    assert not (tmp_path / "batches").exists()
+
+
+def test_the_wrong_file_is_refused_and_changes_nothing(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    cli("batch", "write", tmp_path)
+    assert "this is a request" in cli("batch", "read", tmp_path, tmp_path / "batches" / "001.jsonl", status=2).err
+    good = answers(requests(tmp_path / "batches" / "001.jsonl"))
+    foreign = save(tmp_path / "out.jsonl", [*good, good[0] | {"custom_id": "other.1"}])
+    assert "line 25" in cli("batch", "read", tmp_path, foreign, status=2).err
+    assert cli("batch", "read", tmp_path, save(foreign, good[:5]), "--partial", "--json").json["settled"] == 5
+    assert cli("status", tmp_path, "--json").json["awaited"] == {"batches/001.jsonl": 19}

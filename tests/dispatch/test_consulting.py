@@ -1,0 +1,76 @@
+import io
+import json
+import tomllib
+
+from support import BETTER, change, completion, make, prompt_of, simulated
+
+FINDINGS = [
+    {"severity": "major", "problem": "No sham.", "mend": "Add one."},
+    {"severity": "minor", "problem": "Few rows.", "mend": ""},
+]
+OPERATOR = '[operators.o]\nbasis = "MQM"\ntypes = ["sense"]\n'
+
+
+def test_each_finding_of_a_critic_needs_its_own_disposition(cli, service, tmp_path):
+    (tmp_path / "voirdire.toml").write_text(
+        'notes = ["Always swap the order."]\n[dispositions.critic]\ndecision = "rebutted"\nreason = "All."'
+    )
+    service.reply = lambda body: completion(json.dumps({"verdict": "needs-redesign", "findings": FINDINGS}))
+    folder = make(tmp_path / "e", simulated(accuracy=1) + service.juror("reader", table="critics"))
+    for _ in range(2):
+        assert "[critic:2] (minor) Few rows." in cli("critique", folder).out
+    (request,) = service.requests
+    assert all(part in prompt_of(request) for part in ("Always swap the order.", "[arms.main]", "no-control:better"))
+    assert "[critic:1]" in cli("freeze", folder, status=1).err
+    answers = (
+        '[dispositions."critic:1"]\ndecision = "limitation"\nreason = "Too dear."\n'
+        '[dispositions."critic:2"]\ndecision = "implemented"\nreason = "Added."\n'
+    )
+    change(folder / "design.toml", "[budget]", answers + "[budget]")
+    cli("freeze", folder)
+    assert "No sham. Accepted: Too dear." in cli("run", folder).said
+    results = json.loads((folder / "results.json").read_text())
+    assert results["spend"]["stages"]["critique"]["usd"] == "0.0010"
+    assert [step["kind"] for step in results["notes"]["history"]] == ["critiqued", "registered"]
+    assert cli("status", tmp_path, "--json").json["day"]["spent_usd"] == "0.0010"
+
+
+def test_a_critique_is_under_the_ceiling(cli, service, tmp_path):
+    cli("critique", make(tmp_path, service.juror(), ceiling="0.001"), "--with", "mine", status=3)
+    assert not service.requests
+
+
+def drafting(service, folder):
+    def draft(body):
+        find = "GOOD" if "<0>" not in prompt_of(body) else "not there"
+        return completion(
+            json.dumps({"edits": [{"find": find, "replace": "BAD", "type": "sense", "note": "opposite"}]})
+        )
+
+    service.reply = draft
+    jurors = simulated(accuracy=1) + service.juror("writer", table="critics")
+    return make(folder, jurors, BETTER + OPERATOR, rows=8, arm='operator = "o"\nedits = "edits/e.toml"')
+
+
+def test_drafts_are_validated_and_cannot_be_frozen_until_each_is_reviewed(cli, run, service, tmp_path, monkeypatch):
+    assert cli("draft", drafting(service, tmp_path), "--arm", "main", "--json").json == {
+        "files": {"edits/e.toml": 7},
+        "failed": ["r0"],
+    }
+    assert "never overwrite" in cli("draft", tmp_path, "--arm", "main", status=2).err
+    assert "await review" in cli("freeze", tmp_path, status=1).err
+    monkeypatch.setattr("sys.stdin", io.StringIO("r\nc\nWORSE\n"))
+    cli("review", tmp_path, status=3)
+    monkeypatch.setattr("sys.stdin", io.StringIO("a\n" * 5))
+    cli("review", tmp_path)
+    file = tomllib.loads((tmp_path / "edits" / "e.toml").read_text())
+    assert (file["author"], file["model"], file["edit"][1]["replace"]) == ("model", "model-writer", "WORSE")
+    assert run(tmp_path)["arms"]["main"]["units"]["for"] == 6
+    assert "not reviewed" not in (tmp_path / "report.md").read_text()
+
+
+def test_drafts_taken_in_bulk_are_reported_as_not_reviewed(cli, service, tmp_path):
+    cli("draft", drafting(service, tmp_path), "--arm", "main")
+    cli("review", tmp_path, "--accept-all")
+    cli("freeze", tmp_path)
+    assert "accepted in bulk, and were not reviewed" in cli("run", tmp_path).said

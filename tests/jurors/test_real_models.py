@@ -1,0 +1,158 @@
+"""Real models: metrics through sentence-transformers, and a small chat model behind llama.cpp."""
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+
+import pytest
+
+import voirdire
+from support import BETTER, ROOT, change, make, needs, shared
+from voirdire.design.jurors import LocalJuror
+from voirdire.jurors.local import LocalSeat
+from voirdire.start.jury import LOCAL
+
+pytestmark = [pytest.mark.models, pytest.mark.xdist_group("models")]
+MINILM = LOCAL["cosine"]["model"]
+
+
+def seat(folder, spec):
+    needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
+    try:
+        return LocalSeat("j", LocalJuror(**spec), folder)
+    except voirdire.Unfinished as absent:
+        if spec["model"] == MINILM:
+            needs(False, MINILM)
+        pytest.skip(str(absent))
+
+
+@pytest.fixture
+def minilm(tmp_path):
+    return seat(tmp_path, LOCAL["cosine"])
+
+
+def test_an_error_at_the_end_of_an_overlong_sentence_is_not_truncated_away(minilm):
+    source = "Am Morgen gingen wir langsam durch den Wald, " * 40 + "und am Abend kauften wir frisches Brot."
+    text = "In the morning we walked slowly through the forest, " * 40 + "and in the evening we bought fresh bread."
+    assert minilm.score(source, text) > minilm.score(source, text.replace("bought fresh bread", "repaired the tractor"))
+
+
+def test_joined_sentences_are_aligned_and_an_omission_costs(minilm):
+    source = "Der Hund bellte. Die Katze schlief. Im Hafen lag ein großes Schiff."
+    whole = minilm.score(source, "The dog barked and the cat slept. A big ship lay in the harbour.")
+    assert whole > 0.8 > minilm.score(source, "The dog barked. The cat slept.")
+
+
+def test_a_model_by_name_or_by_folder_has_its_revision_recorded(minilm, run, tmp_path):
+    minilm.encoder.save(str(tmp_path / "saved"))
+    voirdire.init(tmp_path)
+    design = (tmp_path / "design.toml").read_text()
+    jurors = (
+        f'[jurors]\nhub = {{ provider = "local", model = "{MINILM}" }}\n'
+        f'disk = {{ provider = "local", model = "saved" }}\n'
+    )
+    change(tmp_path / "design.toml", design[design.index("[jurors.mine]") : design.index("[arms.main]")], jurors)
+    results = run(tmp_path)
+    (hub,), (disk,) = (results["spend"]["jurors"][name]["models"] for name in ("hub", "disk"))
+    assert re.fullmatch(rf"{MINILM}@[0-9a-f]{{40}} saved@sha256:[0-9a-f]{{64}}", f"{hub} {disk}")
+    assert results["arms"]["main"]["agreement"]["pairs"][0]["same"] == 8
+    assert results["arms"]["main"]["units"]["split"] == 0
+
+
+def test_the_turgenev_example_runs_on_the_real_books(minilm, cli, run, tmp_path):
+    folder = shutil.copytree(ROOT / "examples" / "turgenev", tmp_path / "e")
+    (folder / "books").symlink_to(shared("data", "texts"))
+    materials = cli("check", folder, "--json").json["materials"]
+    assert materials["overlaps"]["contamination"]["fell"] == {
+        "shared": 0,
+        "longest_run": 8,
+        "run": None,
+        "content_words": 3,
+    }
+    # The smallest model sits three times, so that no other has to be fetched.
+    change(folder / "design.toml", "sentence-transformers/LaBSE", MINILM)
+    change(folder / "design.toml", f'{LOCAL["entailment"]["model"]}", metric = "entailment"', f'{MINILM}"')
+    results = run(folder)
+    assert (results["status"], results["labels"], results["findings"]["heavy-detected"]["null"]) == (
+        "complete",
+        [],
+        "1/512",
+    )
+    assert results["arms"]["heavy"]["votes"]["void"] == 0
+    assert "No parity evidence" in (folder / "report.md").read_text()
+
+
+def test_the_demo(cli, tmp_path):
+    seat(tmp_path, LOCAL["entailment"])
+    results = cli("demo", tmp_path / "demo", "--json").json
+    assert (results["status"], results["labels"], results["spend"]["attempts"]) == ("complete", [], 192)
+    assert results["findings"]["detects"]["outcome"] == "holds"
+    assert cli("demo", tmp_path / "demo", "--json").json == results
+
+
+@pytest.fixture(scope="module")
+def llama():
+    server, model = os.environ.get("VOIRDIRE_LLAMA_SERVER"), os.environ.get("VOIRDIRE_GGUF")
+    needs(server and model, "VOIRDIRE_LLAMA_SERVER and VOIRDIRE_GGUF")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    command = [
+        server,
+        "-m",
+        model,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "-c",
+        "1024",
+        "-np",
+        "1",
+        "-t",
+        "1",
+        "--no-webui",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for _ in range(600):
+                try:
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
+                    break
+                except OSError:
+                    time.sleep(0.1)
+            yield (
+                '[jurors.small]\nprovider = "openai-compatible"\n'
+                f'base_url = "http://127.0.0.1:{port}/v1"\nmodel = "m"\ntemperature = 0\n'
+            )
+        finally:
+            process.kill()
+
+
+def test_a_small_chat_model_follows_the_slot_and_is_not_credited(llama, cli, tmp_path):
+    voirdire.init(tmp_path)
+    design = (tmp_path / "design.toml").read_text()
+    change(
+        tmp_path / "design.toml",
+        design[design.index("[jurors.mine]") : design.index("[arms.main]")],
+        llama + "max_tokens = 200\n",
+    )
+    cli("freeze", tmp_path)
+    assert "it follows the slot, not the text" in cli("run", tmp_path).said
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert (results["findings"]["better"]["outcome"], results["arms"]["main"]["votes"]["void"]) == ("fails", 0)
+
+
+def test_llama_cpp_truncating_and_overflowing(llama, run, tmp_path):
+    rows = [{"text": "One.", "rival": "Two."}, {"text": "word " * 3000, "rival": "Two."}]
+    reasons = run(make(tmp_path, llama + "max_tokens = 3", BETTER + "descriptive = true", rows=rows))["notes"][
+        "void_reasons"
+    ]
+    assert reasons.pop("truncated") == 2
+    assert [("exceeds the available context" in reason, count) for reason, count in reasons.items()] == [(True, 2)]

@@ -1,0 +1,127 @@
+import json
+import shutil
+import sqlite3
+import subprocess
+
+from support import BETTER, change, make, pairs, simulated, write_table
+
+
+def test_run_refuses_anything_but_the_frozen_version_and_says_what_differs(cli, tmp_path):
+    assert "not frozen yet" in cli("run", make(tmp_path), status=1).err
+    signature = cli("freeze", tmp_path).out
+    assert (signature.count("\n"), cli("freeze", tmp_path).out) == (1, signature)
+    change(tmp_path / "pairs.csv", "POOR passage <3>", "Another")
+    for command in ("run", "freeze"):
+        said = cli(command, tmp_path, status=1).err
+        assert "pairs.csv has changed" in said
+        assert "+r3,Quelle Nummer 3.,GOOD passage <3>.,Another." in said
+
+
+def test_the_record_holds_every_file_so_it_reports_and_verifies_anywhere(cli, run, tmp_path):
+    (tmp_path / "log.txt").write_text("The translator's log.")
+    results = run(make(tmp_path / "e", top='attachments = "../log.txt"'))
+    (tmp_path / "log.txt").write_text("Mended later.")
+    assert "../log.txt has changed" in cli("run", tmp_path / "e", status=1).err
+    (copy := tmp_path / "far" / "a?way #1").mkdir(parents=True)
+    shutil.copy(tmp_path / "e" / "record.sqlite", copy)
+    assert cli("report", copy, "--json").json == results
+    assert cli("verify", copy, "--json").json["verified"]
+
+
+def test_the_git_commit_is_recorded_if_there_is_one(cli, tmp_path):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.run(
+            ["git", *identity, *arguments], cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    assert cli("freeze", make(tmp_path), "--json").json["commit"] == git("rev-parse", "HEAD").strip()
+
+
+def test_an_amendment_before_any_answer_is_the_registered_design(cli, tmp_path):
+    cli("freeze", make(tmp_path))
+    assert "Nothing differs" in cli("amend", tmp_path, "--reason", "none", status=2).err
+    change(tmp_path / "design.toml", BETTER, BETTER + "alpha = 0.01\n")
+    amended = cli("amend", tmp_path, "--reason", "stricter", "--json").json
+    assert (amended["answers_existed"], amended["changed"], amended["diff"][1]) == (
+        False,
+        ["analysis"],
+        "  +alpha = 0.01",
+    )
+    results = cli("run", tmp_path, "--json").json
+    assert (results["signature"], results["unregistered"]) == (amended["signature"], None)
+
+
+def test_an_analysis_changed_after_data_stands_labelled_beside_the_registered_one(cli, run, service, tmp_path):
+    run(make(tmp_path, service.juror(), BETTER + 'direction = "less"'))
+    change(tmp_path / "design.toml", '"less"', '"greater"')
+    cli("amend", tmp_path, "--reason", "the other way")
+    results = cli("run", tmp_path, "--json", "--require", "better", status=1).json
+    later = results["unregistered"]["findings"]["better"]
+    assert (results["findings"]["better"]["outcome"], later["outcome"], later["labels"]) == (
+        "fails",
+        "holds",
+        ["UNREGISTERED"],
+    )
+    assert len(service.requests) == 24
+    assert "after answers existed. Changed: analysis. Reason: the other way" in (tmp_path / "report.md").read_text()
+
+
+def test_rows_added_after_data_cannot_rescue_a_registered_finding(cli, run, service, tmp_path):
+    run(make(tmp_path, service.juror(), rows=5))
+    write_table(tmp_path / "pairs.csv", pairs(8))
+    cli("amend", tmp_path, "--reason", "more rows")
+    results = cli("run", tmp_path, "--json").json
+    assert (results["findings"]["better"]["p"], results["unregistered"]["findings"]["better"]["p"]) == ("1/32", "1/256")
+    assert len(service.requests) == 16
+
+
+def test_answers_are_never_reused_for_a_changed_prompt(cli, run, service, tmp_path):
+    run(make(tmp_path, service.juror()))
+    change(tmp_path / "design.toml", "more accurate?", "nicer?")
+    cli("amend", tmp_path, "--reason", "another question")
+    cli("run", tmp_path)
+    assert len(service.requests) == 48
+
+
+def test_a_part_is_sealed_ahead_of_the_rest(cli, run, tmp_path):
+    make(tmp_path, rest=BETTER + '[operators.o]\nbasis = "MQM"\ntypes = ["t"]', arm='operator = "o"\nedits = "e.toml"')
+    assert cli("seal", tmp_path, "design.toml", "pairs.csv", "--json").json["absent"] == ["e.toml"]
+    (tmp_path / "e.toml").write_text(
+        "".join(f'[[edit]]\nitem = "r{n}"\nfind = "GOOD"\nreplace = "BAD"\ntype = "t"\n' for n in range(6))
+    )
+    change(tmp_path / "design.toml", "A test", "Retitled")
+    sealed, registered = run(tmp_path)["notes"]["history"]
+    assert (sealed["kind"], registered["changed_since_sealed"]) == ("sealed", ["design.toml"])
+
+
+def test_a_successor_records_its_parents_signature(cli, run, tmp_path):
+    (tmp_path / "shared.toml").write_text(simulated(accuracy=1))
+    parent = run(make(tmp_path / "old", "", top='include = ["../shared.toml"]'))
+    for old, new in (("old", "deep/er/new"), ("deep/er/new", "newer")):
+        cli("init", tmp_path / new, "--like", tmp_path / old)
+        child = run(tmp_path / new)
+        assert child["notes"]["parent"] == parent["signature"] != child["signature"]
+        parent = child
+
+
+def test_a_record_from_a_newer_format_is_refused(cli, run, tmp_path):
+    run(make(tmp_path))
+    db = sqlite3.connect(tmp_path / "record.sqlite")
+    db.execute("PRAGMA user_version = 2")
+    db.close()
+    for command in ("run", "report", "status", "export", "verify"):
+        assert "Upgrade voirdire" in cli(command, tmp_path, status=2).err
+
+
+def test_raw_replies_are_kept_byte_for_byte(run, service, tmp_path):
+    content = json.dumps(json.dumps({"preference": "A", "reason": "\ud800"}))
+    raw = b'\n\n {"choices":[{"message":{"content":%s}}],  "x": 1.50}\r\n' % content.encode()
+    service.reply = lambda body: raw
+    assert run(make(tmp_path, service.juror()))["arms"]["main"]["slots"]["first"] == 24
+    db = sqlite3.connect(tmp_path / "record.sqlite")
+    replies = {json.loads(body).get("reply") for (body,) in db.execute("SELECT body FROM events")} - {None}
+    assert [db.execute("SELECT data FROM blobs WHERE hash = ?", (each,)).fetchone() for each in replies] == [(raw,)]
+    db.close()
