@@ -76,19 +76,18 @@ def read_table(data: bytes, table: Json) -> Iterator[dict[str, str]]:
     require(table["kind"] == "delimited", "its kind is unknown")
     csv.field_size_limit(2**31 - 1)
     quoting: Any = csv.QUOTE_MINIMAL if table["quoted"] else csv.QUOTE_NONE
-    header: list[str] = []
-    for row in csv.reader(source, delimiter=table["delimiter"], skipinitialspace=table["skip_spaces"], quoting=quoting):
-        is_header = (
-            column(next(filter(str.strip, row), "")) == columns[0] and [*filter(None, map(column, row))] == columns
-        )
-        if is_header:
-            header = header or [*map(column, row)]
-        elif header and any(map(str.strip, row)):
-            yield {name: cell for name, cell in itertools.zip_longest(header, row, fillvalue="") if name}
+    rows = csv.reader(source, delimiter=table["delimiter"], skipinitialspace=table["skip_spaces"], quoting=quoting)
+    header = next(row for row in rows if [*filter(None, map(column, row))] == columns)
+    names = [*map(column, header)]
+    for row in rows:
+        if row != header and any(map(str.strip, row)):
+            yield {name: cell for name, cell in itertools.zip_longest(names, row, fillvalue="") if name}
 
 
 def spell(cell: object) -> str:
-    return cell if isinstance(cell, str) else "" if cell is None else json.dumps(cell, ensure_ascii=False)
+    if isinstance(cell, str):
+        return cell.replace("\r\n", "\n").replace("\r", "\n")
+    return "" if cell is None else json.dumps(cell, ensure_ascii=False)
 
 
 def chunk(loci: list[Json], spec: Json) -> list[Json]:

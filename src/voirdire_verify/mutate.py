@@ -23,6 +23,7 @@ class Copy:
         self.db, self.results = db, results
         db.execute("DELETE FROM events WHERE seq > ?", (results["record"]["events"],))
         self.seq, self.registration = [(s, e) for s, e in self.find("registered") if not e["answers_existed"]][-1]
+        self.version = Version(db, self.registration, "")
 
     def find(self, kind: str) -> Iterator[tuple[int, Json]]:
         return ((seq, event) for seq, body, _ in events(self.db) if (event := json.loads(body))["kind"] == kind)
@@ -46,8 +47,9 @@ class Copy:
         self.results["record"] = {"events": len(rows), "head": head}
         self.db.commit()
 
-    def answers(self, version: Version) -> Iterator[tuple[int, Json, Call]]:
+    def answers(self) -> Iterator[tuple[int, Json, Call]]:
         """The answered attempts that the arms' tallies show."""
+        version = self.version
         for seq, event in self.find("settled"):
             call = version.calls.get(event["attempt"].rpartition(".")[0])
             regular = call and not call.replicate and call.stage not in version.design["addenda"]
@@ -63,16 +65,15 @@ class Copy:
         return self.with_manifest(lambda _: True)  # It is spelt anew, so every hash after it needs the repair.
 
     def flipped_vote(self) -> bool:
-        version = Version(self.db, self.registration, "")
-        for seq, event, call in self.answers(version):
-            reply, juror = blob(self.db, event["reply"]), version.jurors[call.juror]
+        for seq, event, call in self.answers():
+            reply, juror = blob(self.db, event["reply"]), self.version.jurors[call.juror]
 
             def choice(data: bytes, name: str = call.juror, chat: bool = juror["provider"] in CHAT) -> str | None:
                 body = read_body(data)
                 content = (
                     chat_content(dig(body, "response", "body") or body, 200) if chat else data.decode(errors="replace")
                 )
-                answer = read_answer(content, name, version)
+                answer = read_answer(content, name, self.version)
                 return answer and answer.choice
 
             # Try one word at a time, until the reply is still readable but says something else.
@@ -85,32 +86,32 @@ class Copy:
         return False
 
     def swapped_order_label(self) -> bool:
-        call = next((call for _, _, call in self.answers(Version(self.db, self.registration, ""))), None)
-
-        def swap(manifest: Json) -> bool:  # In both calls of the unit, so that the plan stays complete.
+        def swap(manifest: Json) -> bool:
+            # Swap both calls of the unit, so that the plan stays complete. An import has no requests, and its tallies
+            # would not show that, so there swap one.
             for row in manifest["calls"]:
-                if call and tuple(row[2:5]) == call.cell:
+                if row[0] == call.id or (tuple(row[2:5]) == call.cell and call.prompt["user"]):
                     row[5] = ORDERS[row[5] == ORDERS[0]]
             return True
 
-        if call and not call.prompt["user"]:  # An import has no requests, so the swap must show in a tally.
-            return self.with_manifest(lambda manifest: swap_one(manifest, call.id))
-        return call is not None and self.with_manifest(swap)
+        for _, _, call in self.answers():  # noqa: B007
+            return self.with_manifest(swap)
+        return False
 
     def dropped_attempt(self) -> bool:
-        for seq, event in self.find("settled"):
+        for seq, event, _ in self.answers():
             issued = next(s for s, e in self.find("issued") if e["attempt"] == event["attempt"])
             return bool(self.db.execute("DELETE FROM events WHERE seq IN (?, ?)", (issued, seq)))
         return False
 
     def changed_cost(self) -> bool:
-        return any(
-            self.rewrite(s, e | {"usd": money(Decimal(e["usd"]) + Decimal("0.01"))}) for s, e in self.find("settled")
-        )
+        for seq, event in self.find("settled"):
+            return self.rewrite(seq, event | {"usd": money(Decimal(event["usd"]) + Decimal("0.01"))})
+        return False
 
     def unlogged_edit(self) -> bool:
         def edit(manifest: Json) -> bool:
-            item = max(manifest["items"], key=lambda item: len(item["edits"]))
+            item = max(manifest["items"], key=lambda item: (len(item["edits"]), item["verdict"] is None))
             item["rival"] += " not"
             return bool(item["edits"] or (item["origin"] and self.results["spend"]["attempts"]))
 
@@ -122,12 +123,6 @@ class Copy:
             return True
         self.results["spend"]["attempts"] += 1
         return True
-
-
-def swap_one(manifest: Json, name: str) -> bool:
-    row = next(row for row in manifest["calls"] if row[0] == name)
-    row[5] = ORDERS[row[5] == ORDERS[0]]
-    return True
 
 
 def trial(folder: Path, damage: Callable[[Copy], bool]) -> list[Json] | None:

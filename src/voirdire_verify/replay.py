@@ -161,7 +161,7 @@ class Replay:
         require(state in STATES[:4], f"the state {state!r} is unknown")
         history, juror = self.histories[issued["call"]], version.jurors[issued["juror"]] if version else {}
         history.failed += (attempt,) * (state == "failed")
-        history.final += (attempt,) * (state == "failed" and event.get("final") is True)
+        history.final += (attempt,) * (event.get("final") is True)
         reply = self.blob(event["reply"]) if event.get("reply") else None
         chat, body, status = not version or juror["provider"] in CHAT, None, event.get("status")
         if chat and reply is not None:
@@ -187,7 +187,7 @@ class Replay:
         stated: Json = {"input_tokens": read, "output_tokens": written}
         if chat:
             for key, value in ("provider", dig(body, "provider")), ("model", dig(body, "model")):
-                stated[key] = value if value and isinstance(value, str) else None
+                stated[key] = value if isinstance(value, str) else None
         if not stated.get("provider"):  # The juror's own, which is known only under a manifest.
             stated["provider"] = event.get("provider") and juror.get("provider", event["provider"])
             require(stated["provider"] or state != "answered", "it names no provider")
@@ -204,7 +204,7 @@ class Replay:
         else:
             require(basis == "worst" or (basis == "refused" and status != 200), f"the basis {basis!r} does not apply")
             usd = Decimal(issued["worst"] if basis == "worst" else 0)
-        return require(Decimal(event["usd"]) == usd, f"{attempt} cost {usd:f}, not {event['usd']}")
+        return require(Decimal(event["usd"]) == usd, f"{attempt} cost {money(usd)}, not {event['usd']}")
 
     def book(self, issued: Json, settled: Json) -> None:
         key = issued["stage"], issued["juror"], *(settled.get(k, "") for k in ("state", "basis", "provider", "model"))

@@ -28,7 +28,6 @@ def forbid(constant: str) -> None:
 
 
 CONTENT = json.JSONDecoder(object_pairs_hook=unique, parse_constant=forbid, strict=False)
-BODY = json.JSONDecoder(parse_float=Decimal)
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -43,7 +42,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 def read_body(reply: bytes) -> Any:
     try:
-        return BODY.decode(reply.decode("utf-8-sig", "replace"))
+        return json.loads(reply, parse_float=Decimal)
     except (ValueError, RecursionError):
         return None
 
@@ -128,9 +127,9 @@ def count_tokens(usage: Any) -> tuple[int | None, int | None]:
     if read is None and (read := count("input_tokens")) is not None:
         read += (count("cache_creation_input_tokens") or 0) + (count("cache_read_input_tokens") or 0)
         written = count("output_tokens")
-    if written is None:
-        return read, None
-    rest = 0 if read is None else (count("total_tokens") or 0) - read
+    if read is None or written is None:
+        return read, written
+    rest = (count("total_tokens") or 0) - read
     return read, max(written, count("completion_tokens_details", "reasoning_tokens") or 0, rest)
 
 

@@ -106,39 +106,38 @@ def margin_tail(n: int, most: int, margin: Fraction) -> Fraction:
 
 def rule_chance(rule: Json, draws: Sequence[tuple[Sequence[str], Weights]]) -> Fraction:
     """The chance that a count rule holds. Each draw gives one score to one or more units, named by their jurors."""
-    need = rule["unanimous_jurors"]
+    need, ways = rule["unanimous_jurors"], (0, 1) if rule["either"] else (0,)
     bands = [(rule[f"min_{side}"], rule[f"max_{side}"]) for side in ("for", "against")]
-    caps = [low if high is None else high + 1 for low, high in bands]  # Counting further changes nothing.
-    cap_for, cap_against = [max(caps)] * 2 if rule["either"] else caps
-
-    def holds(counts: tuple[int, int], unanimous: int) -> bool:
-        inside = (low <= n and (high is None or n <= high) for n, (low, high) in zip(counts, bands, strict=True))
-        return unanimous >= need and all(inside)
-
+    caps = [low if high is None else high + 1 for low, high in bands]
+    cap = max(caps) if rule["either"] else caps[1]  # Counting more units against changes nothing.
     # Without unanimity jurors do not matter, and like draws are taken together.
-    steps = (
-        [(j, len(j), w, 1) for j, w in draws]
-        if need
-        else [((), *k, n) for k, n in Counter((len(j), w) for j, w in draws).items()]
-    )
+    alike = Counter((len(jurors), weights) for jurors, weights in draws)
+    steps = [(j, len(j), w, 1) for j, w in draws] if need else [((), *kind, n) for kind, n in alike.items()]
     last = {juror: index for index, step in enumerate(steps) for juror in step[0]}
-    # A state: units for and against, finished jurors unanimous each way, and unfinished jurors who cannot be.
-    none: frozenset[str] = frozenset()
-    states = {(0, 0, 0, 0, none, none): 1}
+    total = math.prod(sum(weights) for _, weights in draws)
+    width = total.bit_length()
+    # A streak has, each way, the finished jurors who are unanimous and the unfinished ones who cannot be. Under it
+    # and the units against stands one integer, whose digit k in base 2^width is the odds of k units for.
+    states: dict[tuple[tuple[int, frozenset[str]], ...], dict[int, int]] = {((0, frozenset()),) * len(ways): {0: 1}}
     for index, (names, size, weights, n) in enumerate(steps):
-        jurors, done = frozenset(names), frozenset(juror for juror in names if last[juror] == index)
-        before, states, outcomes = states, defaultdict(int), trinomial(n, weights)
-        for (plus, minus, all_plus, all_minus, not_plus, not_minus), ways in before.items():
-            for up, down, odds in outcomes:
-                lost_plus, lost_minus = not_plus if up else not_plus | jurors, not_minus if down else not_minus | jurors
-                mirror = (
-                    (min(need, all_minus + len(done - lost_minus)), lost_minus - done) if rule["either"] else (0, none)
-                )
-                counts = min(cap_for, plus + up * size), min(cap_against, minus + down * size)
-                key = *counts, min(need, all_plus + len(done - lost_plus)), mirror[0], lost_plus - done, mirror[1]
-                states[key] += ways * odds
-    hits = (w for s, w in states.items() if holds(s[:2], s[2]) or (rule["either"] and holds((s[1], s[0]), s[3])))
-    return Fraction(sum(hits), sum(states.values()))
+        done = {juror for juror in names if last[juror] == index}
+        before, states = states, defaultdict(lambda: defaultdict(int))
+        for (streak, rows), (*moves, odds) in itertools.product(before.items(), trinomial(n, weights)):
+            lost = [streak[way][1].union(() if moves[way] else names) for way in ways]
+            after = states[tuple((min(need, streak[w][0] + len(done - lost[w])), lost[w] - done) for w in ways)]
+            for minus, row in rows.items():
+                after[min(cap, minus + moves[1] * size)] += row * odds << moves[0] * size * width
+
+    def inside(*counts: int) -> bool:
+        return all(low <= n and (high is None or n <= high) for n, (low, high) in zip(counts, bands, strict=True))
+
+    hits = 0
+    for streak, rows in states.items():
+        for minus, row in rows.items():
+            for plus in range(row.bit_length() // width + 1):
+                if any(streak[way][0] >= need and inside(*(plus, minus)[:: 1 - 2 * way]) for way in ways):
+                    hits += (row >> plus * width) & ((1 << width) - 1)
+    return Fraction(hits, total)
 
 
 def trinomial(n: int, weights: Weights) -> list[tuple[int, int, int]]:
@@ -168,11 +167,13 @@ def kappa(rows: Sequence[Sequence[int]]) -> Fraction | None:
 
 def beta(x: float, a: float, b: float) -> float:
     """The regularised incomplete beta function, from its hypergeometric series."""
-    if x > (a + 1) / (a + b + 2):
+    if x > 0.5:
         return 1 - beta(1 - x, b, a)
     total, term, k = 0.0, 1.0, 0
     while term > 1e-14 * total:
         total, term, k = total + term, term * x * (a + b + k) / (a + 1 + k), k + 1
+        if total > 1e200:  # x is so far above the mean that nothing lies beyond it.
+            return 1
     scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
     return total * math.exp(scale + a * math.log(x) + b * math.log1p(-x))
 

@@ -30,14 +30,14 @@ def letters(text: str) -> str:
 def locate(landmark: str, text: str) -> tuple[int, int]:
     def loosen(part: str) -> str:
         if part.isspace():
-            return r"\s+"
+            return r"(?<!\s)\s++"
         if part[0] in DASHES:
             return f"(?<![{DASHES}])[{DASHES}]++"
         if part in ("…", "..."):
             return r"(?:…|\.\.\.)"
         return f"[{QUOTES}]" if part in QUOTES else re.escape(part)
 
-    forms = {unicodedata.normalize(form, landmark.strip()) for form in ("NFC", "NFD")}
+    forms = {unicodedata.normalize(form, landmark) for form in ("NFC", "NFD")}
     patterns = ("".join(map(loosen, re.findall(rf"\s+|[{DASHES}]+|\.\.\.|.", form))) for form in sorted(forms))
     pattern = re.compile("|".join(patterns))
     if not (match := pattern.search(text)):

@@ -1,5 +1,6 @@
 """The product and the verifier agree on random designs. VOIRDIRE_SEEDS=500 tries more of them."""
 
+import contextlib
 import csv
 import os
 import random
@@ -192,3 +193,23 @@ def test_a_random_design_verifies(seed: int, tmp_path: Path) -> None:
     verification = voirdire_verify.verify(tmp_path / "rehearsal")
     assert verification["failures"] == []
     assert verification["checked"] > 100
+
+
+SMALL = """
+format = 1
+title = "Small"
+task = { question = "Which?" }
+jurors = { j = { provider = "simulated" } }
+arms = { main = { pairs = "pairs.csv", candidates = ["text", "rival", "third"] } }
+[findings.f]
+"""
+
+
+@pytest.mark.xfail(reason="the product departs from docs/formats.md here, so the random designs avoid it")
+@pytest.mark.parametrize("finding", ['test = "sign"\nby = ["candidate"]', 'test = "ranking"\ntoward = "expected"'])
+def test_a_corner_verifies_or_is_rejected(finding: str, tmp_path: Path) -> None:
+    (tmp_path / "pairs.csv").write_text("text,rival,third,expected\na,b,c,text\n", encoding="utf-8")
+    (tmp_path / "design.toml").write_text(SMALL + finding, encoding="utf-8")
+    with contextlib.suppress(voirdire.BadInput):
+        voirdire.Experiment(tmp_path).rehearse()
+        assert voirdire_verify.verify(tmp_path / "rehearsal")["verified"]

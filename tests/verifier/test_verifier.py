@@ -1,0 +1,250 @@
+"""The verifier's own arithmetic, and that it can fail."""
+
+import ast
+import itertools
+import json
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import voirdire
+import voirdire_verify
+from voirdire_verify import describe, mutate, mutations, stats, verify, words
+from voirdire_verify.record import sha256
+
+Json = dict[str, Any]
+PACKAGE = Path(voirdire_verify.__file__).parent
+RULE = {"min_for": 0, "max_for": None, "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False}
+DESIGN = """
+format = 1
+title = "Small"
+task = { question = "Which?", senses = { accuracy = "It is right." } }
+jurors = { a = { provider = "simulated", accuracy = 0.8 }, b = { provider = "simulated", failure = 0.2 } }
+texts = { one = { file = "one.txt" }, two = { file = "two.txt" } }
+passages = { cut = { text = "one", start = "'It was", before = "The end" } }
+overlaps = { apart = { text = "cut", against = "two", n = 4 } }
+operators = { damage = { mechanical = ["number"] } }
+findings = { better = { test = "sign-flip", arm = "main" }, rule = { test = "count", min_for = 3 } }
+claims = { both = { all = ["better", "rule"] } }
+[arms]
+main = { pairs = "pairs.csv" }
+damaged = { pairs = "pairs.csv", operator = "damage" }
+prose = { items = [{ id = "p", text = "cut", rival = "two" }] }
+"""
+
+
+@pytest.fixture(scope="module")
+def rehearsal(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("small")
+    rows = "".join(f"There are {n} bees.,Bees are {n}.\n" for n in range(2, 8))
+    files = {"design.toml": DESIGN, "pairs.csv": f"text,rival\n{rows}", "two.txt": "It was a day like others.\n"}
+    for name, text in (files | {"one.txt": "She spoke. “It was a ﬁne\nday,” she said. The end.\n"}).items():
+        (folder / name).write_text(text, encoding="utf-8")
+    voirdire.Experiment(folder).rehearse()
+    return folder / "rehearsal"
+
+
+@pytest.fixture
+def folder(rehearsal: Path, tmp_path: Path) -> Path:
+    return Path(shutil.copytree(rehearsal, tmp_path / "a copy?#%41"))
+
+
+def edit_results(folder: Path, change: Callable[[Json], object]) -> None:
+    results = json.loads((folder / "results.json").read_text(encoding="utf-8"))
+    change(results)
+    (folder / "results.json").write_text(json.dumps(results), encoding="utf-8")
+
+
+def append(db: sqlite3.Connection, **event: object) -> None:
+    seq, head = db.execute("SELECT seq, hash FROM events ORDER BY seq DESC").fetchone()
+    body = json.dumps({"time": "2026-12-25T19:00:00.000Z", **event})
+    db.execute("INSERT INTO events VALUES (?, ?, ?)", (seq + 1, body, sha256((head + body).encode())))
+    db.commit()
+
+
+def contents(folder: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_known_answers() -> None:
+    nine = [([juror], (1, 1, 2)) for juror in "aaabbbccc"]
+    seven = RULE | {"min_for": 7, "max_against": 0}
+    assert stats.rule_chance(seven, nine) == Fraction(36 * 4 + 9 * 2 + 1, 4**9)
+    assert stats.rule_chance(seven | {"unanimous_jurors": 2}, nine) == Fraction(9 * 4 + 9 * 2 + 1, 4**9)
+    assert stats.sign_flip([1] * 8 + [-1, 0]) == Fraction(1 + 9, 2**9)
+    assert stats.sign_flip([]) == 1
+    assert stats.permutation([1, 1, 1], [0, 0, 0]) == Fraction(1, 20)
+    assert stats.holm([Fraction(3, 100), Fraction(1, 100), Fraction(4, 100)]) == [Fraction(n, 100) for n in (6, 3, 6)]
+    assert stats.margin_tail(2, 0, Fraction(1, 2)) == Fraction(7, 16)  # At q = 1/4, all but two wins.
+    assert stats.kappa([[1, 1], [1, 1], [0, 0], [0, 1]]) == Fraction(7, 15)
+    assert stats.clopper_pearson(5, 10) == (0.187, 0.813)
+    assert stats.clopper_pearson(0, 100_000) == (0, 0.0001)
+    assert [round(stats.t_quantile(n), 4) for n in (1, 10, 10**6)] == [12.7062, 2.2281, 1.96]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_statistics_agree_with_enumeration(seed: int) -> None:
+    dice = random.Random(seed)
+    totals = [dice.choice([-3, -1, 1, 2, 7]) for _ in range(12)]
+    sums = map(sum, itertools.product(*[(total, -total) for total in totals]))
+    assert stats.sign_flip(totals) == stats.mean(total >= sum(totals) for total in sums)
+    chosen = itertools.combinations(totals, 5)
+    assert stats.permutation(totals[:5], totals[5:]) == stats.mean(sum(c) >= sum(totals[:5]) for c in chosen)
+
+    def holds(scores: list[int]) -> bool:
+        unanimous = sum(all(s == 1 for j, s in zip(jurors, scores, strict=True) if j == one) for one in set(jurors))
+        return scores.count(1) >= 2 and scores.count(-1) <= 1 and unanimous >= seed % 3
+
+    jurors = dice.choices("abc", k=6)
+    rule = RULE | {"min_for": 2, "max_against": 1, "unanimous_jurors": seed % 3, "either": True}
+    every = itertools.product((1, 0, -1), repeat=6)
+    share = stats.mean(holds(list(scores)) or holds([-s for s in scores]) for scores in every)
+    assert stats.rule_chance(rule, [([juror], (1, 1, 1)) for juror in jurors]) == share
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_overlap_agrees_with_a_plain_search(seed: int) -> None:
+    dice = random.Random(seed)
+    a, b = (dice.choices("xy", k=dice.randint(0, 60)) for _ in range(2))
+    b += a[: 4 * seed]
+
+    def shared(n: int) -> int:
+        first, second = ({tuple(side[i : i + n]) for i in range(len(side) - n + 1)} for side in (a, b))
+        return len(first & second)
+
+    assert words.overlap(" ".join(a), " ".join(b), 5, None) == (shared(5), max(filter(shared, range(61))))
+
+
+def test_words() -> None:
+    assert list(words.tokens("It’s 'Straße' a''b x2y 日本")) == ["it's", "strasse", "a", "b", "x", "y", "日", "本"]
+    assert words.count_words("two words 日本語 ภาษา") == 5
+    assert words.locate('"So - on...', "He: “So\n—— on… no") == (4, 14)
+
+
+def test_it_verifies_and_writes_nothing(folder: Path) -> None:
+    before, verification = contents(folder), verify(folder)
+    assert verification["verified"] and verification["checked"] > 200
+    assert "not an invoice" in describe(verification)
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [True] * 6
+    assert contents(folder) == before
+
+
+def test_recomputation_and_not_the_chain_catches_each_mutation(folder: Path) -> None:
+    assert mutate.trial(folder, mutate.Copy.nothing) == []
+    for mutation in mutations(folder)["mutations"]:
+        assert not any(word in mutation["message"] for word in ("hash", "signature", "record.head")), mutation
+
+
+def test_mutations_prove_nothing_on_a_folder_that_fails(folder: Path) -> None:
+    edit_results(folder, lambda results: results.update(title="Other"))
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 6
+
+
+@pytest.mark.parametrize(
+    ("change", "path"),
+    [
+        (lambda r: r["findings"]["better"].update(extra=1), ["findings", "better", "extra"]),
+        (lambda r: r["claims"].pop("both"), ["claims", "both"]),
+        (lambda r: r.update(format=True), ["format"]),
+        (lambda r: r["arms"]["main"].update(one_order=0.0), ["arms", "main", "one_order"]),
+        (lambda r: r["findings"]["rule"].update(interval=[0, 1]), ["findings", "rule", "interval"]),
+        (lambda r: r["notes"].update(limitations=["None."]), ["notes", "limitations"]),
+        (lambda r: r["record"].update(head="0" * 64), ["record", "head"]),
+        (lambda r: r["record"].update(events=10**6), []),
+    ],
+)
+def test_a_changed_result_fails_at_its_path(folder: Path, change: Callable[[Json], object], path: list[str]) -> None:
+    edit_results(folder, change)
+    assert [failure["path"] for failure in verify(folder)["failures"]] == [path]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda m: m["design"]["findings"]["better"].update(test="tarot"), "'tarot' is unknown"),
+        (lambda m: m["design"]["findings"]["better"].update(alpha="0.5"), "default of findings.better.alpha"),
+        (lambda m: m["design"]["findings"]["rule"].update(min_for=2), "min_for is 3"),
+        (lambda m: m["calls"].pop(), "has no rival-first call"),
+        (lambda m: m["items"][0].update(text="Other words."), "is not what its file has"),
+        (lambda m: m["materials"]["texts"]["one"]["steps"][0]["changes"].insert(0, [0, 1, "X"]), "alters letters"),
+        (lambda m: m["materials"]["passages"]["cut"].update(start=0), "its landmarks give"),
+        (lambda m: m["materials"]["overlaps"]["apart"]["two"].update(longest_run=1), "longest=3"),
+        (lambda m: m.update(items=None), "malformed"),
+    ],
+)
+def test_a_changed_manifest_fails(folder: Path, change: Callable[[Json], object], message: str) -> None:
+    failures = mutate.trial(folder, lambda copy: copy.with_manifest(lambda manifest: (change(manifest), True)[1]))
+    assert message in describe({"failures": failures})
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("UPDATE events SET body = body || ' ' WHERE seq = 5", "chain is broken at event 5"),
+        ("UPDATE blobs SET data = x'00' WHERE rowid = 1", "does not have that hash"),
+        ("UPDATE events SET body = '[' WHERE seq = 5", "chain is broken"),
+        ("DROP TABLE blobs", "malformed"),
+    ],
+)
+def test_a_damaged_record_fails(folder: Path, statement: str, message: str) -> None:
+    with closing(sqlite3.connect(folder / "record.sqlite")) as db, db:
+        db.execute(statement)
+    assert message in describe(verify(folder))
+
+
+@pytest.mark.parametrize("name", ["record.sqlite", "results.json"])
+@pytest.mark.parametrize("data", [b"", b"[]", b"\xff" * 999, b"[" * 99_999])
+def test_rubbish_is_a_failure_and_no_error(folder: Path, name: str, data: bytes) -> None:
+    (folder / name).write_bytes(data)
+    assert not verify(folder)["verified"]
+
+
+def test_later_events_are_seen_in_a_live_log(folder: Path, tmp_path: Path) -> None:
+    values = [{"path": ["findings", "better", "p"], "message": "It did not reproduce.\x1b[2J"}]
+    with closing(sqlite3.connect(folder / "record.sqlite")) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+        append(db, kind="withdrawn", values=values)
+        assert verify(folder)["failures"] == values
+        assert "\x1b" not in describe(verify(folder))
+        for name, left_out in ("whole", "none"), ("no index", "*-shm"):
+            copy = Path(shutil.copytree(folder, tmp_path / name, ignore=shutil.ignore_patterns(left_out)))
+            before = contents(copy)
+            assert verify(copy)["failures"] == values
+            assert contents(copy) == before
+        append(db, kind="reanalysed", reason="Mended.")
+        assert verify(folder)["verified"] and "rest on the first" in verify(folder)["notes"][1]
+
+
+def test_it_imports_only_the_standard_library() -> None:
+    for path in PACKAGE.glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
+            assert {name.partition(".")[0] for name in names} <= sys.stdlib_module_names, path
+
+
+def test_it_runs_alone(folder: Path, tmp_path: Path) -> None:
+    shutil.copytree(PACKAGE, tmp_path / "alone" / "voirdire_verify")
+    start = "import runpy, sys; sys.path.append('alone'); runpy.run_module('voirdire_verify', run_name='__main__')"
+
+    def run(*arguments: object) -> subprocess.CompletedProcess[bytes]:
+        command = [sys.executable, "-I", "-S", "-c", start, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
+
+    done = run(folder, "--json", "--attempts")
+    assert done.returncode == 0
+    assert {attempt["provider"] for attempt in json.loads(done.stdout)["attempts"]} == {"simulated"}
+    assert run(tmp_path).returncode == 2
+    edit_results(folder, lambda results: results.update(title="Other"))
+    assert run(folder).returncode == 1
+    edit_results(folder, lambda results: results.update(format=2))
+    assert run(folder).returncode == 2
