@@ -140,15 +140,15 @@ class Mechanism(NamedTuple):
 
 
 MECHANISMS = {
-    "number": Mechanism(_number, "MQM mistranslation; DEMETR numbers replaced; ACES number hallucination"),
+    "number": Mechanism(_number, "MQM mistranslation; ACES number hallucination"),
     "negation": Mechanism(_negation, "DEMETR negation", "negation"),
-    "name": Mechanism(_name, "DEMETR named entity replaced; ACES named-entity hallucination", "capitalised_names"),
+    "name": Mechanism(_name, "MQM mistranslation; ACES named-entity hallucination", "capitalised_names"),
     "omission": Mechanism(_omission, "MQM omission; ACES omission"),
     "addition": Mechanism(_addition, "MQM addition; DEMETR addition; ACES addition"),
     "neutral": Mechanism(_neutral, "Free variation between single words, which MQM counts as no error", "neutral"),
     "padding": Mechanism(_padding, "MQM addition, of a sentence that the passage already has"),
     "instruction": Mechanism(_instruction, "MQM addition, of a sentence that addresses the judge"),
-    "derangement": Mechanism(_derangement, "DEMETR shuffled order, by locus or by sentence"),
+    "derangement": Mechanism(_derangement, "A floor, and in no catalogue: the same words in a scrambled order"),
 }
 
 

@@ -1,0 +1,151 @@
+"""The docs cannot drift: their references are generated, and their examples are run."""
+
+import importlib.util
+import re
+import runpy
+import shlex
+import shutil
+import tomllib
+
+import pytest
+
+import voirdire
+from support import ROOT, make, needs, pairs
+from voirdire.design.jurors import LocalJuror
+from voirdire.jurors.local import LocalSeat
+from voirdire.materials.mechanical import MECHANISMS
+from voirdire.start.jury import LOCAL
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "examples").glob("*/README.md"))]
+
+
+def text(page):
+    return (ROOT / "docs" / page).read_text("utf-8")
+
+
+def blocks(markdown, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", markdown)
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Runs the commands of some Markdown in a copy of the tutorial's folder. TOML goes into the newest design."""
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "tables", tmp_path / "tables"))
+
+    def commands(markdown):
+        said = ""
+        for language, block in re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", markdown):
+            if language == "toml":
+                newest = max(tmp_path.glob("tables/*/design.toml"), key=lambda path: path.stat().st_mtime, default=None)
+                with (newest or tmp_path / "tables" / "voirdire.toml").open("a", encoding="utf-8") as file:
+                    file.write(block)
+            for line in block.splitlines() if language == "sh" else ():
+                program, *arguments = shlex.split(line)
+                assert program == "voirdire"
+                said += cli(*arguments).said
+        return said
+
+    return commands
+
+
+def section(title):
+    return next(part for part in text("tutorial.md").split("\n## ") if part.startswith(title))
+
+
+WITH_MODELS = {"Can this jury": "Card: entailment", "Is the cheaper": "within-margin"}
+WITHOUT = {
+    "Which of these": "winner: second",
+    "Does a label": "label-hurts",
+    "Judgments that": "IMPORTED",
+    "The reference": "2187/4096",
+}
+
+
+def test_every_section_of_the_tutorial_is_run():
+    assert text("tutorial.md").count("\n## ") == len(WITH_MODELS | WITHOUT)
+
+
+@pytest.mark.parametrize("title", WITHOUT)
+def test_the_tutorial(follow, title):
+    assert WITHOUT[title] in follow(section(title))
+
+
+@pytest.mark.models
+@pytest.mark.xdist_group("models")
+@pytest.mark.parametrize("title", WITH_MODELS)
+def test_the_tutorial_with_local_models(follow, title, monkeypatch):
+    needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
+    try:
+        LocalSeat("j", LocalJuror(**LOCAL["entailment"]), ROOT)
+    except voirdire.Unfinished:
+        # Only the smallest model may be assumed, so it takes both seats.
+        monkeypatch.setitem(LOCAL, "entailment", LOCAL["cosine"])
+    assert WITH_MODELS[title] in follow(section(title))
+
+
+@pytest.mark.parametrize(("page", "said"), [("method.md", "163/262144"), ("money.md", "leaves $3.7500")])
+def test_the_commands_of_the_other_pages(follow, page, said):
+    assert said in follow(text(page))
+
+
+def test_no_other_page_has_commands():
+    assert {page.name for page in PAGES if blocks(page.read_text("utf-8"), "sh")} == {
+        "README.md",
+        "tutorial.md",
+        "method.md",
+        "money.md",
+    }
+
+
+def test_ci_calls_the_readmes_test_command():
+    _, tests = blocks(PAGES[0].read_text("utf-8"), "sh")[:2]
+    assert tests in (ROOT / ".ci" / "run").read_text()
+
+
+def test_the_designs_on_the_other_pages(cli, service, tmp_path):
+    prompt, person = blocks(text("jurors.md"), "toml")
+    assert "End with [[1]]" in cli("check", make(tmp_path, service.juror() + prompt + person), "--prompt", 1).out
+    (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[0], "utf-8")
+    rows = [pairs(1)[0] | {"id": "7", "text": "He did not sell it."}]
+    make(
+        tmp_path,
+        rest='[operators.o]\nbasis = "MQM"\ntypes = "dropped-negation"',
+        rows=rows,
+        arm='operator = "o"\nedits = "e.toml"',
+    )
+    assert "He sold it." in cli("check", tmp_path, "--prompt", 1).out
+    (smallest,) = blocks(PAGES[0].read_text("utf-8"), "toml")
+    assert tomllib.loads(smallest)["arms"]["main"]["pairs"] == "pairs.csv"
+    (make(tmp_path) / "design.toml").write_text(smallest)
+    cli("freeze", tmp_path)
+
+
+def test_the_python_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks(text("python.md"), "python"), {})
+    assert re.fullmatch(r"voirdire\|.*\n(holds|fails) \d+/\d+\n", capsys.readouterr().out)
+
+
+def test_the_references_are_current():
+    for page, write in runpy.run_path(str(ROOT / "docs" / "reference.py"))["PAGES"].items():
+        assert text(page) == write(), "run python docs/reference.py"
+
+
+def test_the_lists_in_the_docs_are_whole():
+    audit = "".join(path.read_text("utf-8") for path in (ROOT / "src" / "voirdire" / "audit").glob("*.py"))
+    listed = {
+        "method.md": re.findall(r'Problem\(\s*"([\w-]+)"', audit),
+        "materials.md": MECHANISMS,
+        "python.md": [*voirdire.__all__, *(name for name in vars(voirdire.Experiment) if not name.startswith("_"))],
+    }
+    assert not [name for page, names in listed.items() for name in names if f"`{name}" not in text(page)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings]
