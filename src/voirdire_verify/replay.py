@@ -172,7 +172,7 @@ class Replay:
                 body = dig(body, "response", "body")
         if version:
             content = replies.chat_content(body, status) if chat else (reply or b"").decode(errors="replace")
-            answer = self.read_answer(content, issued["juror"], version) if content else None
+            answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
             self.answers_exist |= state == "answered"
             require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
             history.answer = history.answer or answer

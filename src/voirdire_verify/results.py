@@ -116,7 +116,7 @@ def expected(replay: Replay, count: int) -> Json:
     labels = juror_labels([*registered.jurors.values(), *latest.jurors.values()]) + ["UNREGISTERED"] * bool(
         unregistered
     )
-    notes = {key: latest.design[key] for key in ("evaluates", "parent", "limitations", "threats")}
+    notes = {key: design[key] for key in ("evaluates", "parent", "limitations", "threats")}
     return {
         "format": 1,
         "status": "void" if first.failed("void") else status,
@@ -132,5 +132,5 @@ def expected(replay: Replay, count: int) -> Json:
         "people": people(first),
         "unregistered": unregistered,
         "withdrawn": replay.withdrawn,
-        "notes": notes | {"problems": latest.manifest["problems"]},
+        "notes": notes | {"problems": registered.manifest["problems"]},
     }
