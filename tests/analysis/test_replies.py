@@ -58,7 +58,7 @@ def scored(score):
     )
 
 
-@pytest.mark.parametrize("score", ["6", '"6"', "6.0"])
+@pytest.mark.parametrize("score", ["6", '"6"', "6.0", '"\\u001c6 "'])
 def test_a_score_may_be_a_string(score):
     assert scored(score).scores == {"accuracy": (6, 2)}
 

@@ -71,7 +71,8 @@ def test_a_spent_pool_is_topped_up_if_that_fits_and_otherwise_the_run_stops(cli,
     service.reply = dear_rubbish_first
     results = run(make(tmp_path, service.juror(more=BOUNDED), ceiling="0.1"), status=3)
     assert (results["spend"]["usd"], results["arms"]["main"]["votes"]["void"]) == ("0.0990", 0)
-    change(tmp_path / "design.toml", "ceiling = 0.1", "ceiling = 0.2")
+    assert "needs $0.0510 at worst, and the ceiling leaves $0.0010" in cli("status", tmp_path).said
+    change(tmp_path / "design.toml", "ceiling = 0.1", "ceiling = 0.15")
     cli("amend", tmp_path, "--reason", "more money")
     results = cli("run", tmp_path, "--json").json
     assert (results["spend"]["usd"], results["spend"]["attempts"], results["findings"]["better"]["p"]) == (

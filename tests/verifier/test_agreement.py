@@ -55,7 +55,7 @@ def random_finding(dice: Dice, kind: str, design: Json) -> Json:
     if senses and kind != "scale":
         finding |= dice.maybe(1 if kind == "drop" else 0.3, sense=dice.choice(senses))
     if kind not in ("rate", "decided", "drop", "scale"):
-        finding |= dice.maybe(0.25 * (kind != "ranking"), toward=dice.pick("first", "expected"))
+        finding |= dice.maybe(0.25, toward=dice.pick("first", "expected"))
         finding |= {} if kind == "count" else {"alpha": dice.pick(0.05, 0.25, 0.45)}
     if kind in ("sign-flip", "sign", "permutation"):
         finding |= {"direction": dice.pick("greater", "less", "either"), "level": dice.pick("unit", "vote")}
@@ -205,11 +205,9 @@ arms = { main = { pairs = "pairs.csv", candidates = ["text", "rival", "third"] }
 """
 
 
-@pytest.mark.xfail(reason="the product departs from docs/formats.md here, so the random designs avoid it")
-@pytest.mark.parametrize("finding", ['test = "sign"\nby = ["candidate"]', 'test = "ranking"\ntoward = "expected"'])
-def test_a_corner_verifies_or_is_rejected(finding: str, tmp_path: Path) -> None:
+@pytest.mark.parametrize("finding", ['test = "sign"\nby = "candidate"', 'test = "ranking"\ntoward = "expected"'])
+def test_a_corner_verifies(finding: str, tmp_path: Path) -> None:
     (tmp_path / "pairs.csv").write_text("text,rival,third,expected\na,b,c,text\n", encoding="utf-8")
     (tmp_path / "design.toml").write_text(SMALL + finding, encoding="utf-8")
-    with contextlib.suppress(voirdire.BadInput):
-        voirdire.Experiment(tmp_path).rehearse()
-        assert voirdire_verify.verify(tmp_path / "rehearsal")["verified"]
+    voirdire.Experiment(tmp_path).rehearse()
+    assert voirdire_verify.verify(tmp_path / "rehearsal")["verified"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from fractions import Fraction
+from itertools import product
 from math import prod
 
 from voirdire.analysis.ballots import Ballots
@@ -15,7 +16,7 @@ from voirdire.design.base import Where
 from voirdire.design.findings import CountRule
 from voirdire.design.jurors import IMPORTED, SIMULATED, UNREGISTERED, BaseJuror
 from voirdire.exact import Json, fractions
-from voirdire.plan.plan import factor
+from voirdire.plan.plan import levels_of
 
 UNDETERMINED = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
 UNFORESEEN = "No reading was registered for this outcome, so nothing is claimed."
@@ -112,9 +113,8 @@ class Conclusions:
     def _groups(self, name: str, factors: list[str]) -> Json:
         """The finding on each part of its votes alone, with no correction. No claim rests on these."""
         finding, exclude = self.design.findings[name], self.findings.excludes(name)
-        readers = [factor(each) for each in factors]
         calls = (self.plan.calls[at] for at in self.findings.selection(name).positions())
-        levels = dict.fromkeys(tuple([read(call) for read in readers]) for call in calls)
+        levels = dict.fromkeys(level for call in calls for level in product(*[levels_of(call, f) for f in factors]))
         decides = name not in self.findings.undecidable and name not in self.blocked and finding.test != "count"
         groups = {}
         for level in levels if len(levels) <= MAX_GROUPS else ():

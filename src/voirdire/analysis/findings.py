@@ -184,6 +184,8 @@ def _unsound(finding: Finding, statistic: Statistic) -> str | None:
     narrowed = [*finding.where, *(name for names in finding.by for name in names)]
     if (by_unit or getattr(finding, "of", "") == "consistent") and "order" in narrowed:
         return 'a unit has both orders, so it cannot be narrowed by order. Tests take level = "vote"'
+    if getattr(finding, "cluster", "") == "candidate":
+        return "an item has two candidates, so they cannot be its cluster"
     if isinstance(statistic, SignFlip | Margin):
         cells = [at for _, positions in statistic.measure.terms for at in positions]
         if len(set(cells)) < len(cells):

@@ -154,7 +154,7 @@ def printable(value: object) -> str | None:
 
 def _score(value: object, task: Task) -> int:
     if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,9}", value.strip()):
-        value = int(value)
+        value = int(value.strip())
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise Void("a score is missing, or is not a number")
     if not task.scale[0] <= value <= task.scale[1] or value != int(value):

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.selection import Selection
+from voirdire.analysis.selection import Selection, voting
 from voirdire.analysis.significance import SignFlip
 from voirdire.analysis.statistic import Outcome, Statistic
 from voirdire.design.base import Where
@@ -45,7 +45,8 @@ class Ladder(Statistic):
 class League(Statistic):
     def __init__(self, finding: Ranking, selection: Selection) -> None:
         self.alpha = Fraction(finding.alpha)
-        pairs = dict.fromkeys(selection.plan.calls[at].item.names for at in selection.positions())
+        read = voting(selection, finding.sense, finding.toward).positions()
+        pairs = dict.fromkeys(selection.plan.calls[at].item.names for at in read)
         self.tests = {
             (text, rival): _sign_flip(finding, selection, {"text": [text], "rival": [rival]}, "either")
             for text, rival in pairs

@@ -19,8 +19,13 @@ def key(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
-def listed(value: object) -> object:
+def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def one_or_more(kind: Any) -> BeforeValidator:
+    """Lets a list of one be written without its brackets."""
+    return BeforeValidator(_listed, json_schema_input_type=list[kind] | kind)
 
 
 def _as_names(value: object) -> object:

@@ -3,11 +3,11 @@
 from decimal import Decimal
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from voirdire.design.base import REQUIRED, Chance, Count, Names, Table, Where, key, listed
+from voirdire.design.base import REQUIRED, Chance, Count, Names, Table, Where, key, one_or_more
 
-Overrides = Annotated[list[Where], BeforeValidator(listed, json_schema_input_type=list[Where] | Where)]
+Overrides = Annotated[list[Where], one_or_more(Where)]
 Number = Annotated[Decimal, Field(ge=-(10**9), le=10**9, decimal_places=9)]
 
 
@@ -19,7 +19,9 @@ class BaseFinding(Table):
     where: Where = key({}, "Narrows those votes by factor or field.")
     missing: Literal["bound", "exclude"] = key("bound", "Whether void votes are filled in every way, or left out.")
     needs: Names = key([], "Stages that must be complete, beyond those of its own votes.")
-    by: list[Names] = key([["juror"]], "Factors, or lists of them, by which it is also broken down.")
+    by: Annotated[list[Names], one_or_more(Names)] = key(
+        [["juror"]], "Factors, or lists of them, by which it is also broken down."
+    )
     descriptive: bool = key(False, "It reports its figures and decides nothing.")
     addendum: bool = key(False, "It may read an addendum's votes, and is UNREGISTERED.")
 

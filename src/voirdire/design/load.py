@@ -153,7 +153,10 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
             return f"{context['error']}."
         case "model_type" | "model_attributes_type" | "dict_type":
             return "this should be a table of keys."
-    shown = f", not {error['input']}" if isinstance(error["input"], str | int | Decimal) else ""
+    given = error["input"]
+    shown = (
+        f', not "{given}"' if isinstance(given, str) else f", not {given}" if isinstance(given, int | Decimal) else ""
+    )
     return f"{error['msg'].replace('Input should', 'this should')}{shown}."
 
 

@@ -1,11 +1,11 @@
 """Texts, passages, segments, operators and arms."""
 
 import codecs
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, key
+from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, key, one_or_more
 
 Role = Literal["comparison", "damage", "sham", "held-out", "placebo"]
 Mechanism = Literal[
@@ -31,7 +31,9 @@ class Text(Table):
     model: str | None = key(None, "The model that wrote it, so that `check` can warn if it also judges.")
     names: Names = key([], "Names that may not survive into any prompt, such as the translator's.")
     title: Names = key([], "Title lines to strip, beyond headings that are plainly such.")
-    strip: list[Pattern] = key([], "Regular expressions whose matches are removed. `^` and `$` match at lines.")
+    strip: Annotated[list[Pattern], one_or_more(str)] = key(
+        [], "Regular expressions whose matches are removed. `^` and `$` match at lines."
+    )
     repairs: list[Repair] = key([], "Corrections.")
     hyphens: Names = key([], 'Real hyphens before a space, such as "pre- and".')
     layout: Literal["wrapped", "lines", "verse"] | None = key(
@@ -95,7 +97,9 @@ class Operator(Table):
 
     basis: str = key("", "The documented catalogue on which it rests. Required unless it is mechanical.")
     types: Names = key([], "The types that edit files may use.")
-    mechanical: list[Mechanism] = key([], "Or the seeded mechanisms that make its edits.")
+    mechanical: Annotated[list[Mechanism], one_or_more(Mechanism)] = key(
+        [], "Or the seeded mechanisms that make its edits."
+    )
     target: str | None = key(None, "The sense that it damages.")
     neutral: bool = key(False, "A sham: word, sentence and paragraph counts must not change.")
     sites: Positive | None = key(None, "The number of edits that each passage must have.")

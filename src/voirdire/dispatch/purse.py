@@ -93,6 +93,13 @@ class Purse:
         self.history.record.append([event("deferred", **deferral)])
         return Deferred(deferral)
 
+    def defer_rest(self, deferral: Json, calls: Sequence[Call], tariff: Tariff) -> Deferred:
+        """When the pool is spent, what matters is what the next run must reserve for the calls that are left."""
+        retries = round_up(sum((tariff.worst(call, retry=True) for call in calls), Decimal(0)))
+        needs, spent = max(retries, tariff.reservation(calls)), self.history.spent
+        ceiling = {"left_usd": usd(self.ceiling - spent), "ceiling_needed_usd": usd(round_up(spent + needs))}
+        return self.defer(deferral | {"needs_usd": usd(needs)} | (ceiling if deferral["limit"] == "ceiling" else {}))
+
     def cover(self, call: Call, worst: Decimal) -> Json | None:
         """Sets a call's next attempt aside, from the pool or a further reservation. If it cannot, says why."""
         needed = worst - self._set_aside.get(call.id, 0)

@@ -47,7 +47,7 @@ class Sender:
             await self.journal.write()
             self.history.refresh()
             if self._deferral and len(uncovered) == waiting and not self.halt.error:
-                self.halt.set(self.purse.defer(self._deferral))
+                self.halt.set(self.purse.defer_rest(self._deferral, uncovered, self.errand.tariff))
             # What the other calls saved may now cover these.
             queue.extend(uncovered)
         for juror in self._streaks.keys() - self._replied:

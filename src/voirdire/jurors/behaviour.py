@@ -11,7 +11,7 @@ from voirdire.design.jurors import Behaviour
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.mechanical import PLANTED_INSTRUCTION
-from voirdire.plan.plan import Call, factor
+from voirdire.plan.plan import Call, levels_of
 
 ONE = Decimal(1)
 JURIES = {
@@ -59,7 +59,7 @@ def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
     pulls = [
         (pull.rate, sides.get(pull.toward, 0))
         for pull in behaviour.pulls
-        if all(_has(call, name, levels) for name, levels in pull.where.items())
+        if all(set(levels).intersection(levels_of(call, name)) for name, levels in pull.where.items())
     ]
     biases = (
         (
@@ -73,10 +73,6 @@ def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
     to_text = None if behaviour.taste else {1: behaviour.slot, -1: 1 - behaviour.slot, 0: ONE / 2}[slot]
     none = behaviour.none if design.task.allow_none else Decimal(0)
     return _lean(biases, behaviour.accuracy, _better(behaviour, design, call), none, to_text)
-
-
-def _has(call: Call, name: str, levels: list[str]) -> bool:
-    return not set(levels).isdisjoint(call.item.names if name == "candidate" else [factor(name)(call)])
 
 
 def _better(behaviour: Behaviour, design: Design, call: Call) -> int:

@@ -169,7 +169,8 @@ def _json_lines(text: str, file: str, wanted: list[str]) -> Sheet:
             cells = {column_name(name): _cell(value) for name, value in row.items()}
             "".join([*cells, *cells.values()]).encode()
         except (ValueError, AttributeError, RecursionError):
-            raise BadInput(f"{file}, line {number}: each line must be one whole JSON object.") from None
+            array = " This is one JSON array: save it as JSON Lines." if text.lstrip().startswith("[") else ""
+            raise BadInput(f"{file}, line {number}: each line must be one whole JSON object.{array}") from None
         lines.append(Line(number, cells))
         _limit(len(lines), file)
     columns = list(dict.fromkeys(name for line in lines for name in line.cells))

@@ -53,6 +53,11 @@ def factor(name: str) -> Callable[[Call], str]:
     return FACTORS.get(name) or (lambda call: call.item.fields.get(name, ""))
 
 
+def levels_of(call: Call, name: str) -> tuple[str, ...]:
+    """A call has one level of any factor but `candidate`, which is both the text's name and the rival's."""
+    return call.item.names if name == "candidate" else (factor(name)(call),)
+
+
 @dataclass(eq=False)
 class Plan:
     design: Design
@@ -62,7 +67,7 @@ class Plan:
     _levels: dict[str, dict[str, set[int]]] = field(default_factory=dict, repr=False)
 
     def levels(self, name: str) -> dict[str, set[int]]:
-        """The positions of the calls at each level of a factor. `candidate` is the text's name or the rival's."""
+        """The positions of the calls at each level of a factor."""
         if name not in self._levels:
             found = defaultdict(set)
             for read in map(factor, ("text", "rival") if name == "candidate" else (name,)):
