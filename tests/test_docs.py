@@ -10,7 +10,7 @@ import tomllib
 import pytest
 
 import voirdire
-from support import ROOT, make, needs, pairs
+from support import ROOT, make, needs, pairs, shared
 from voirdire.design.jurors import LocalJuror
 from voirdire.jurors.local import LocalSeat
 from voirdire.materials.mechanical import MECHANISMS
@@ -29,7 +29,7 @@ def blocks(markdown, language):
 
 @pytest.fixture
 def follow(cli, tmp_path, monkeypatch):
-    """Runs the commands of some Markdown in a copy of the tutorial's folder. TOML goes into the newest design."""
+    """Runs Markdown's commands in a copy of the tutorial's folder. TOML is the newest design, or a workspace."""
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "tables", tmp_path / "tables"))
 
     def commands(markdown):
@@ -37,7 +37,7 @@ def follow(cli, tmp_path, monkeypatch):
         for language, block in re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", markdown):
             if language == "toml":
                 newest = max(tmp_path.glob("tables/*/design.toml"), key=lambda path: path.stat().st_mtime, default=None)
-                with (newest or tmp_path / "tables" / "voirdire.toml").open("a", encoding="utf-8") as file:
+                with (newest or tmp_path / "tables" / "voirdire.toml").open("w", encoding="utf-8") as file:
                     file.write(block)
             for line in block.splitlines() if language == "sh" else ():
                 program, *arguments = shlex.split(line)
@@ -54,7 +54,7 @@ def section(title):
 
 WITH_MODELS = {"Can this jury": "Card: entailment", "Is the cheaper": "within-margin"}
 WITHOUT = {
-    "Which of these": "winner: second",
+    "Which of these": "the winner is second",
     "Does a label": "label-hurts",
     "Judgments that": "IMPORTED",
     "The reference": "2187/4096",
@@ -105,7 +105,7 @@ def test_ci_calls_the_readmes_test_command():
 def test_the_designs_on_the_other_pages(cli, service, tmp_path):
     prompt, person = blocks(text("jurors.md"), "toml")
     assert "End with [[1]]" in cli("check", make(tmp_path, service.juror() + prompt + person), "--prompt", 1).out
-    (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[0], "utf-8")
+    (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[1], "utf-8")
     rows = [pairs(1)[0] | {"id": "7", "text": "He did not sell it."}]
     make(
         tmp_path,
@@ -118,6 +118,16 @@ def test_the_designs_on_the_other_pages(cli, service, tmp_path):
     assert tomllib.loads(smallest)["arms"]["main"]["pairs"] == "pairs.csv"
     (make(tmp_path) / "design.toml").write_text(smallest)
     cli("freeze", tmp_path)
+
+
+def test_the_book_example(cli, tmp_path):
+    for name, file in (("ru", "ru"), ("en", "garnett")):
+        shutil.copy(shared("data", "texts", "gentlefolk", f"{file}.txt"), tmp_path / f"{name}.txt")
+    head = 'format = 1\ntitle = "A book"\ntask.question = "?"\njurors.sim.provider = "simulated"\n'
+    (tmp_path / "design.toml").write_text(head + blocks(text("materials.md"), "toml")[0], "utf-8")
+    prompt = cli("check", tmp_path, "--prompt", "arm=damage,item=G01").out
+    assert ("в самую глубь лазури.\n</source>" in prompt, "depths of blue.\n</passage_A>" in prompt) == (True, True)
+    cli("rehearse", tmp_path)
 
 
 def test_the_python_example(tmp_path, monkeypatch, capsys):

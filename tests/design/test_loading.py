@@ -53,6 +53,8 @@ PRICED = HOSTED + "price = { input = 1, output = 1 }\n"
             "{{ id }}, which is nothing",
         ),
         ({"jurors": simulated() + '[jurors.sim.prompt]\nuser = "{{ a }}{{ b }}{% if a %}"'}, "nothing more"),
+        ({"rest": '[conditions.c]\npreamble = "{text_slot} is new."'}, "Did you mean {{ text_slot }}?"),
+        ({"jurors": PRICED.replace("openai-compatible", "ollama")}, 'set provider = "openai-compatible"'),
         ({"ceiling": "-1"}, "budget.ceiling"),
         ({"ceiling": "$2"}, "design.toml: this is not valid TOML"),
         ({"arm": "sample = { size = 99 }"}, "it asks for 99 rows, and 12 can be used"),

@@ -125,3 +125,15 @@ def test_mechanical_doses_nest_and_unserved_rows_are_counted(tmp_path):
         (edit["start"], edit["replace"]) for edit in heavy.edits
     ]
     assert log["arms"]["more"]["skipped"] == {"not served by the operator": 1}
+
+
+def test_doses_in_the_wrong_order_are_refused_and_neutral_edits_are_a_sham(cli, tmp_path):
+    rows = [{"text": "Perhaps from 10 to 20."}]
+    rest = '[operators]\no = { mechanical = "number", doses = { two = 2 } }\ns = { mechanical = "neutral" }\n'
+    rest += (
+        '[arms.high]\npairs = "pairs.csv"\noperator = "o"\ndose = "two"\n[arms.sham]\n'
+        'pairs = "pairs.csv"\noperator = "s"\n'
+    )
+    make(tmp_path, rest=rest + '[findings.d]\ntest = "dose"\narm = ["main", "high"]', rows=rows, arm='operator = "o"')
+    assert "from the highest dose to the lowest" in cli("check", tmp_path, status=2).err
+    assert load_design(Files(tmp_path)).role("sham") == "sham"

@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 
-from support import BETTER, change, make, pairs, simulated, write_table
+from support import BETTER, change, discerning, make, pairs, simulated, write_table
 
 
 def test_run_refuses_anything_but_the_frozen_version_and_says_what_differs(cli, tmp_path):
@@ -125,3 +125,21 @@ def test_raw_replies_are_kept_byte_for_byte(run, service, tmp_path):
     replies = {json.loads(body).get("reply") for (body,) in db.execute("SELECT body FROM events")} - {None}
     assert [db.execute("SELECT data FROM blobs WHERE hash = ?", (each,)).fetchone() for each in replies] == [(raw,)]
     db.close()
+
+
+def test_check_and_status_notice_a_change_since_freezing(cli, tmp_path):
+    assert "has no design.toml" in cli("run", tmp_path, status=2).err
+    signature = cli("freeze", make(tmp_path)).out.strip()
+    assert f"It is frozen, as {signature}" in cli("check", tmp_path).said
+    change(tmp_path / "pairs.csv", "<3>", "<33>")
+    assert all("changed since it was frozen" in cli(command, tmp_path).said for command in ("check", "status"))
+
+
+def test_if_no_vote_could_be_read_a_mended_design_asks_again(cli, service, tmp_path):
+    service.reply = lambda body: discerning(body, finish="length" if body["max_tokens"] < 500 else "stop")
+    cli("freeze", make(tmp_path, service.juror()))
+    assert "24 of 24 votes are void, most often because: truncated. Raise" in cli("run", tmp_path).said
+    change(tmp_path / "design.toml", "max_tokens = 200", "max_tokens = 500")
+    cli("amend", tmp_path, "--reason", "a higher cap")
+    results = cli("run", tmp_path, "--json").json
+    assert (results["findings"]["better"]["p"], results["spend"]["attempts"], results["labels"]) == ("1/4096", 72, [])

@@ -184,6 +184,12 @@ def _unsound(finding: Finding, statistic: Statistic) -> str | None:
     narrowed = [*finding.where, *(name for names in finding.by for name in names)]
     if (by_unit or getattr(finding, "of", "") == "consistent") and "order" in narrowed:
         return 'a unit has both orders, so it cannot be narrowed by order. Tests take level = "vote"'
+    if isinstance(statistic, Ladder):
+        doses = [
+            max((len(call.item.edits) for call in test.measure.anchors), default=0) for test in statistic.tests.values()
+        ]
+        if doses != sorted(doses, reverse=True):
+            return f"list the arms from the highest dose to the lowest. Their items have up to {doses} edits"
     if getattr(finding, "cluster", "") == "candidate":
         return "an item has two candidates, so they cannot be its cluster"
     if isinstance(statistic, SignFlip | Margin):

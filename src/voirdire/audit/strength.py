@@ -47,6 +47,7 @@ class Strength:
         yield from self._slot_proof()
         for name in self.primaries:
             yield from self._clusters(name)
+            yield from self._deaf(name)
             if getattr(self.design.findings[name], "toward", "text") == "text":
                 yield from self._control(name)
 
@@ -139,6 +140,17 @@ class Strength:
                 )
                 mend = 'Let test = "sign-flip" on whole clusters decide.'
                 yield Problem("dependent-cells", WARNING, name, message, mend, chance.to_json()["chance"])
+
+    def _deaf(self, name: str) -> Iterator[Problem]:
+        told = any("condition" in where for where in getattr(self.design.findings[name], "minus", []))
+        if (
+            metrics := [each for each in self.findings.touched(name, "juror") if self.design.jurors[each].order_blind]
+            * told
+        ):
+            message = (
+                f'"{name}" contrasts conditions, but {", ".join(metrics)} never sees a prompt, and so cannot move.'
+            )
+            yield Problem("metric-sees-no-condition", WARNING, name, message, "Seat chat models or people.")
 
     def _control(self, name: str) -> Iterator[Problem]:
         conditions = self.findings.touched(name, "condition")

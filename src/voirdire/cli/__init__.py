@@ -5,7 +5,7 @@ import io
 import json
 import sys
 
-from voirdire.cli import after, before, tools  # noqa: F401 (each adds its commands)
+from voirdire.cli import after, before, tools  # noqa: F401 (each adds its commands, in this order)
 from voirdire.cli.app import app, say
 from voirdire.errors import BadInput, Unfinished, VoirdireError
 

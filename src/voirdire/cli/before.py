@@ -197,7 +197,12 @@ def amend(reason: Annotated[str, Option(help="Why.")], folder: Folder = HERE, as
     """Register a change to a frozen design."""
     amended = experiment(folder, as_json).amend(reason)
     say("\n".join(amended["diff"]), to_stderr=True)
-    if amended["answers_existed"] and set(amended["changed"]) - {"operations"}:
+    if amended["answers_existed"] and amended["changed"] == ["operations"]:
+        say(
+            "This marks nothing as post hoc. It applies to the calls still owed: a void vote stays void.",
+            to_stderr=True,
+        )
+    elif amended["answers_existed"] and set(amended["changed"]) - {"operations"}:
         say("Answers exist already, so what this adds or changes is reported as UNREGISTERED.", to_stderr=True)
     _registered(amended, as_json)
 
@@ -206,4 +211,5 @@ def _registered(version: dict[str, Any], as_json: bool) -> None:
     for problem in version["problems"]:
         if not problem["disposition"]:
             say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)
+    say("Frozen. Publish this signature, and then: voirdire run", to_stderr=True)
     answer(version, as_json, lambda: str(version["signature"]))

@@ -145,6 +145,8 @@ def _explain(error: ErrorDetails, owner: type[BaseModel]) -> str:
             return f"unknown key. {did_you_mean(str(error['loc'][-1]), owner.model_fields)}"
         case "missing":
             return "this key is required."
+        case "union_tag_invalid" if context["tag"] in ("ollama", "vllm", "llama.cpp", "lmstudio"):
+            return 'for such a server, set provider = "openai-compatible" and its base_url.'
         case "union_tag_invalid":
             return f'"{context["tag"]}" is no {context["discriminator"]}. {did_you_mean(context["tag"], choices)}'
         case "union_tag_not_found":

@@ -74,6 +74,7 @@ class Segments(Table):
     table: str | None = key(None, "A table with one row a locus. A row with anything under `verse` is verse.")
     texts: dict[str, str] = key({}, "Or aligned texts: the text or passage for `source` and for each rendering.")
     split: Pattern = key("line", "How those are split: `line`, `sentence` or a regular expression.")
+    landmarks: dict[str, Names] = key({}, "Or, for each of those texts, the landmarks with which its loci start.")
     verse: Pattern | None = key(None, "A locus of the first of those texts that matches this is verse.")
     size: Positive = key(12, "Loci in a chunk.")
     min_tail: Count = key(0, "A last chunk under this size is merged into the one before, or dropped.")
@@ -101,11 +102,19 @@ class Operator(Table):
         [], "Or the seeded mechanisms that make its edits."
     )
     target: str | None = key(None, "The sense that it damages.")
-    neutral: bool = key(False, "A sham: word, sentence and paragraph counts must not change.")
+    neutral: bool = key(
+        False, "A sham: word, sentence and paragraph counts must not change. The mechanism `neutral` implies it."
+    )
     sites: Positive | None = key(None, "The number of edits that each passage must have.")
     min_per_type: Count = key(0, "The edits of each type that each passage must have.")
     doses: dict[str, Positive | list[Positive]] = key({}, "Each dose's site numbers, or the size of a seeded subset.")
     asserts: Names = key([], "What the author asserts and the tool cannot measure.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _neutral_edits_are_a_sham(cls, given: object) -> object:
+        only_neutral = isinstance(given, dict) and given.get("mechanical") in ("neutral", ["neutral"])
+        return {"neutral": True} | given if only_neutral and isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _has_a_catalogue(self) -> Self:

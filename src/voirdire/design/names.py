@@ -32,6 +32,7 @@ def _materials(design: Design) -> Faults:
             yield ("passages", name), "a text has this name too. Rename one of them."
     for name, segments in design.segments.items():
         yield from _known(segments.texts.values(), spans, "text or passage", "segments", name, "texts")
+        yield from _known(segments.landmarks, segments.texts, "column", "segments", name, "landmarks")
     for name, gate in design.overlaps.items():
         plain = [each for each in (gate.text, *gate.against) if each.partition(".")[0] not in design.segments]
         yield from _known(plain, spans, "text or passage", "overlaps", name)

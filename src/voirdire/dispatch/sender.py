@@ -7,12 +7,14 @@ from decimal import Decimal
 from functools import cache
 from time import monotonic
 
+from voirdire.design.jurors import ChatJuror
 from voirdire.dispatch.attempts import Errand, breach_message
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
 from voirdire.dispatch.purse import Purse
 from voirdire.errors import Refused, Unfinished
 from voirdire.exact import Json
+from voirdire.jurors import services
 from voirdire.jurors.chat import TIMED_OUT
 from voirdire.jurors.seat import Delivery, Reply, Seat, request_body
 from voirdire.plan.plan import Call
@@ -134,7 +136,7 @@ class Sender:
             Delivery.BUSY: self.design.dispatch.patience,
         }
         if waited > patience.get(reply.delivery, waited):
-            raise Unfinished(_stopped(juror, reply))
+            raise Unfinished(_stopped(juror, self.design.jurors[juror], reply))
         if reply.delivery is not Delivery.BROKEN or reply.retry_after:
             self._next_turn[juror] = max(self._next_turn[juror], monotonic() + min(wait, self.design.dispatch.patience))
 
@@ -151,16 +153,9 @@ class Sender:
     def _outage(self, juror: str) -> None:
         streak = self._streaks.pop(juror)
         self.journal.add([event("outage", juror=juror, attempts=[attempt for attempt, _ in streak])])
-        self.halt.set(Unfinished(_stopped(juror, streak[-1][1])))
+        self.halt.set(Unfinished(_stopped(juror, self.design.jurors[juror], streak[-1][1])))
 
 
-def _stopped(juror: str, reply: Reply) -> str:
-    mends = {
-        401: "Check the key.",
-        402: "Add credit.",
-        403: "Check the key's permissions and limits.",
-        404: "Check base_url, the model's name, and that a provider meets its price and takes every field.",
-        429: "Wait or add credit, or lower the concurrency.",
-    }
-    mend = mends.get(reply.status or 0, "Check the server and the juror's settings.")
-    return f'"{juror}" cannot be heard: {reply.reason}\n{mend} Then run again: no vote was voided by this.'
+def _stopped(name: str, juror: object, reply: Reply) -> str:
+    mend = services.mend(juror, reply) if isinstance(juror, ChatJuror) else "Mend the juror."
+    return f'"{name}" cannot be heard: {reply.reason}\n{mend} Then run again: no vote was voided by this.'

@@ -60,7 +60,7 @@ class Experiment:
 
     @contextmanager
     def _writing(self, create: bool = False) -> Iterator[History]:
-        with exclusive(self.folder), Record(self.folder, create) as record:
+        with Record(self.folder, create) as record, exclusive(self.folder):
             yield History(record)
 
     def _design(self) -> tuple[Design, Files]:
@@ -70,7 +70,15 @@ class Experiment:
     def check(self, runs: int | None = None, chunks: Sequence[tuple[int, int]] = ()) -> Json:
         """Builds, prices and audits the design. `chunks` holds other sizes and least tails for the segment rule."""
         prepared = preparation.prepare(self.folder, runs)
-        checked = prepared.to_json(chunks)
+        checked = prepared.to_json(chunks) | {"frozen": None}
+        if (self.folder / RECORD_FILE).is_file():
+            with self._reading() as history:
+                if history.of_kind("registered"):
+                    version = latest(history)
+                    checked["frozen"] = {
+                        "signature": version.signature,
+                        "differences": self._differences(history, version),
+                    }
         self._tell(check_story(checked, prepared.plan.design))
         return checked
 
@@ -124,9 +132,12 @@ class Experiment:
             frozen = latest(history)
             return preparation.registered(preparation.prepare(self.folder).amend(history, frozen, reason))
 
+    def _differences(self, history: History, version: Version) -> list[str]:
+        return registration.differences(history.record, version, Files(self.folder))
+
     def _frozen(self, history: History) -> Version:
         version = latest(history)
-        if differences := registration.differences(history.record, version, Files(self.folder)):
+        if differences := self._differences(history, version):
             mend = "Undo the change, or register it with `voirdire amend --reason ...`."
             raise Refused("\n".join(["This is not the frozen design.", *differences, mend]))
         return version
@@ -163,16 +174,20 @@ class Experiment:
             Dispatcher(history, self._progress, functions).run(version.plan)
         except (Unfinished, Refused) as error:
             stopped = error
-        results, next_file = self._publish(history, version), history.record.path.parent / NEXT_FILE
+        published, next_file = publish.publish(history, version), history.record.path.parent / NEXT_FILE
+        results, story = published.results, published.story
         if results["status"] == "incomplete":
             status = status_of(history, version, results)
             stopped = stopped or Unfinished(awaited_message(status["awaited"]))
             publish.write(
                 next_file, markdown("What is owed", status_story(status, "" if status["deferred"] else str(stopped)))
             )
+            story = status_story(status | {"deferred": None, "awaited": {}})
         else:
             next_file.unlink(missing_ok=True)
             stopped = stopped if isinstance(stopped, Refused) else None
+        self._tell(story)
+        _refuse_if_unverified(published.verification, results)
         if results["status"] == "void":
             stopped = Refused("The run is void, by a registered gate.")
         if stopped:
@@ -192,12 +207,6 @@ class Experiment:
             self._frozen(history)
             serve(Bench(history), host, port, announce)
 
-    def _publish(self, history: History, version: Version) -> Json:
-        published = publish.publish(history, version)
-        self._tell(published.story)
-        _refuse_if_unverified(published.verification, published.results)
-        return published.results
-
     def report(self, reanalyse: str | None = None) -> Json:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""
         with self._reading() as history:
@@ -205,11 +214,14 @@ class Experiment:
                 if not history.since("withdrawn", "reanalysed"):
                     raise BadInput("Nothing is withdrawn, so there is nothing to reanalyse.")
                 history.record.append([event("reanalysed", reason=reanalyse)])
-            return self._publish(history, latest(history))
+            published = publish.publish(history, latest(history))
+        self._tell(published.story)
+        _refuse_if_unverified(published.verification, published.results)
+        return published.results
 
     def verify(self, mutations: bool = False) -> Json:
         """Recomputes the results independently. With `mutations`, also shows that damaged copies fail."""
-        for name, command in ((RECORD_FILE, "freeze"), (publish.RESULTS_FILE, "report")):
+        for name, command in ((RECORD_FILE, "freeze"), (publish.RESULTS_FILE, "run")):
             if not (self.folder / name).is_file():
                 raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
         verification = publish.verify(self.folder)
@@ -223,7 +235,9 @@ class Experiment:
     def status(self) -> Json:
         """Stages done and deferred, spend and headroom."""
         with self._reading() as history:
-            status = status_of(history, latest(history))
+            version = latest(history)
+            status = status_of(history, version)
+            status["differences"] = self._differences(history, version) if (self.folder / DESIGN_FILE).exists() else []
         self._tell(status_story(status))
         return status
 

@@ -17,7 +17,7 @@ from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
-from voirdire.record.history import OPEN, History
+from voirdire.record.history import FAILED, JUDGING, OPEN, History
 from voirdire.record.registration import Version
 from voirdire.record.store import RECORD_FILE, Record, event
 from voirdire.report.materials import unreviewed
@@ -60,7 +60,10 @@ class Prepared:
         planned = {call.id for call in self.plan.calls}
         if any(each.batch and each.state == OPEN and each.call not in planned for each in history.attempts.values()):
             raise Refused("This changes calls that are out in a batch. Read or abandon the batch first.")
-        return self.register(history, reason)
+        version = self.register(history, reason)
+        if not history.has_answers:
+            _excuse_failures(history)
+        return version
 
     def critique(self, consultation: Consultation) -> Json:
         history = consultation.history
@@ -84,6 +87,16 @@ class Prepared:
                 f"No critique could be read from {', '.join(silent)}. Raise its max_tokens, or try another.", result
             )
         return result
+
+
+def _excuse_failures(history: History) -> None:
+    """While no vote has been read, asking again can select for nothing, so a mended design starts afresh."""
+    failed: dict[str, list[str]] = {}
+    for attempt in history.attempts.values():
+        if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:
+            failed.setdefault(attempt.juror, []).append(attempt.id)
+    history.record.append(event("outage", juror=juror, attempts=attempts) for juror, attempts in failed.items())
+    history.refresh()
 
 
 def prepare(folder: Path, runs: int | None = None) -> Prepared:

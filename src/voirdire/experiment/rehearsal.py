@@ -7,8 +7,10 @@ from voirdire.design.files import Files
 from voirdire.design.jurors import Behaviour, SimulatedJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
-from voirdire.errors import BadInput
+from voirdire.errors import BadInput, did_you_mean
 from voirdire.jurors.behaviour import named_jury
+from voirdire.materials.rows import passage_columns
+from voirdire.materials.tables import column_name
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History
 from voirdire.record.registration import register
@@ -41,7 +43,10 @@ def stage_rehearsal(
     """Registers the simulated design in a folder of its own, in place of the last rehearsal."""
     if (folder / DESIGN_FILE).exists():
         raise BadInput(f"{folder} holds an experiment of its own. Move it, so that rehearsals can go there.")
-    plan = build_plan(simulated(design, jury, seed, winner), files)
+    candidates = {column_name(name): name for arm in design.arms.values() for name in passage_columns(arm)}
+    if winner and column_name(winner) not in candidates:
+        raise BadInput(f'--winner: there is no candidate "{winner}". {did_you_mean(winner, candidates.values())}')
+    plan = build_plan(simulated(design, jury, seed, winner and candidates[column_name(winner)]), files)
     check_selections(plan)
     folder.mkdir(exist_ok=True)
     for old in folder.glob(f"{RECORD_FILE}*"):

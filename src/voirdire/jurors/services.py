@@ -108,6 +108,23 @@ def _delivery(reply: Reply, said: str, juror: ChatJuror) -> Delivery:
     return Delivery.BARRED if 300 <= status < 500 and status != 408 else Delivery.BROKEN
 
 
+def mend(juror: ChatJuror, reply: Reply) -> str:
+    """What a person should look at when a juror cannot be heard."""
+    routed = ", and that a provider meets its price and takes every field" if juror.provider == "openrouter" else ""
+    schema = re.search(r"schema|response_format|output_config", reply.reason or "")
+    mends = {
+        400: "Set structured = false, and amend." if schema else "Check the juror's model and options.",
+        401: f"Check the key in {juror.key_variable}."
+        if juror.key_variable
+        else "Name its key's variable in api_key_env.",
+        402: "Add credit.",
+        403: "Check the key's permissions and limits.",
+        404: f"Check the address {endpoint(juror)} and the model's name{routed}.",
+        429: "Wait or add credit, or lower the concurrency.",
+    }
+    return mends.get(reply.status or 0, "Check the server and the juror's settings.")
+
+
 def _count(usage: object, *path: str) -> int | None:
     value = dig(usage, *path)
     return value if type(value) is int and 0 <= value < 10**12 else None

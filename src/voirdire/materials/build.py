@@ -59,6 +59,7 @@ def _describe(items: list[Item]) -> Json:
         profiles[item.id] = compare(item.text, item.rival)
         if item.edits:
             profiles[item.id]["types"] = [edit["type"] for edit in item.edits]
+            profiles[item.id]["edits"] = [f"{edit['find'][:60]} → {edit['replace'][:60]}" for edit in item.edits]
             profiles[item.id]["sites_per_100_words"] = round(100 * len(item.edits) / word_count(item.text), 2)
     return {
         "items": len(items),

@@ -43,9 +43,9 @@ class Editor:
         self.dose = self.operator.doses.get(self.arm.dose or "")
         self.files: dict[str, EditFile] = {}
         self._edits: dict[str, dict[str, list[tuple[int, Edit]]]] = {}
-        self._by_language: defaultdict[str, list[str]] = defaultdict(list)
+        self._kin: defaultdict[object, list[str]] = defaultdict(list)
         for row in rows:
-            self._by_language[self._language(row)].append(row.cells[column])
+            self._kin[self._kind(row)].append(row.cells[column])
         if column_name(self.arm.language) not in rows[0].cells and len(self._language(rows[0])) > 3:
             hint = did_you_mean(self.arm.language, rows[0].cells)
             raise BadInput(f"{DESIGN_FILE}: arms.{name}.language: this is neither a code nor a column. {hint}")
@@ -70,6 +70,11 @@ class Editor:
         written = row.cells.get(column_name(self.arm.language), self.arm.language).strip().lower()
         return _LANGUAGE_CODES.get(written, written.replace("_", "-").partition("-")[0])
 
+    def _kind(self, row: Row) -> tuple[str, str]:
+        """Edits borrow from the same language and the same book, so that no other hand shows in them."""
+        passage = row.origin.get("passages", {}).get("text")
+        return self._language(row), self.shelf.spec(passage).file if passage else ""
+
     def _read(self, file: str) -> dict[str, list[tuple[int, Edit]]]:
         if file not in self.files:
             self.files[file] = read_edit_file(self.shelf.files, file)
@@ -79,7 +84,7 @@ class Editor:
     def _mechanical(self, row: Row, mechanisms: Sequence[str], suffix: str) -> Iterator[Variant]:
         random = seeded(self.shelf.design.seed, self.arm.operator, row.id, suffix)
         passage, language = row.cells[self.column], self._language(row)
-        lenders = random.sample(self._by_language[language], min(_LENDERS, len(self._by_language[language])))
+        lenders = random.sample(kin := self._kin[self._kind(row)], min(_LENDERS, len(kin)))
         sites = mechanical_sites(Subject(passage, language, lenders, row.loci.get(self.column, []), random), mechanisms)
         size = self.dose if isinstance(self.dose, int) else 1
         if len(sites) >= size:

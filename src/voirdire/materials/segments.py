@@ -1,6 +1,6 @@
 """The segment rule: from aligned loci to rows."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import regex
 
@@ -8,7 +8,9 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Segments
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
+from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.item import Row
+from voirdire.materials.landmarks import locate
 from voirdire.materials.measure import sentences
 from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import column_name
@@ -23,7 +25,7 @@ def read_loci(name: str, shelf: Shelf, wanted: list[str]) -> list[Locus]:
         lines = shelf.table(spec.table, wanted).lines
         loci = [{column: cell.strip() for column, cell in line.cells.items()} for line in lines]
         return [locus | {"verse": "" if locus.get("verse", "").lower() in _NO else "yes"} for locus in loci]
-    columns = {column_name(column): _split(spec, shelf, text) for column, text in spec.texts.items()}
+    columns = {column_name(column): _split(name, shelf, column) for column in spec.texts}
     place = f"{DESIGN_FILE}: segments.{name}.texts"
     for column in wanted:
         if column_name(column) not in columns:
@@ -40,11 +42,23 @@ def read_loci(name: str, shelf: Shelf, wanted: list[str]) -> list[Locus]:
 _NO = ("", "no", "false", "0")
 
 
-def _split(spec: Segments, shelf: Shelf, name: str) -> list[str]:
-    text = shelf.passage(name, by_line=spec.split == "line")
-    if spec.split == "sentence":
-        return sentences(text)
-    pieces = regex.split("\n" if spec.split == "line" else spec.split, text)
+def _split(name: str, shelf: Shelf, column: str) -> list[str]:
+    spec = shelf.design.segments[name]
+    span = spec.texts[column]
+    text = shelf.passage(span, by_line=spec.split == "line" and not spec.landmarks)
+    refuse_scan_artefacts(text, shelf.spec(span).hyphens, shelf.spec(span).file)
+    if spec.landmarks:
+        place = f"{DESIGN_FILE}: segments.{name}.landmarks.{column}"
+        starts = [locate(landmark, text, place)[0] for landmark in spec.landmarks.get(column, [])]
+        if not starts or starts != sorted(set(starts)):
+            raise BadInput(f"{place}: list its landmarks, in the order in which they occur.")
+        pieces = [text[start:end] for start, end in pairwise([*starts, len(text)])]
+    else:
+        pieces = (
+            sentences(text)
+            if spec.split == "sentence"
+            else regex.split("\n" if spec.split == "line" else spec.split, text)
+        )
     return [piece.strip() for piece in pieces if piece and piece.strip()]
 
 

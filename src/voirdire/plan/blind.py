@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 import regex
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.plan.plan import TEXT_FIRST, Call, Plan
-from voirdire.plan.prompts import PLACEHOLDER
+from voirdire.plan.prompts import PLACEHOLDER, Prompt
 
 
 def check_prompts(plan: Plan) -> None:
@@ -25,6 +26,8 @@ def check_prompts(plan: Plan) -> None:
         place = f'{DESIGN_FILE}: the prompt of "{call.juror}" for arm "{call.item.arm}", item "{call.item.id}"'
         if unknown := next((name for name in call.prompt.placeholders if name not in known), None):
             raise BadInput(f"{place} has {{{{ {unknown} }}}}, which is nothing. {did_you_mean(unknown, known)}")
+        if single := next((name for name in _in_single_braces(call.prompt) if name in known), None):
+            raise BadInput(f"{place} has {{{single}}}, which would be sent as it is. Did you mean {{{{ {single} }}}}?")
         if plan.design.jurors[call.juror].provider == "local" and not call.item.source.strip():
             raise BadInput(f"{place}: a local juror scores against the source, and this item has none.")
         if declared:
@@ -32,6 +35,11 @@ def check_prompts(plan: Plan) -> None:
             if match := declared.search(text := f"{prompt.system}\n{prompt.user}"):
                 around = " ".join(text[max(0, match.start() - 30) : match.end() + 30].split())
                 raise Refused(f'{place} names "{match[0]}": ...{around}... Remove it with a strip pattern in its text.')
+
+
+@cache
+def _in_single_braces(prompt: Prompt) -> list[str]:
+    return re.findall(r"(?<!\{)\{ *(\w+) *\}(?!\})", prompt.system + prompt.user)
 
 
 def _check_own_prompts(plan: Plan) -> None:

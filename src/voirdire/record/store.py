@@ -10,6 +10,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
+from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, Unfinished
 from voirdire.exact import FORMAT, Json, canonical, sha256
 
@@ -46,8 +47,8 @@ class Record:
     def __init__(self, folder: Path, create: bool = False) -> None:
         self.path = folder / RECORD_FILE
         if not create and not self.path.is_file():
-            if not folder.is_dir():
-                raise BadInput(f"{folder}: there is no such folder.")
+            if not (folder / DESIGN_FILE).is_file():
+                raise BadInput(f"{folder} has no {DESIGN_FILE}. Name an experiment's folder, or run `voirdire init`.")
             raise Refused(f"{folder} is not frozen yet. Run `voirdire freeze` on it first.")
         self._writing = False
         with storage_errors(self.path):

@@ -4,15 +4,16 @@ from voirdire.design.model import Design
 from voirdire.exact import Json
 from voirdire.report import materials
 from voirdire.report.blocks import Block, Depth, Paragraph, Section, Table, probability
+from voirdire.report.status import CHANGED
 
 
 def check_story(checked: Json, design: Design) -> list[Section]:
     blocking = sum(each["blocks"] for each in checked["problems"])
-    verdict = (
-        f"{blocking} blocking problems need a mend or a disposition."
-        if blocking
-        else "Nothing blocks: it can be frozen."
-    )
+    verdict = "Nothing blocks: it can be frozen."
+    if blocking:
+        verdict = f"Blocking problems that need a mend or a disposition: {blocking}."
+    elif frozen := checked["frozen"]:
+        verdict = CHANGED if frozen["differences"] else f"It is frozen, as {frozen['signature']}"
     return [
         Section(design.title, list(materials.summary(checked["materials"], design))),
         Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked["yields"])]),
@@ -36,7 +37,7 @@ def _price(checked: Json, design: Design) -> list[Block]:
         for name, stage in checked["stages"].items()
     ]
     total = (
-        f"{checked['items']} items, {checked['payloads']} payloads, {checked['calls']} calls. At worst "
+        f"{checked['items']} items, {checked['payloads']} prompts, {checked['calls']} calls. At worst "
         f"${checked['worst_case_usd']}, against a ceiling of ${design.budget.ceiling}. The estimate of "
         f"${checked['central_usd']} leaves out reasoning tokens."
     )
@@ -61,9 +62,12 @@ def _chances(chances: Json) -> Table:
     }
     juries = list(next(iter(entries.values()), []))
     rows = [[name, *map(_chance, by_jury.values())] for name, by_jury in entries.items()]
-    return Table(
-        ["", *juries], rows, "Exact, or simulated with a standard error. The fallible jury is right in 90% of votes."
+    caption = (
+        "Exact, or simulated with a standard error. "
+        "A sound claim is likely for the first two juries (fallible is right "
+        "in 90% of votes) and unlikely for the next three. A fixed taste can pass any test that clusters by item."
     )
+    return Table(["", *(jury.replace("-", "-\n") for jury in juries)], rows, caption)
 
 
 def _rates(rules: Json) -> list[Block]:
@@ -92,8 +96,14 @@ def _rates(rules: Json) -> list[Block]:
         Table(
             ["Rule", "Size", "At worst, if independent", "By correlation in a juror", "By correlation in an item"],
             sizes,
+            "Size is the chance of holding with no real effect. Entries such as 0.5: "
+            "0.3 give it at that correlation of votes.",
         ),
-        Table(["Rule", "Power, by P(unit for) or by jury", "Ceiling", "Smallest p"], powers, " "),
+        Table(
+            ["Rule", "Power, by P(unit for) or by jury", "Power at best", "Smallest p"],
+            powers,
+            "Power is the chance of holding with a real effect.",
+        ),
     ]
 
 

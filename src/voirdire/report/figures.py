@@ -4,7 +4,7 @@ from voirdire.exact import Json
 from voirdire.report.blocks import interval, number, probability, share
 
 _REASONS = {
-    "incomplete": "a stage is still owed",
+    "incomplete": "it reads a stage that is not complete",
     "open": "void votes or other findings leave it open",
     "no votes": "it has no votes",
     "void run": "the run is void",
@@ -42,9 +42,9 @@ def in_words(test: str, figures: Json) -> str:
             return f"lowest dose detected: {figures['lowest'] or 'none'}"
         case "ranking":
             return (
-                f"winner: {figures['winner']}"
+                f"the winner is {figures['winner']}"
                 if figures["winner"]
-                else f"not separated: {', '.join(figures['unbeaten'])}"
+                else f"cannot separate {', '.join(figures['unbeaten'])}"
             )
         case "rate":
             chance = f"; chance is {number(figures['chance'])}" if "chance" in figures else ""

@@ -42,7 +42,7 @@ def behaviour(results: Json, design: Design) -> Iterator[Block]:
     yield Bullets([f"Void, {count} times: {reason}" for reason, count in results["notes"]["void_reasons"].items()])
     if people := results["people"]:
         among = people["among_people"]
-        agreeing = [["the people, with each other", share(among["same"], among["of"])]]
+        agreeing = [["the people, with each other", share(among["same"], among["of"])]] * bool(among["of"])
         agreeing += [
             [f"{name}, with the people", share(each["same"], each["of"])]
             for name, each in people["with_people"].items()

@@ -121,7 +121,17 @@ def profiles(materials: Json) -> Iterator[Block]:
                 if "types" in profile
                 else ""
             )
-            remark = "; ".join(filter(None, [f"length {profile['length_difference']:+.0%}", edits, *profile["flags"]]))
+            remark = "; ".join(
+                filter(
+                    None,
+                    [
+                        f"length {profile['length_difference']:+.0%}",
+                        edits,
+                        *profile.get("edits", []),
+                        *profile["flags"],
+                    ],
+                )
+            )
             rows += [[item, "text", *_profile(profile["text"]), ""], ["", "rival", *_profile(profile["rival"]), remark]]
         more = (
             f": {_PROFILES_SHOWN} of {log['items']} items; the JSON has more" if log["items"] > _PROFILES_SHOWN else ""

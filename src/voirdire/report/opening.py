@@ -38,9 +38,19 @@ def _alarms(results: Json) -> Iterator[Block]:
     entries = (*results["findings"].items(), *results["claims"].items(), *results["arms"].items())
     if withheld := [name for name, each in entries if each.get("withheld") or each.get("reason") == "withheld"]:
         yield Paragraph(f"WITHHELD by a registered gate: {', '.join(withheld)}.", "alarm")
+    yield Paragraph(_void_votes(results), "alarm")
     halting = (gate for gate in results["gates"].values() if gate["otherwise"] in ("stop", "void"))
     why = "".join(f" {gate['text']}" for gate in halting if gate["state"] == "failed")
     yield Paragraph((_STATUS.get(results["status"], "") + why).strip(), "alarm")
+
+
+def _void_votes(results: Json) -> str:
+    reasons, calls = results["notes"]["void_reasons"], sum(stage["calls"] for stage in results["stages"].values())
+    if 10 * (void := sum(reasons.values())) <= calls:
+        return ""
+    commonest = max(reasons, key=reasons.__getitem__)
+    mend = "Raise the juror's max_tokens." if commonest == "truncated" else "Each vote leads to its raw reply."
+    return f"{void} of {calls} votes are void, most often because: {commonest}. {mend}"
 
 
 def _verdicts(results: Json) -> Iterator[str]:
@@ -48,7 +58,7 @@ def _verdicts(results: Json) -> Iterator[str]:
     if results["readings"]:
         yield from dict.fromkeys(reading["text"] for reading in results["readings"].values())
         rankings = ((name, each) for name, each in results["findings"].items() if "unbeaten" in each)
-        yield from (f"{name}, {in_words('ranking', each)}" for name, each in rankings)
+        yield from (f"{name}: {in_words('ranking', each)}" for name, each in rankings)
         return
     deciding = (
         each for each in (results["claims"] or results["findings"]).items() if each[1]["reason"] != "descriptive"

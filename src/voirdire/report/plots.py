@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from math import ceil
 
 from voirdire.analysis.conclusions import Conclusions
 from voirdire.analysis.counts import POWER_FOR
@@ -30,7 +31,8 @@ def sections(analysed: Analysed) -> Iterator[Section]:
     results = analysed.results
     findings = {name: each for name, each in results["findings"].items() if "groups" in each}
     arms = {name: arm for name, arm in results["arms"].items() if arm["votes"]}
-    yield Section("Effects", list(_effects(findings)), Depth.MARKDOWN)
+    ranked = any("pairs" in each for each in findings.values())
+    yield Section("Effects", list(_effects(findings)), Depth.TERMINAL if ranked else Depth.MARKDOWN)
     yield Section("Detection by dose", [_doses(arms, analysed.registered)], Depth.MARKDOWN)
     yield Section("Drop in each sense", [_drops(arms, analysed.registered)], Depth.MARKDOWN)
     yield Section("Chance and power", list(_power(findings, results["families"])), Depth.MARKDOWN)
@@ -38,7 +40,8 @@ def sections(analysed: Analysed) -> Iterator[Section]:
 
 
 def _effect(label: Link, figures: Json, reach: float) -> list[Cell]:
-    ends = figures.get("effect_interval")
+    # Student's interval knows nothing of the scale's ends.
+    ends = [min(reach, max(-reach, end)) for end in figures.get("effect_interval") or ()]
     dot = Dot(float(Fraction(figures["effect"])), (-reach, reach), 0, ends)
     return [label, f"{number(figures['effect'], signed=True)} {interval(ends)}", dot]
 
@@ -59,7 +62,16 @@ def _effects(findings: Json) -> Iterator[Block]:
             )
             parts.append((Link(label, name, {"text": pair["text"], "rival": pair["rival"]}), pair))
     parts = [(label, figures) for label, figures in parts if figures.get("effect") is not None]
-    reach = 2 if any(abs(Fraction(figures["effect"])) > 1 for _, figures in parts) else 1
+    reach = max(
+        [
+            1,
+            *(
+                2 * ceil(abs(Fraction(each["effect"])) / 2 or 1)
+                for _, each in parts
+                if "effect_in_order" in each or "sizes" in each
+            ),
+        ]
+    )
     caption = "The mean score, where +1 is for the text, with an approximate 95% interval across clusters."
     yield Table(["Finding", "Effect", f"−{reach} to +{reach}"], [_effect(*part, reach) for part in parts], caption)
     contrasts = [_contrast(name, each) for name, each in findings.items() if "p_clustered" in each]

@@ -15,6 +15,8 @@ from voirdire.report.background import key_audits
 from voirdire.report.blocks import Block, Bullets, Paragraph, Section, Table
 from voirdire.report.figures import verdict
 
+CHANGED = "Its files have changed since it was frozen. Undo that, or register it with `voirdire amend --reason ...`."
+
 
 def status_of(history: History, version: Version, results: Json | None = None) -> Json:
     results = results or analyse(history, version).results
@@ -65,6 +67,7 @@ def status_story(status: Json, stopped_by: str = "") -> list[Section]:
             f"Spent ${status['spend']['usd']} of a ceiling of ${status['ceiling_usd']}, "
             f"which leaves ${status['headroom_usd']}."
         ),
+        Paragraph(CHANGED if status.get("differences") else "", "lead"),
         *_day(status["day"]),
         Bullets(key_audits(status["key_audits"])),
         Paragraph(explain(status["deferred"]) if status["deferred"] else "", "lead"),

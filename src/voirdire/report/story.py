@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from voirdire.analysis.results import Analysed
 from voirdire.exact import Json
 from voirdire.report import background, jurors, plots
-from voirdire.report.blocks import Block, Cell, Depth, Link, Paragraph, Section, Table, share
+from voirdire.report.blocks import Block, Bullets, Cell, Depth, Link, Paragraph, Section, Table, share
 from voirdire.report.figures import in_words, remarks, verdict
 from voirdire.report.opening import opening
 
@@ -23,10 +23,10 @@ def story(analysed: Analysed, verification: Json) -> list[Section]:
         Section("UNREGISTERED", list(_unregistered(added)) if added else []),
         *jurors.cards(results, design),
         Section("Predictions", [_predictions(results["predictions"])]),
-        Section("Arms", [_arms(results["arms"], by=None)]),
+        Section("Arms", [_arms(results["arms"], by=None), Bullets(_sides(analysed))]),
         Section("Jurors", list(jurors.behaviour(results, design))),
         Section("Each juror", [_arms(results["arms"], "jurors"), _groups(results["findings"])], Depth.MARKDOWN),
-        Section("Each condition", [_arms(results["arms"], "conditions")], Depth.MARKDOWN),
+        Section("Each condition", [_arms(results["arms"], "conditions")]),
         *plots.sections(analysed),
         *background.sections(results, design, verification),
     ]
@@ -73,6 +73,14 @@ def _unregistered(added: Json) -> Iterator[Block]:
     yield from (Paragraph(f"UNREGISTERED reading: {each['text']}") for each in added["readings"].values())
     yield from (_claims(added["claims"]), _findings(added["findings"], "+"), _gates(added["gates"]))
     yield from (_predictions(added["predictions"], "UNREGISTERED"), _arms(added["arms"], by=None))
+
+
+def _sides(analysed: Analysed) -> list[str]:
+    """Which candidate is the text, where an arm has just two."""
+    plan = analysed.registered.plan
+    pairs = {arm: {item.names for item in plan.items if item.arm == arm and not item.edits} for arm in plan.design.arms}
+    named = ((arm, *names.pop()) for arm, names in pairs.items() if len(names) == 1)
+    return [f"In {arm} the text is {text}, and the rival is {rival}." for arm, text, rival in named if text != "text"]
 
 
 def _arms(arms: Json, by: str | None) -> Table:

@@ -44,6 +44,10 @@ def _print(console: Console, block: Block) -> None:
     elif isinstance(block, Bullets):
         for line in block.rows:
             console.print(_text(f"- {line}"), soft_wrap=not console.is_terminal)
+    elif block.style == "facts":
+        # Unwrapped, so that a signature can be copied whole.
+        for name, fact in block.plain()[1]:
+            console.print(_text(f"{name:11}") + _text(fact), soft_wrap=True)
     else:
         head, rows = block.plain()
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(head))

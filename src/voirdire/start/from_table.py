@@ -176,7 +176,23 @@ class Writer:
             reach = "With so few rows it will miss all but a clean sweep."
         else:
             reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
-        return [f"{asks[self.kind]}, on {rows} of {len(table.lines)} rows.", reach]
+        unused = [each for each in table.columns if each not in (table.source, table.group, *table.candidates, "id")]
+        return [
+            f"{asks[self.kind]}, on {rows} of {len(table.lines)} rows.",
+            *([] if self.request.candidates else ["To judge other columns, name each with --candidate."]),
+            *(
+                []
+                if table.source
+                else [f"Jurors see NO SOURCE. If one of {', '.join(unused)} is it, say so with --source."]
+                * bool(unused)
+            ),
+            *(
+                []
+                if self.request.jurors
+                else ["The jurors are two local models, which need the extra `local`. See --juror."]
+            ),
+            reach,
+        ]
 
     def price(self, rows: int) -> Json:
         files = self._files(self.text(rows, Decimal(0)))

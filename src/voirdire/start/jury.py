@@ -30,7 +30,7 @@ def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Jso
             named.append(name := each)
         elif each in LOCAL:
             described[name := each] = LOCAL[each]
-        elif ":" in each:
+        elif ":" in each or each in _WITHOUT_MODEL:
             name, juror = _described(each)
             described[name] = juror
         else:

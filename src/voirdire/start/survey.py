@@ -47,8 +47,10 @@ def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], gro
     except BadInput as fault:
         if named or 'no column "source"' not in str(fault):
             raise
+        if spec.file.lower().endswith(".txt"):
+            raise BadInput(f'{spec.file} has no column "source". If it is a book, see docs/materials.md.') from None
         raise BadInput(
-            f"{fault} Name the source's column with --source, or else the texts' with --candidate."
+            f"{fault} Name the source's column with --source. If there is none, name the texts with --candidate."
         ) from None
     source, lines = column_name(source), sheet.lines
 
