@@ -9,6 +9,7 @@ from hypothesis import settings
 from support import Service, needs
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
+from voirdire.dispatch import sender
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -19,6 +20,12 @@ def no_real_keys(monkeypatch):
     """Without a key, nothing can be sent to a hosted service."""
     for _, variable in SERVICES.values():
         monkeypatch.delenv(variable, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(sender, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(sender, "_CONNECTION_PATIENCE", 0.01)
 
 
 @dataclass

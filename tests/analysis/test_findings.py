@@ -228,3 +228,14 @@ def test_a_decided_finding_is_so_under_every_filling(findings, votes, voids):
         assert outcome is None or list(outcomes) == [outcome]
         if name in ("flip", "band", "mirror", "permuted", "decided"):
             assert (outcome is None) == (len(outcomes) > 1)
+
+
+def test_excluding_voids_cannot_pass_a_control_on_no_votes(tmp_path):
+    rest = '[findings.quiet]\ntest = "count"\nmax_for = 2\nmissing = "exclude"'
+    assert scripted(tmp_path, ["tv"] * 6, rest)["findings"]["quiet"]["outcome"] == "undetermined"
+
+
+def test_a_gates_label_reaches_every_claim_above_and_the_first_screen(tmp_path):
+    rest = GATE + '"label"\nfigures = "inner"\ntext = "Shaky"\n[claims]\ninner.all = "better"\nouter.all = "inner"'
+    assert scripted(tmp_path, ["tv"] * 3 + ["tt"] * 11, rest)["claims"]["outer"]["labels"] == ["SIMULATED", "Shaky"]
+    assert "A gate failed, for inner: Shaky" in (tmp_path / "report.md").read_text()

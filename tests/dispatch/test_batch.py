@@ -1,6 +1,6 @@
 import json
 
-from support import PRICE, discerning, make
+from support import PRICE, change, discerning, make
 from voirdire.dispatch import batch
 
 JUROR = '[jurors.j]\nprovider = "openai"\nmodel = "m"\nmax_tokens = 200\nmax_input_tokens = 400\n' + PRICE.replace(
@@ -43,7 +43,7 @@ def test_a_stage_goes_out_and_comes_back_in_any_order_with_its_failures_retried(
     output = save(tmp_path / "out.jsonl", answers(lines[:1:-1]))
     errors = save(
         tmp_path / "errors.jsonl",
-        [{"custom_id": lines[0]["custom_id"], "response": None, "error": {"code": "batch_expired"}}],
+        [{"custom_id": lines[0]["custom_id"], "response": None, "error": {"code": "server_error"}}],
     )
     assert cli("batch", "read", tmp_path, output, errors, "--json").json == {
         "settled": 24,
@@ -89,3 +89,16 @@ def test_the_wrong_file_is_refused_and_changes_nothing(cli, tmp_path):
     assert "line 25" in cli("batch", "read", tmp_path, foreign, status=2).err
     assert cli("batch", "read", tmp_path, save(foreign, good[:5]), "--partial", "--json").json["settled"] == 5
     assert cli("status", tmp_path, "--json").json["awaited"] == {"batches/001.jsonl": 19}
+
+
+def test_an_error_file_alone_closes_nothing_and_expiry_is_free(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    cli("batch", "write", tmp_path)
+    first, *rest = requests(tmp_path / "batches" / "001.jsonl")
+    change(tmp_path / "design.toml", "batch = 0.5", "batch = 0.1")
+    assert "A batch is out" in cli("amend", tmp_path, "--reason", "cheaper", status=1).err
+    expired = {"custom_id": first["custom_id"], "response": None, "error": {"code": "batch_expired"}}
+    assert cli("batch", "read", tmp_path, save(tmp_path / "errors.jsonl", [expired]), "--json").json["settled"] == 1
+    assert cli("batch", "read", tmp_path, save(tmp_path / "out.jsonl", answers(rest)), "--json").json["settled"] == 23
+    spend = cli("report", tmp_path, "--json").json["spend"]
+    assert (spend["usd"], spend["states"]["unbilled"]) == ("0.0115", 1)

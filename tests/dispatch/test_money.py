@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 import signal
 import sqlite3
 import tempfile
@@ -278,3 +279,18 @@ def test_a_jurors_rate_limit_spaces_its_calls(run, service, tmp_path):
     run(make(tmp_path, service.juror(more=f"{PRICE}\ncalls_per_minute = 1200"), "[dispatch]\nconcurrency = 8", rows=5))
     first, *_, last = (each["time"] for each in events(tmp_path, "issued"))
     assert (datetime.fromisoformat(last) - datetime.fromisoformat(first)).total_seconds() >= 9 * 0.05 - 0.002
+
+
+@pytest.mark.parametrize("loss", ["the folder", "the newer record"])
+def test_a_hold_that_no_record_accounts_for_is_booked_in_full(cli, service, tmp_path, loss):
+    workspace(tmp_path, service, "1", "ab")
+    shutil.copytree(tmp_path / "a", backup := tmp_path.with_name(f"{tmp_path.name}-backup"))
+    service.delay = 5
+    with spawn("run", tmp_path / "a") as crashing:
+        wait_for(lambda: len(service.requests) == 4)
+        crashing.kill()
+    service.delay = 0
+    shutil.rmtree(tmp_path / "a")
+    cli("run", tmp_path / "b" if loss == "the folder" else shutil.copytree(backup, tmp_path / "a"))
+    day = cli("status", tmp_path, "--json").json["day"]
+    assert (day["held_usd"], day["spent_usd"]) == ("0.0000", "0.1050")

@@ -10,7 +10,6 @@ from aiohttp import web
 
 from support import BETTER, PRICE, completion, discerning, make, right_choice, shared
 from voirdire.design.jurors import SERVICES
-from voirdire.dispatch import sender
 
 KEY = "sk-test-0123456789abcdef"
 
@@ -19,8 +18,6 @@ KEY = "sk-test-0123456789abcdef"
 def keys(no_real_keys, monkeypatch):
     for provider, (_, variable) in SERVICES.items():
         monkeypatch.setenv(variable, f"{KEY}-{provider}")
-    monkeypatch.setattr(sender, "_FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(sender, "_CONNECTION_PATIENCE", 0.01)
 
 
 def error(code, message="no", **more):
@@ -144,6 +141,7 @@ def test_prices_are_the_dearest_that_a_call_can_meet(cli, service):
         ("anthropic", (429, error(429))),
         ("anthropic", (400, error(400, "You have reached your specified API usage limits"))),
         ("gemini", (429, [error(429, "quota GenerateRequestsPerDayPerProject exceeded")])),
+        ("openrouter", (503, {"error": {"http_status": 503, "availability": {"retryable": False}}})),
         ("gemini", (402, error(402))),
     ],
 )
@@ -270,9 +268,18 @@ def test_an_answer_from_a_cache_is_no_vote(cli, run, service, tmp_path):
     assert run(make(tmp_path, service.juror(provider="openrouter")), status=3)["arms"]["main"]["votes"]["text"] == 0
 
 
-@pytest.mark.parametrize("rows", [3, 40])
-def test_a_server_that_only_fails_stops_the_run_and_voids_nothing(cli, run, service, tmp_path, rows):
-    service.reply = lambda body: (502, b"Bad gateway")
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [
+        (3, (502, b"")),
+        (40, (502, b"")),
+        (12, b"<html>"),
+        (12, completion("", "error")),
+        (12, error(403, "Key limit exceeded")),
+    ],
+)
+def test_a_server_that_only_fails_stops_the_run_and_voids_nothing(cli, run, service, tmp_path, rows, fault):
+    service.reply = lambda body: fault
     results = run(make(tmp_path, service.juror(), "", rows=rows), status=3)
     assert (results["arms"]["main"]["votes"]["void"], len(service.requests) <= 16) == (0, True)
     assert Decimal(results["spend"]["usd"]) >= service.billed
@@ -303,3 +310,39 @@ def test_a_missing_key_is_named_before_anything_is_sent(cli, service, tmp_path, 
     cli("freeze", make(tmp_path, service.juror("first") + service.juror(provider="openai")))
     assert "set the environment variable OPENAI_API_KEY" in cli("run", tmp_path, status=2).err
     assert not service.requests
+
+
+def test_a_server_that_dies_for_the_last_calls_and_again_on_resume_voids_nothing(cli, run, service, tmp_path):
+    service.reply = lambda body: discerning(body) if len(service.requests) <= 19 else (502, b"")
+    run(make(tmp_path, service.juror()), status=3)
+    assert cli("run", tmp_path, "--json", status=3).json["arms"]["main"]["votes"]["void"] == 0
+    service.reply = discerning
+    assert cli("run", tmp_path, "--json").json["arms"]["main"]["votes"]["text"] == 24
+
+
+def test_a_tail_of_overlong_prompts_is_void_and_no_outage(run, service, tmp_path):
+    service.reply = lambda body: (
+        discerning(body) if len(service.requests) <= 14 else (400, error(400, "context length"))
+    )
+    assert run(make(tmp_path, service.juror()))["arms"]["main"]["votes"]["void"] == 10
+
+
+def test_a_rate_limit_inside_a_200_is_booked_and_uses_no_retry(run, service, tmp_path):
+    once(service, error(429))
+    juror = service.juror(provider="openrouter", more=f"{PRICE}\nmax_input_tokens = 400")
+    results = run(make(tmp_path, juror, "[dispatch]\nretries = 0", rows=5))
+    assert (results["spend"]["usd"], results["arms"]["main"]["votes"]["text"]) == ("0.0130", 10)
+
+
+@pytest.mark.parametrize(("usage", "booked"), [({"tokens": (200, 0)}, "0.0300"), ({"cost": 0}, "0.0100")])
+def test_a_zero_that_was_not_counted_is_not_believed(run, service, tmp_path, usage, booked):
+    service.reply = lambda body: discerning(body, **usage)
+    assert run(make(tmp_path, service.juror(more=f"{PRICE}\nmax_input_tokens = 400"), rows=5))["spend"]["usd"] == booked
+
+
+def test_a_key_that_comes_back_escaped_is_redacted(cli, service, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-abc+def/ghi=")
+    service.reply = lambda body: (401, rb'{"error": {"message": "no sk-abc\u002Bdef\/ghi\u003d here"}}')
+    cli("freeze", make(tmp_path, service.juror(provider="openai")))
+    assert "no [key redacted] here" in cli("run", tmp_path, status=3).err
+    assert b"sk-abc" not in (tmp_path / "record.sqlite").read_bytes()

@@ -3,7 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 
-from support import BETTER, change, discerning, make, pairs, simulated, write_table
+from support import BETTER, change, completion, discerning, make, pairs, simulated, write_table
 
 
 def test_run_refuses_anything_but_the_frozen_version_and_says_what_differs(cli, tmp_path):
@@ -143,3 +143,20 @@ def test_if_no_vote_could_be_read_a_mended_design_asks_again(cli, service, tmp_p
     cli("amend", tmp_path, "--reason", "a higher cap")
     results = cli("run", tmp_path, "--json").json
     assert (results["findings"]["better"]["p"], results["spend"]["attempts"], results["labels"]) == ("1/4096", 72, [])
+
+
+def test_a_failed_gate_cannot_be_amended_away(cli, run, tmp_path):
+    gate = '[gates.g]\nrequires = "better"\notherwise = "stop"\n'
+    stages = '[arms.later]\npairs = "pairs.csv"\n[stages]\none = { arms = "main" }\ntwo = { arms = "later" }\n'
+    assert run(make(tmp_path, simulated(slot=1), BETTER + gate + stages))["status"] == "stopped"
+    change(tmp_path / "design.toml", gate, "")
+    cli("amend", tmp_path, "--reason", "no gate")
+    results = cli("run", tmp_path, "--json").json
+    assert (results["status"], results["spend"]["attempts"]) == ("stopped", 24)
+
+
+def test_a_reply_that_gave_no_vote_could_still_be_read(cli, run, service, tmp_path):
+    service.reply = lambda body: completion("I prefer B.")
+    run(make(tmp_path, service.juror()))
+    change(tmp_path / "design.toml", BETTER, BETTER + 'direction = "less"\n')
+    assert cli("amend", tmp_path, "--reason", "the other way", "--json").json["answers_existed"]

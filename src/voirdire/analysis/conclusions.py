@@ -120,7 +120,11 @@ class Conclusions:
         for level in levels if len(levels) <= MAX_GROUPS else ():
             part = self.findings.bind(name, {each: [value] for each, value in zip(factors, level, strict=True)})
             if part.positions:
-                outcome = part.outcome(self.ballots, exclude) if decides else None
+                outcome = (
+                    part.outcome(self.ballots, exclude)
+                    if decides and not (exclude and part.mostly_void(self.ballots))
+                    else None
+                )
                 groups["+".join(level)] = {"outcome": WORDS[outcome], **part.figures(self.ballots, exclude)}
         return groups
 
@@ -132,7 +136,7 @@ class Conclusions:
             "reason": self._reason(name),
             "text": claim.text,
             "scope": claim.scope,
-            "labels": self._labels([name, *under], jurors),
+            "labels": self._labels(self.design.names_under(name), jurors),
         }
 
     def _readings(self) -> Json:

@@ -125,12 +125,13 @@ class Findings:
         adjusted = self.adjusted(ballots, waiting, bound)
         outcomes: dict[str, Outcome] = {}
         for name, statistic in self.statistics.items():
-            if name in waiting or name in self.undecidable:
+            exclude = self.excludes(name, bound)
+            if name in waiting or name in self.undecidable or (exclude and statistic.mostly_void(ballots)):
                 outcomes[name] = None
             elif name in adjusted and isinstance(statistic, Test):
                 outcomes[name] = significant(adjusted[name], statistic.alpha)
             else:
-                outcomes[name] = statistic.outcome(ballots, self.excludes(name, bound))
+                outcomes[name] = statistic.outcome(ballots, exclude)
         return outcomes
 
 

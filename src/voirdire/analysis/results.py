@@ -12,7 +12,7 @@ from voirdire.design.model import Design
 from voirdire.exact import FORMAT, Json
 from voirdire.materials.build import without_texts
 from voirdire.record.history import FAILED, History
-from voirdire.record.registration import Version, before_data, signature
+from voirdire.record.registration import Version, signature, superseded
 
 _CONCLUDED = ("findings", "claims", "gates", "readings", "predictions", "arms")
 _DERIVED = ("gates", "readings", "predictions", "families", "sensitivity", "leave_one_out", "cards")
@@ -36,7 +36,7 @@ class Analysed:
 
 def analyse(history: History, version: Version) -> Analysed:
     withdrawals = [each for event in history.since("withdrawn", "reanalysed") for each in event["values"]]
-    first = before_data(history, version)
+    first = superseded(history) or version
     design = first.plan.design
     paths = [each["path"] for each in withdrawals]
     withdrawn = [name for path in paths for name in _conclusions_at(path, design)]
@@ -78,7 +78,7 @@ def stages(ballots: Ballots) -> Json:
 def _status(registered: Conclusions, current: Conclusions) -> str:
     if registered.gates.failed("void"):
         return "void"
-    if current.gates.failed("stop", "void"):
+    if registered.gates.failed("stop") or current.gates.failed("stop", "void"):
         return "stopped"
     return "incomplete" if current.ballots.owed else "complete"
 

@@ -26,6 +26,12 @@ class Statistic(ABC):
     @abstractmethod
     def figures(self, ballots: Ballots, exclude: bool) -> Json: ...
 
+    def mostly_void(self, ballots: Ballots) -> bool:
+        """Leaving out so many votes could leave nothing, and no control may pass for that."""
+        return None in ballots.votes and 2 * sum(ballots.votes[at] is None for at in self.positions) >= len(
+            self.positions
+        )
+
     def context(self, ballots: Ballots) -> Json:
         """Figures that stand beside the whole finding, and not beside each of its groups."""
         return {}

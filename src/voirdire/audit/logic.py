@@ -68,17 +68,20 @@ def _readings(outcomes: Outcomes, seen: Sequence[Mapping[str, Outcome]]) -> Iter
     for topic in dict.fromkeys(each.topic for each in readings.values()):
         on_topic = {name: each for name, each in readings.items() if each.topic == topic}
         cited = list(dict.fromkeys(name for each in on_topic.values() for name in each.names))
-        under, found = outcomes.under(cited), {}
+        under, found = outcomes.under(cited), dict[str, Problem]()
         for combination in outcomes.possible(cited) or seen:
             verdicts = {name: joined(each, combination) for name, each in on_topic.items()}
             held = [name for name, verdict in verdicts.items() if verdict]
             code = "two-readings" if held[1:] else None if held or None in verdicts.values() else "no-reading"
-            if code and code not in found and outcomes.witnessed(under, combination, seen):
-                outcome = ", ".join(f"{name} {WORDS[combination[name]]}" for name in cited)
-                count = f"the readings {' and '.join(held)}" if held else "no reading"
-                mend = "Make them exclude each other." if held else "Register the sentence for that outcome now."
-                message = f'On the topic "{topic}", this outcome has {count}: {outcome}.'
-                found[code] = Problem(code, BLOCKING, topic, message, mend, outcome)
+            if not code or (code in found and found[code].severity == BLOCKING):
+                continue
+            severity = BLOCKING if outcomes.witnessed(under, combination, seen) else WARNING
+            outcome = ", ".join(f"{name} {WORDS[combination[name]]}" for name in cited)
+            count = f"the readings {' and '.join(held)}" if held else "no reading"
+            mend = "Make them exclude each other." if held else "Register the sentence for that outcome now."
+            doubt = " No simulated jury reached it, so it may be impossible." * (severity == WARNING)
+            message = f'On the topic "{topic}", this outcome has {count}: {outcome}.{doubt}'
+            found[code] = Problem(code, severity, topic, message, mend, outcome)
         yield from found.values()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from voirdire.analysis.counts import POWER_AGAINST, Count
-from voirdire.analysis.significance import SignFlip
+from voirdire.analysis.significance import Margin, SignFlip
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial
 from voirdire.audit.outcomes import Outcomes
@@ -131,6 +131,12 @@ class Strength:
             message = f'"{name}" rests on {clusters} clusters, which cannot support a p below 1/{2**clusters}.'
             mend = "Add passages, or limit the claim to these."
             yield Problem("few-clusters", WARNING, name, message, mend, f"1/{2**clusters}")
+        if isinstance(statistic, Margin) and len(statistic.measure.anchors) > clusters:
+            message = (
+                f'"{name}" counts {len(statistic.measure.anchors)} units as independent, '
+                f"and they share {clusters} clusters."
+            )
+            yield Problem("dependent-cells", WARNING, name, message, "Narrow it to one juror, with one item a cluster.")
         if isinstance(statistic, SignFlip) and len(statistic.clusters) > clusters:
             chance = self.correlated["cluster"].chance(name)
             if chance and chance.surely_above(float(statistic.alpha)):

@@ -102,6 +102,11 @@ class Band(BaseFinding):
     def _has_a_limit(self) -> Self:
         if not self.descriptive and (self.min, self.above, self.max, self.below) == (None,) * 4:
             raise ValueError("give min, above, max or below, or else descriptive = true")
+        lows, highs = (
+            [each for each in ends if each is not None] for ends in ((self.min, self.above), (self.max, self.below))
+        )
+        if lows and highs and max(lows) > min(highs):
+            raise ValueError("no value can lie in this band, as its lower end is above its upper end")
         return self
 
 

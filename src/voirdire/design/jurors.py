@@ -23,6 +23,7 @@ SERVICES = {
 # Request fields that would let a call cost more than was reserved, or differ from what is recorded.
 _OWN_FIELDS = {"model", "models", "messages", "system", "max_tokens", "max_completion_tokens", "n_predict", "n"}
 _OWN_FIELDS |= {"best_of", "stream", "provider", "plugins", "tools", "transforms", "truncate_prompt_tokens"}
+_OWN_FIELDS |= {"service_tier", "web_search_options"}
 
 
 class Task(Table):
@@ -114,6 +115,9 @@ class ChatJuror(BaseJuror):
     base_url: str | None = key(None, "The API's root. `openai-compatible` needs one.")
     api_key_env: str | None = key(None, "The environment variable that holds the key, if not the service's usual one.")
     max_tokens: Positive = key(REQUIRED, "The output cap. With a probe, the highest cap that it may set.")
+    cap_field: Literal["max_tokens", "max_completion_tokens"] | None = key(
+        None, "The request field for that cap, if the service's usual one does not bound reasoning."
+    )
     max_input_tokens: Positive | None = key(None, "A bound on input, checked against usage. Default: from its bytes.")
     price: Price | None = key(None, "Required unless the server is on this machine.")
     temperature: float | None = key(None, "Sent only if given.", ge=0, le=2)
@@ -146,7 +150,7 @@ class ChatJuror(BaseJuror):
         address = urlsplit(self.url)
         if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
             raise ValueError("base_url must start with http:// or https:// and name a host")
-        if address.username or address.query:
+        if "@" in address.netloc or address.query:
             raise ValueError("base_url is recorded, so it may hold no password or query; put a key in api_key_env")
         if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w{0,39}", self.api_key_env):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
@@ -159,6 +163,8 @@ class ChatJuror(BaseJuror):
             raise ValueError("providers is for OpenRouter only")
         if self.temperature is not None and self.provider == "anthropic":
             raise ValueError("Anthropic's API takes no temperature; leave it out")
+        if not isinstance(self.options.get("output_config", {}), dict):
+            raise ValueError("options.output_config must be a table")
         if taken := sorted(_OWN_FIELDS & set(self.options)):
             raise ValueError(f"options may not set {', '.join(taken)}: the cap and the record depend on that")
         return self

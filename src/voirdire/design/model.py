@@ -129,11 +129,14 @@ class Design(Table):
     def staged(self) -> dict[str, Stage]:
         return self.stages or {"main": Stage(arms=list(self.arms))}
 
+    def names_under(self, name: str) -> list[str]:
+        """A finding or a claim, and all that it rests on."""
+        parts = self.claims[name].names if name in self.claims else []
+        return list(dict.fromkeys([name, *(each for part in parts for each in self.names_under(part))]))
+
     def findings_under(self, name: str) -> list[str]:
         """The findings on which a finding or a claim rests."""
-        if name in self.findings:
-            return [name]
-        return list(dict.fromkeys(each for part in self.claims[name].names for each in self.findings_under(part)))
+        return [each for each in self.names_under(name) if each in self.findings]
 
 
 class Workspace(Table):

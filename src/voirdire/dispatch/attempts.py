@@ -95,8 +95,8 @@ class Errand:
             return reply.billed, "billed"
         if reply.delivery not in (Delivery.REPLIED, Delivery.BROKEN) and reply.status != 200:
             return Decimal(0), "refused"
-        # A service that counts no input has not counted at all.
-        if reply.input_tokens and reply.output_tokens is not None:
+        # A count of zero is what some services send when they have not counted.
+        if reply.input_tokens and reply.output_tokens:
             price = price_of(self.tariff.design.jurors[call.juror])
             return price.of(reply.input_tokens, reply.output_tokens) * (price.batch if batch else 1), "priced"
         return worst, "worst"

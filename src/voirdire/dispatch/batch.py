@@ -11,12 +11,11 @@ from voirdire.dispatch.attempts import breach_message
 from voirdire.dispatch.docket import Docket, refuse_after_breach
 from voirdire.dispatch.purse import Purse
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import Json, canonical, usd
+from voirdire.exact import Json, canonical
 from voirdire.jurors import services
 from voirdire.jurors.seat import Delivery, Reply, request_body
 from voirdire.plan.plan import Call, Plan
-from voirdire.record.history import FAILED, LOST, OPEN, Attempt, History
-from voirdire.record.store import event
+from voirdire.record.history import FAILED, Attempt, History
 
 BATCH_FOLDER = "batches"
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
@@ -39,7 +38,7 @@ def write_batches(plan: Plan, history: History) -> dict[str, int]:
     purse.recover()
     refuse_after_breach(history)
     errand = docket.errand()
-    stages = {} if _outstanding(history) else next(docket.groups(), {})
+    stages = {} if history.unsettled(in_a_batch=True) else next(docket.groups(), {})
     fit = {stage: [c for c in calls if _envelope(plan, c, 0, errand.tariff.schema)] for stage, calls in stages.items()}
     if stages and not any(fit.values()):
         raise BadInput("The next stage has no juror that takes OpenAI Batch files. Use `voirdire run` for it.")
@@ -69,14 +68,10 @@ def _issue(calls: Sequence[Call], plan: Plan, docket: Docket, purse: Purse) -> N
     history.record.append(events, envelopes)
 
 
-def _outstanding(history: History) -> list[Attempt]:
-    return [attempt for attempt in history.attempts.values() if attempt.batch and attempt.state == OPEN]
-
-
 def _write_files(plan: Plan, docket: Docket) -> dict[str, int]:
     calls, schema = {call.id: call for call in plan.calls}, docket.errand().tariff.schema
     files: dict[str, list[Attempt]] = {}
-    for attempt in _outstanding(docket.history):
+    for attempt in docket.history.unsettled(in_a_batch=True):
         files.setdefault(attempt.batch or "", []).append(attempt)
     for name, attempts in files.items():
         path = docket.history.record.path.parent / name
@@ -94,8 +89,17 @@ def read_batches(plan: Plan, history: History, paths: Sequence[Path], partial: b
     for attempt_id, raw in (each for path in paths for each in _lines(path, history)):
         lines.setdefault(attempt_id, raw)
     errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
-    batches = {history.attempts[attempt_id].batch for attempt_id in lines}
-    due = [each for each in _outstanding(history) if each.id in lines or (each.batch in batches and not partial)]
+    # An error file alone says nothing of the lines that it lacks.
+    batches = {
+        history.attempts[name].batch
+        for name, raw in lines.items()
+        if dig(body_of(raw), "response", "status_code") == 200
+    }
+    due = [
+        each
+        for each in history.unsettled(in_a_batch=True)
+        if each.id in lines or (each.batch in batches and not partial)
+    ]
     settled, breaches = list[Json](), list[Json]()
     for attempt in due:
         call = calls[attempt.call]
@@ -108,14 +112,6 @@ def read_batches(plan: Plan, history: History, paths: Sequence[Path], partial: b
         raise Refused(breach_message(breaches[0]))
     missing, failed = sum(each.id not in lines for each in due), sum(each["state"] == FAILED for each in settled)
     return {"settled": len(due), "failed": failed, "missing": missing, "already_read": len(lines) - len(due) + missing}
-
-
-def abandon_batches(history: History) -> int:
-    """Books every batch that is still out as lost, at its worst case, so that its calls can be sent again."""
-    due, lost = _outstanding(history), {"state": LOST, "basis": "worst", "reason": "its batch was abandoned"}
-    history.record.append(event("settled", attempt=attempt.id, usd=usd(attempt.usd), **lost) for attempt in due)
-    history.refresh()
-    return len(due)
 
 
 def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
@@ -140,6 +136,8 @@ def _reply(raw: bytes | None, plan: Plan, call: Call) -> Reply:
     assert isinstance(juror, ChatJuror)
     line = body_of(raw or b"")
     if raw is None or not isinstance(status := dig(line, "response", "status_code"), int):
+        if dig(line, "error", "code") in ("batch_expired", "batch_cancelled"):
+            return Reply(Delivery.BUSY, raw, "its batch ended before it was run")
         reason = "missing from its batch" if raw is None else f"failed in its batch: {str(line.get('error'))[:300]!a}"
         return Reply(Delivery.BROKEN, raw, reason)
     return services.interpret(Reply(raw=raw, status=status), body_of(raw, batch=True), juror)

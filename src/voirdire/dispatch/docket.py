@@ -14,6 +14,7 @@ from voirdire.materials.draw import seeded
 from voirdire.plan.cost import reserved_together
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.history import ANSWERED, OPEN, History
+from voirdire.record.registration import superseded
 from voirdire.record.store import event
 
 
@@ -54,6 +55,11 @@ class Docket:
         order = list(self.plan.stages)
         if stage != PROBE and PROBE in order and self.owed(PROBE):
             return False
+        # A gate that was registered cannot be amended away once there are answers.
+        if (first := self._registered) and Gates.decide(first, Ballots.read(first.plan, self.history)).failed(
+            "stop", "void"
+        ):
+            return False
         if not (stopping := {name: g for name, g in self.design.gates.items() if g.otherwise in ("stop", "void")}):
             return True
         gates = Gates.decide(self._findings, Ballots.read(self.plan, self.history))
@@ -67,6 +73,11 @@ class Docket:
     @cached_property
     def _findings(self) -> Findings:
         return Findings(self.plan)
+
+    @cached_property
+    def _registered(self) -> Findings | None:
+        version = superseded(self.history)
+        return Findings(version.plan) if version and version.plan.design.gates else None
 
     def probed_caps(self) -> dict[str, int]:
         """The registered rule. A juror with a probe that failed, was cut off or went uncounted keeps its own cap."""

@@ -1,8 +1,5 @@
 """Edits that a model drafts, for the author to review."""
 
-from collections.abc import Callable, Iterator
-
-import tomli_w
 from pydantic import ValidationError
 
 from voirdire.analysis.replies import Void, body_of, content_of, objects_in
@@ -12,28 +9,20 @@ from voirdire.design.model import Design
 from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, VoirdireError, did_you_mean
 from voirdire.exact import Json
-from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, place_edits, read_edit_file
+from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, place_edits
 from voirdire.materials.item import Row
+from voirdire.materials.review import save
 from voirdire.materials.rows import matching, read_rows, sampled
 from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import column_name
 from voirdire.plan.prompts import strict_object
 
 _KEYS = ("find", "replace", "type", "note")
-_HEADING = (
-    '# Model-written drafts. Change what you like, and set each review to "accepted" or "rejected",\n'
-    "# here or with `voirdire review`.\n"
-)
 _DAMAGE = "Each edit must be a real error against the source, yet read naturally and leave the style untouched."
 _SHAM = (
     "Each edit must be free variation: the same meaning and register, no archaism, and exactly as many words, "
     "sentences and paragraphs as before."
 )
-
-
-def edit_files(design: Design) -> Iterator[str]:
-    named = (name for arm in design.arms.values() for name in (arm.edits, *(item.edits for item in arm.items)))
-    return iter(dict.fromkeys(filter(None, named)))
 
 
 def draft(consultation: Consultation, design: Design, files: Files, name: str) -> Json:
@@ -75,7 +64,7 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
             drafts.setdefault(file, []).append(Edit(**edit, item=[call.item.id] if arm.edits else [], review="pending"))
     (model,) = consultation.models.values()
     for file, edits in drafts.items():
-        _save(files, file, EditFile(author="model", model=model.model, edit=edits))
+        save(files, file, EditFile(author="model", model=model.model, edit=edits))
     failed = [call.item.id for call, answer in answers if not answer]
     return {"files": {file: len(edits) for file, edits in drafts.items()}, "failed": failed}
 
@@ -115,31 +104,3 @@ def _read(raw: bytes, passage: str, operator: Operator) -> Json:
     if operator.neutral and (changed := changed_count(passage, edited(passage, sites))):
         raise Void(changed)
     return {"edits": [edit.model_dump(include=set(_KEYS)) for edit in edits]}
-
-
-def _save(files: Files, name: str, file: EditFile) -> None:
-    head = tomli_w.dumps(file.model_dump(exclude={"edit"}, exclude_none=True))
-    edits = (
-        edit.model_dump(exclude_defaults=True) | ({"item": edit.item[0]} if edit.item else {}) for edit in file.edit
-    )
-    files.path(name).parent.mkdir(parents=True, exist_ok=True)
-    files.path(name).write_text(
-        _HEADING + head + "".join(f"\n[[edit]]\n{tomli_w.dumps(each)}" for each in edits), "utf-8"
-    )
-
-
-def review(design: Design, files: Files, decide: Callable[[str, Edit], Edit]) -> int:
-    """Puts each pending draft, with its file's name, to `decide`. Decisions are saved even if it is interrupted."""
-    decided = 0
-    for name in edit_files(design):
-        if files.path(name).exists():
-            file = read_edit_file(files, name)
-            pending = [at for at, edit in enumerate(file.edit) if edit.review == "pending"]
-            try:
-                for at in pending:
-                    file.edit[at] = decide(name, file.edit[at])
-                    decided += 1
-            finally:
-                if pending:
-                    _save(files, name, file)
-    return decided

@@ -2,7 +2,7 @@
 
 import sqlite3
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -13,7 +13,7 @@ from voirdire.record.store import now, storage_errors
 
 LEDGER_FILE = "voirdire-ledger.sqlite"
 _TABLES = (
-    "holds (id TEXT PRIMARY KEY, experiment TEXT, folder TEXT, day TEXT, usd TEXT)",
+    "holds (id TEXT PRIMARY KEY, folder TEXT, day TEXT, usd TEXT)",
     "spend (hold TEXT, day TEXT, folder TEXT, usd TEXT, note TEXT, PRIMARY KEY (hold, day))",
 )
 
@@ -49,30 +49,30 @@ class Ledger:
         spent, held = db.execute("SELECT usd FROM spend WHERE day = ?", (today(),)), db.execute("SELECT usd FROM holds")
         return sum((Decimal(row[0]) for row in spent), Decimal(0)), sum((Decimal(row[0]) for row in held), Decimal(0))
 
-    def hold(self, hold: str, experiment: str, folder: Path, total: Decimal) -> Decimal | None:
+    def hold(self, hold: str, folder: Path, total: Decimal) -> Decimal | None:
         """Raises a hold to `total`. If that does not fit, nothing changes and the day's headroom is returned."""
         with self._transaction() as db:
             (already,) = db.execute("SELECT usd FROM holds WHERE id = ?", (hold,)).fetchone() or (0,)
             more = total - Decimal(already)
             if more and self.cap is not None and more > (headroom := self.cap - sum(self._committed(db))):
                 return max(headroom, Decimal(0))
-            row = (hold, experiment, self._name(folder), today(), usd(total))
-            db.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?, ?)", row)
+            row = (hold, self._name(folder), today(), usd(total))
+            db.execute("INSERT OR REPLACE INTO holds VALUES (?, ?, ?, ?)", row)
         return None
 
-    def settle(self, experiment: str, folder: Path, spent: Mapping[tuple[str, str], Decimal]) -> None:
-        """Replaces a folder's holds with what its record says was spent, by hold and day. Its lock must be held."""
+    def settle(self, recorded: Collection[str], folder: Path, spent: Mapping[tuple[str, str], Decimal]) -> None:
+        """Replaces the holds that a folder has recorded with what it spent, by hold and day. Its lock must be held."""
         name = self._name(folder)
         with self._transaction() as db:
             # A copy of a folder has the same history, and must leave the original's entries alone.
             others = db.execute("SELECT id, folder FROM holds UNION SELECT hold, folder FROM spend").fetchall()
             foreign = {hold for hold, owner in others if owner and owner != name and (self.root / owner).is_dir()}
-            for hold, owner, where, day, amount in db.execute("SELECT * FROM holds").fetchall():
-                if hold not in foreign and (owner == experiment or where == name):
+            for hold, owner, day, amount in db.execute("SELECT * FROM holds").fetchall():
+                if hold not in foreign:
                     db.execute("DELETE FROM holds WHERE id = ?", (hold,))
-                    if owner != experiment:
-                        # Its record is gone, so nothing shows that any of the hold went unspent.
-                        self._spend(db, hold, day, name, Decimal(amount), "held by a record that is gone")
+                    if hold not in recorded:
+                        # Its record is gone or older, so nothing shows that any of the hold went unspent.
+                        self._spend(db, hold, day, owner, Decimal(amount), "held by a run that left no record")
             for (hold, day), amount in spent.items():
                 if hold not in foreign:
                     self._spend(db, hold, day, name, amount, None)

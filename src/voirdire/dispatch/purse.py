@@ -11,7 +11,7 @@ from voirdire.errors import Unfinished
 from voirdire.exact import Json, round_up, usd
 from voirdire.plan.cost import Tariff
 from voirdire.plan.plan import Call
-from voirdire.record.history import LOST, OPEN, History
+from voirdire.record.history import History
 from voirdire.record.store import event
 
 
@@ -46,18 +46,12 @@ class Purse:
     def recover(self) -> None:
         """Books what a crash left in flight at its worst case, and brings the ledger into line with the record."""
         history = self.history.refresh()
-        open_attempts = [each for each in history.attempts.values() if each.state == OPEN and not each.batch]
-        lost = {"state": LOST, "basis": "worst", "reason": "the run ended while it was in flight"}
-        if open_attempts:
-            history.record.append(
-                event("settled", attempt=each.id, usd=usd(each.usd), **lost) for each in open_attempts
-            )
-            history.refresh()
+        history.lose(history.unsettled(in_a_batch=False), "the run ended while it was in flight")
         if self.ledger:
             spent: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
             for attempt in history.attempts.values():
                 spent[attempt.hold, attempt.time[:10]] += attempt.usd
-            self.ledger.settle(history.first, self.folder, spent)
+            self.ledger.settle({each["hold"] for each in history.of_kind("reserved")}, self.folder, spent)
 
     @contextmanager
     def reserved(self, stages: Mapping[str, Sequence[Call]], tariff: Tariff) -> Iterator[None]:
@@ -80,7 +74,7 @@ class Purse:
             needed = usd(round_up(self.ceiling - left + more))
             return deferral | {"limit": "ceiling", "left_usd": usd(max(left, Decimal(0))), "ceiling_needed_usd": needed}
         if self.ledger and more:
-            headroom = self.ledger.hold(self._hold, self.history.first, self.folder, self._held + more)
+            headroom = self.ledger.hold(self._hold, self.folder, self._held + more)
             if headroom is not None:
                 return deferral | {"limit": "day", "left_usd": usd(headroom)}
         amounts = {stage: usd(amount) for stage, amount in stages.items()}

@@ -11,21 +11,17 @@ from voirdire.design.jurors import ChatJuror
 from voirdire.dispatch.attempts import Errand, breach_message
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
+from voirdire.dispatch.outages import Broken, Outages
 from voirdire.dispatch.purse import Purse
 from voirdire.errors import Refused, Unfinished
 from voirdire.exact import Json
 from voirdire.jurors import services
-from voirdire.jurors.chat import TIMED_OUT
 from voirdire.jurors.seat import Delivery, Reply, Seat, request_body
 from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, FAILED, History
-from voirdire.record.store import event
+from voirdire.record.history import ANSWERED, FAILED, History, attempt_id
 
-# So many calls in a row, given up without any reply, are the service's fault and not their own.
-_OUTAGE = 8
-_TIMEOUT_WEIGHT = 3
 _CONNECTION_PATIENCE = 1.0
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 20.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.4, 20.0
 
 
 class Sender:
@@ -35,13 +31,11 @@ class Sender:
         self.journal = Journal(history)
         self._envelope = cache(lambda juror, cap, replicate: seats[juror].envelope(cap, replicate))
         self._next_turn: defaultdict[str, float] = defaultdict(float)
-        self._replied: set[str] = set()
-        self._streaks: defaultdict[str, list[tuple[str, Reply]]] = defaultdict(list)
+        self._outages = Outages(history)
         self._deferral: Json | None = None
 
     async def send(self, calls: Sequence[Call], advance: Callable[[], None]) -> None:
-        # Calls that an outage hit go last, so that if the fault was theirs the others show the service to be up.
-        queue = deque(sorted(calls, key=self._was_excused))
+        queue = deque(self._outages.interleaved(calls))
         while queue and not self.halt.error:
             waiting, uncovered = len(queue), list[Call]()
             workers = min(self.design.dispatch.concurrency, waiting)
@@ -52,15 +46,12 @@ class Sender:
                 self.halt.set(self.purse.defer_rest(self._deferral, uncovered, self.errand.tariff))
             # What the other calls saved may now cover these.
             queue.extend(uncovered)
-        for juror in self._streaks.keys() - self._replied:
+        for juror in self._outages.in_doubt(halted=bool(self.halt.error)):
             self._outage(juror)
         await self.journal.write()
         self.history.refresh()
         if error := self.journal.error or self.halt.error:
             raise error
-
-    def _was_excused(self, call: Call) -> bool:
-        return any(attempt.excused for attempt in self.history.tried(call.id))
 
     async def _work(self, queue: deque[Call], uncovered: list[Call], advance: Callable[[], None]) -> None:
         try:
@@ -76,7 +67,7 @@ class Sender:
     async def _make(self, call: Call) -> bool:
         """Whether the call ended, answered or void."""
         number, failures = len(self.history.tried(call.id)), self.history.failures(call.id)
-        broken: list[tuple[str, Reply]] = []
+        broken: Broken = []
         waited, pause = 0.0, _FIRST_PAUSE
         while True:
             worst = self.errand.tariff.worst(call, retry=failures > 0)
@@ -86,22 +77,21 @@ class Sender:
             if not await self._wait_turn(call.juror):
                 return False
             number += 1
-            attempt = f"{call.id}.{number}"
+            attempt = attempt_id(call.id, number)
             reply, settled = await self._attempt(call, attempt, worst, failures)
             if reply.delivery is Delivery.REPLIED:
-                self._replied.add(call.juror)
-                self._streaks.pop(call.juror, None)
+                self._outages.replied(call.juror)
             elif settled["state"] == FAILED:
                 broken.append((attempt, reply))
             if settled["state"] == ANSWERED or settled.get("final"):
-                if reply.delivery is not Delivery.REPLIED:
-                    self._given_up(call, broken)
+                if reply.delivery is not Delivery.REPLIED and self._outages.given_up(call, broken):
+                    self._outage(call.juror)
                 return True
             failures += settled["state"] == FAILED
             if reply.delivery is not Delivery.REPLIED:
                 wait, pause = max(pause, reply.retry_after or 0), min(2 * pause, _LONGEST_PAUSE)
                 waited += wait
-                self._hold_off(call.juror, reply, wait, waited)
+                await self._hold_off(call.juror, reply, wait, waited)
 
     async def _attempt(self, call: Call, attempt: str, worst: Decimal, failures: int) -> tuple[Reply, Json]:
         errand, cap = self.errand, self.errand.tariff.cap(call, failures > 0)
@@ -129,7 +119,7 @@ class Sender:
             self._next_turn[juror] = monotonic() + 60 / rate
         return not self.halt.error
 
-    def _hold_off(self, juror: str, reply: Reply, wait: float, waited: float) -> None:
+    async def _hold_off(self, juror: str, reply: Reply, wait: float, waited: float) -> None:
         patience = {
             Delivery.BARRED: -1,
             Delivery.UNSENT: _CONNECTION_PATIENCE,
@@ -139,21 +129,13 @@ class Sender:
             raise Unfinished(_stopped(juror, self.design.jurors[juror], reply))
         if reply.delivery is not Delivery.BROKEN or reply.retry_after:
             self._next_turn[juror] = max(self._next_turn[juror], monotonic() + min(wait, self.design.dispatch.patience))
-
-    def _given_up(self, call: Call, broken: list[tuple[str, Reply]]) -> None:
-        if call.juror in self._replied and self._was_excused(call):
-            return
-        streak = self._streaks[call.juror]
-        streak += broken
-        last_of_each = {attempt.partition(".")[0]: reply for attempt, reply in streak}
-        weight = sum(_TIMEOUT_WEIGHT if reply.reason == TIMED_OUT else 1 for reply in last_of_each.values())
-        if weight >= _OUTAGE or self.halt.error:
-            self._outage(call.juror)
+        else:
+            await asyncio.sleep(wait)
 
     def _outage(self, juror: str) -> None:
-        streak = self._streaks.pop(juror)
-        self.journal.add([event("outage", juror=juror, attempts=[attempt for attempt, _ in streak])])
-        self.halt.set(Unfinished(_stopped(juror, self.design.jurors[juror], streak[-1][1])))
+        excuse, last = self._outages.excuse(juror)
+        self.journal.add([excuse])
+        self.halt.set(Unfinished(_stopped(juror, self.design.jurors[juror], last)))
 
 
 def _stopped(name: str, juror: object, reply: Reply) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import voirdire_verify
 from voirdire.analysis.results import analyse
 from voirdire.design.files import Files
+from voirdire.design.jurors import IMPORTED
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
@@ -19,6 +20,7 @@ from voirdire.exact import Json
 from voirdire.experiment import preparation
 from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
 from voirdire.jurors.function import JurorFunction
+from voirdire.materials.review import edit_files, review
 from voirdire.record import registration
 from voirdire.record.history import History
 from voirdire.record.registration import Version, latest
@@ -92,7 +94,7 @@ class Experiment:
         for name in files:
             source.data(name)
         with suppress(BadInput):
-            absent = [name for name in drafts.edit_files(self._design()[0]) if not source.path(name).exists()]
+            absent = [name for name in edit_files(self._design()[0]) if not source.path(name).exists()]
         with self._writing(create=True) as history:
             return registration.seal(history, source, list(files), note, absent)
 
@@ -105,8 +107,11 @@ class Experiment:
 
     def review(self, decide: Callable[[str, Edit], Edit] | None = None) -> Json:
         """Puts each pending draft to `decide`. Without it, all are taken, and the result says they went unreviewed."""
-        in_bulk = lambda _, edit: edit.model_copy(update={"review": "skipped"})  # noqa: E731
-        return {"decided": drafts.review(*self._design(), decide or in_bulk)}
+
+        def in_bulk(file: str, edit: Edit) -> Edit:
+            return edit.model_copy(update={"review": "skipped"})
+
+        return {"decided": review(*self._design(), decide or in_bulk)}
 
     def critique(self, critics: Sequence[str] = ()) -> Json:
         """Has critics read the design and its audit. Each of their findings then needs a disposition."""
@@ -162,7 +167,7 @@ class Experiment:
             results = self._run(history, version, jurors or {})
         for name in names:
             entry = (results["findings"] | results["claims"]).get(name, {"outcome": "UNREGISTERED", "labels": []})
-            if unmet := [each for each in (entry["outcome"], *entry["labels"]) if each in _UNMET]:
+            if unmet := [each for each in (entry["outcome"], *entry["labels"]) if each not in ("holds", IMPORTED)]:
                 raise Refused(
                     f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.', results
                 )
@@ -266,12 +271,9 @@ class Experiment:
     def abandon_batch(self) -> Json:
         """Books the batches that are still out as lost, so that their calls can be sent again."""
         with self._writing() as history:
-            lost = batch.abandon_batches(history)
+            history.lose(lost := history.unsettled(in_a_batch=True), "its batch was abandoned")
             Purse(history, latest(history).plan.design.budget.ceiling).recover()
-        return {"lost": lost}
-
-
-_UNMET = ("fails", "undetermined", "SIMULATED", "UNREGISTERED")
+        return {"lost": len(lost)}
 
 
 def _refuse_if_unverified(verification: Json, results: Json) -> None:

@@ -17,7 +17,7 @@ from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
-from voirdire.record.history import FAILED, JUDGING, OPEN, History
+from voirdire.record.history import ANSWERED, FAILED, JUDGING, History
 from voirdire.record.registration import Version
 from voirdire.record.store import RECORD_FILE, Record, event
 from voirdire.report.materials import unreviewed
@@ -57,11 +57,10 @@ class Prepared:
         changed = registration.differences(history.record, frozen, self.files, list(self.files.read))
         if not changed and self.plan.design == frozen.plan.design:
             raise BadInput("Nothing differs from the frozen version, so there is nothing to amend.")
-        planned = {call.id for call in self.plan.calls}
-        if any(each.batch and each.state == OPEN and each.call not in planned for each in history.attempts.values()):
-            raise Refused("This changes calls that are out in a batch. Read or abandon the batch first.")
+        if history.unsettled(in_a_batch=True):
+            raise Refused("A batch is out under the frozen terms. Read or abandon it first.")
         version = self.register(history, reason)
-        if not history.has_answers:
+        if not any(each.state == ANSWERED and each.purpose in JUDGING for each in history.attempts.values()):
             _excuse_failures(history)
         return version
 
@@ -90,7 +89,7 @@ class Prepared:
 
 
 def _excuse_failures(history: History) -> None:
-    """While no vote has been read, asking again can select for nothing, so a mended design starts afresh."""
+    """While there is no vote at all, asking every call again selects for nothing."""
     failed: dict[str, list[str]] = {}
     for attempt in history.attempts.values():
         if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:

@@ -48,6 +48,7 @@ class ChatSeat:
     ) -> None:
         self.juror, self.schema, self.session, self.timeout = juror, schema, session, timeout
         self._key = api_key(name, juror)
+        self._secret = _any_spelling(self._key) if self._key and len(self._key) >= _SHORTEST_KEY else None
         self._url, self._headers = services.endpoint(juror), services.headers(juror, self._key)
 
     def envelope(self, cap: int, replicate: int) -> str:
@@ -89,10 +90,13 @@ class ChatSeat:
             return response.headers.get("X-OpenRouter-Cache-Status", "").upper() == "HIT"
 
     def _redacted(self, raw: bytes) -> bytes:
-        if self._key and len(self._key) >= _SHORTEST_KEY:
-            for form in (self._key, self._key.replace("/", r"\/")):
-                raw = raw.replace(form.encode(), b"[key redacted]")
-        return raw
+        return self._secret.sub(b"[key redacted]", raw) if self._secret else raw
+
+
+def _any_spelling(key: str) -> re.Pattern[bytes]:
+    """The key as JSON may write it, with any of its characters escaped."""
+    spellings = (rf"(?:\\*{re.escape(char)}|\\+u(?i:{ord(char):04x}))" for char in key[1:])
+    return re.compile((re.escape(key[0]) + "".join(spellings)).encode())
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -45,7 +45,7 @@ async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: l
     for each in dig(body, "data", "endpoints") or []:
         tag = str(each.get("tag") or each.get("provider_name"))
         known_as = {tag.lower(), tag.lower().partition("/")[0], str(each.get("provider_name")).lower()}
-        if not pinned or known_as & {name.lower() for name in pinned}:
+        if each.get("pricing") and (not pinned or known_as & {name.lower() for name in pinned}):
             tiers = [each["pricing"], *each["pricing"].get("overrides", [])]
             endpoints[tag] = {
                 part: max(Decimal(tier.get(field) or 0) for tier in tiers for field in fields) * factor

@@ -9,6 +9,7 @@ from voirdire.exact import Json, round_up
 from voirdire.jurors.seat import Delivery, Reply
 
 _ANTHROPIC_VERSION = "2026-10-21"
+_BROKEN_FINISHES = ("error", "insufficient_system_resource")
 _FINEST_MONEY = Decimal("1e-12")
 # A grammar that allows any string lets a small model ramble until the cap cuts it off.
 _LONGEST_REASON = 300
@@ -51,7 +52,7 @@ def request(juror: ChatJuror, cap: int, schema: Json, replicate: int) -> Json:
             }
         return body
     body = {"model": juror.model, "messages": [{"role": "system", "content": "{{system}}"}, user][not has_system :]}
-    body["max_completion_tokens" if juror.provider == "openai" else "max_tokens"] = cap
+    body[juror.cap_field or ("max_completion_tokens" if juror.provider == "openai" else "max_tokens")] = cap
     body |= {} if juror.temperature is None else {"temperature": juror.temperature}
     body |= {"response_format": _response_format(juror, schema)} if structured else {}
     body |= _routing(juror) if juror.provider == "openrouter" else {}
@@ -80,24 +81,26 @@ def _routing(juror: ChatJuror) -> Json:
 def interpret(reply: Reply, body: Json, juror: ChatJuror) -> Reply:
     """Fills in a reply from its status and its parsed body."""
     _read_usage(reply, body.get("usage"))
+    # Gateways report 0 for a model whose price they do not know.
+    reply.billed = reply.billed if juror.provider == "openrouter" else reply.billed or None
     reply.provider = printable(body.get("provider")) or juror.provider
     reply.model, reply.finish = printable(body.get("model")), printable(finish_reason(body))
     error = body.get("error") or dig(body, "choices", 0, "error")
     if reply.status == 200 and not error:
+        if not body or reply.finish in _BROKEN_FINISHES:
+            reply.delivery = Delivery.BROKEN
+            reply.reason = f"stopped by {reply.finish}" if body else "the body is not a JSON object"
         return reply
     said = printable(dig(error, "message") or error) or (reply.raw or b"")[:2000].decode(errors="replace").strip()
     reply.reason = f"HTTP {reply.status}: {said[:300]}"
-    if reply.status == 200:
-        # Work may have been done, so only a fault that needs a person is more than a failed attempt.
-        barred = (dig(error, "code") or dig(error, "http_status")) in (401, 402)
-        reply.delivery = Delivery.BARRED if barred else Delivery.BROKEN
-    else:
-        reply.delivery = _delivery(reply, f"{said} {error}", juror)
+    inner = dig(error, "code") or dig(error, "http_status")
+    status = (inner if type(inner) is int else 500) if reply.status == 200 else reply.status or 0
+    final = dig(error, "availability", "retryable") is False
+    reply.delivery = Delivery.BARRED if final else _delivery(status, reply, f"{said} {error}", juror)
     return reply
 
 
-def _delivery(reply: Reply, said: str, juror: ChatJuror) -> Delivery:
-    status = reply.status or 0
+def _delivery(status: int, reply: Reply, said: str, juror: ChatJuror) -> Delivery:
     if status == 429:
         spend_limit = juror.provider == "anthropic" and reply.retry_after is None
         return Delivery.BARRED if spend_limit or _OUT_OF_CREDIT.search(said) else Delivery.BUSY

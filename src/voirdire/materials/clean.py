@@ -42,7 +42,6 @@ _NORMALISER: tuple[tuple[str, str, Rewrite], ...] = (
     ("dashes", r"[‐‑]|(?<=\d)[‒–](?=\d)", "-"),
     ("dashes", r"[-‒–—―]{2,}|[‒–―]|(?<=\s)-(?=\s)", "—"),
 )
-TYPOGRAPHY = (*dict.fromkeys(kind for kind, _, _ in _NORMALISER), "unicode")
 _LONGEST_WRAPPED_LINE = 200
 
 

@@ -19,7 +19,7 @@ from voirdire.plan.prompts import Prompt, build_prompt
 
 MAX_CALLS = 1_000_000
 # What a juror's answer does not depend on, so that changing it keeps the answers.
-OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "max_input_tokens", "price", "calls_per_minute"}
+OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
 
 
 def build_plan(design: Design, files: Files) -> Plan:

@@ -6,11 +6,15 @@ from decimal import Decimal
 from sys import intern
 
 from voirdire.errors import Refused
-from voirdire.exact import Json
-from voirdire.record.store import Record
+from voirdire.exact import Json, usd
+from voirdire.record.store import Record, event
 
 ANSWERED, FAILED, UNBILLED, LOST, OPEN = STATES = "answered", "failed", "unbilled", "lost", "open"
 JUDGING = ("vote", "probe")
+
+
+def attempt_id(call: str, number: int) -> str:
+    return f"{call}.{number}"
 
 
 @dataclass(slots=True)
@@ -32,6 +36,7 @@ class Attempt:
     final: bool = False
     excused: bool = False
     reply: str | None = None
+    status: int | None = None
     reason: str | None = None
     provider: str | None = None
     model: str | None = None
@@ -48,18 +53,16 @@ class History:
         self.by_call: defaultdict[str, list[Attempt]] = defaultdict(list)
         self.others: list[Json] = []
         """Every event that is not part of an attempt, with its `seq` and `hash`."""
-        self.first = ""
-        """The hash of the first event, which names the experiment wherever its folder is moved."""
         self.count, self.head, self._hold = 0, "", ""
         self.refresh()
 
     def refresh(self) -> "History":
-        for seq, event, head in self.record.events(self.count):
+        for seq, body, head in self.record.events(self.count):
             try:
-                self._take(event, seq, head)
+                self._take(body, seq, head)
             except (KeyError, TypeError, ArithmeticError):
                 raise Refused(f"{self.record.path} is damaged at event {seq}. Restore it from a copy.") from None
-            self.count, self.head, self.first = seq, head, self.first or head
+            self.count, self.head = seq, head
         return self
 
     def _take(self, event: Json, seq: int, head: str) -> None:
@@ -77,7 +80,7 @@ class History:
             attempt.usd = Decimal(event["usd"])
             for key in ("state", "basis", "reason", "provider", "model", "finish"):
                 setattr(attempt, key, event.get(key) and intern(event[key]))
-            for key in ("reply", "input_tokens", "output_tokens", "seconds"):
+            for key in ("reply", "status", "input_tokens", "output_tokens", "seconds"):
                 setattr(attempt, key, event.get(key))
             attempt.final = event.get("final", False)
         else:
@@ -109,7 +112,7 @@ class History:
         return sum(attempt.state == FAILED and not attempt.excused for attempt in self.tried(call))
 
     def next_attempt(self, call: str) -> str:
-        return f"{call}.{len(self.tried(call)) + 1}"
+        return attempt_id(call, len(self.tried(call)) + 1)
 
     @property
     def spent(self) -> Decimal:
@@ -117,6 +120,17 @@ class History:
 
     @property
     def has_answers(self) -> bool:
-        """Whether any juror has answered, or has been sent a batch whose answers could have been seen."""
+        """Whether anything that a juror said could have been seen, even in a reply that gave no vote."""
         judging = (attempt for attempt in self.attempts.values() if attempt.purpose in JUDGING)
-        return any(attempt.state == ANSWERED or attempt.batch for attempt in judging)
+        return any(
+            each.state == ANSWERED or each.batch or (each.reply and each.status in (None, 200)) for each in judging
+        )
+
+    def lose(self, attempts: list[Attempt], reason: str) -> None:
+        """Settles attempts whose fate will never be known, at their worst case."""
+        lost = {"state": LOST, "basis": "worst", "reason": reason}
+        self.record.append(event("settled", attempt=each.id, usd=usd(each.usd), **lost) for each in attempts)
+        self.refresh()
+
+    def unsettled(self, in_a_batch: bool) -> list[Attempt]:
+        return [each for each in self.attempts.values() if each.state == OPEN and bool(each.batch) == in_a_batch]

@@ -53,10 +53,11 @@ def latest(history: History) -> Version:
     return load_version(history.record, versions[-1])
 
 
-def before_data(history: History, current: Version) -> Version:
-    """The last version that was registered before any answer existed."""
-    registered = [each for each in history.of_kind("registered") if not each["answers_existed"]][-1]
-    return current if registered["seq"] == current.event["seq"] else load_version(history.record, registered)
+def superseded(history: History) -> Version | None:
+    """The last version from before any answer, if a later one has been registered since."""
+    versions = history.of_kind("registered")
+    registered = [each for each in versions if not each["answers_existed"]][-1]
+    return None if registered is versions[-1] else load_version(history.record, registered)
 
 
 def seal(history: History, files: Files, names: list[str], note: str, absent: list[str]) -> Json:

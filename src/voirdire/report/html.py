@@ -78,7 +78,8 @@ def browsable_votes(analysed: Analysed, history: History) -> Json:
         for at, call in enumerate(each.plan.calls)
     }
     by_arm: dict[str, dict[int, list[tuple[Call, str]]]] = {}
-    for call, vote in calls.values():
+    hidden = {name for name, arm in analysed.results["arms"].items() if arm["votes"] is None}
+    for call, vote in (each for each in calls.values() if each[0].item.arm not in hidden):
         by_arm.setdefault(call.item.arm, {}).setdefault(id(call.item), []).append((call, vote))
     prompts = {prompt: number for number, prompt in enumerate(dict.fromkeys(call.prompt for call, _ in calls.values()))}
     items, numbers, size = [], dict[str, int](), 0

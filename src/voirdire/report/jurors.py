@@ -28,6 +28,8 @@ def behaviour(results: Json, design: Design) -> Iterator[Block]:
                 "it follows the slot, not the text.",
                 "alarm",
             )
+        if (served := list(results["spend"]["jurors"].get(name, {}).get("models", ())))[1:]:
+            yield Paragraph(f"{name} was served by several models: {', '.join(served)}.", "alarm")
         rows.append(
             [
                 Link(name, where={"juror": name}),

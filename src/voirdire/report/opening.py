@@ -39,6 +39,17 @@ def _alarms(results: Json) -> Iterator[Block]:
     if withheld := [name for name, each in entries if each.get("withheld") or each.get("reason") == "withheld"]:
         yield Paragraph(f"WITHHELD by a registered gate: {', '.join(withheld)}.", "alarm")
     yield Paragraph(_void_votes(results), "alarm")
+    labelling = (
+        gate for gate in results["gates"].values() if (gate["otherwise"], gate["state"]) == ("label", "failed")
+    )
+    on_claims = (
+        gate
+        for gate in labelling
+        if any(gate["text"] in each["labels"] for each in results["claims"].values()) or not results["claims"]
+    )
+    yield from (
+        Paragraph(f"A gate failed, for {', '.join(gate['figures'])}: {gate['text']}", "alarm") for gate in on_claims
+    )
     halting = (gate for gate in results["gates"].values() if gate["otherwise"] in ("stop", "void"))
     why = "".join(f" {gate['text']}" for gate in halting if gate["state"] == "failed")
     yield Paragraph((_STATUS.get(results["status"], "") + why).strip(), "alarm")

@@ -68,7 +68,8 @@ def _predictions(predictions: Json, mark: str = "") -> Table:
 
 def _unregistered(added: Json) -> Iterator[Block]:
     yield Paragraph(
-        "UNREGISTERED: added or changed after answers existed. The registered analysis stands above.", "alarm"
+        "UNREGISTERED: an addendum, or a change made after answers existed. The registered analysis stands above.",
+        "alarm",
     )
     yield from (Paragraph(f"UNREGISTERED reading: {each['text']}") for each in added["readings"].values())
     yield from (_claims(added["claims"]), _findings(added["findings"], "+"), _gates(added["gates"]))
