@@ -25,7 +25,10 @@ def describe(verification: dict[str, Any]) -> str:
         verdict = "Verified" if verification["verified"] else "NOT VERIFIED"
         lines.append(f"{verdict}: {verification['checked']:,} values were recomputed from the record.")
     lines += [f"  Failed: {located(f['path'], f['message'])}" for f in verification.get("failures", ())]
-    lines += [f"  Not checked: {located(u['path'], u['reason'])}" for u in verification.get("unverified", ())]
+    skipped = verification.get("unverified", ())
+    lines += [f"  Not checked: {located(u['path'], u['reason'])}" for u in skipped if u["path"][:1] != ["notes"]]
+    if any(u["path"][:1] == ["notes"] for u in skipped):
+        lines.append("  Not checked: the notes on history, key usage, token caps, void votes and materials.")
     for mutation in verification.get("mutations", ()):
         word = {True: "caught", False: "NOT CAUGHT", None: "does not apply"}[mutation["caught"]]
         lines.append(f"Mutation, {mutation['name']}: {word}. {mutation['message']}")

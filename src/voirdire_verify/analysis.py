@@ -25,6 +25,7 @@ class Found:
     outcome: bool | None
     reason: str | None
     jurors: set[str]
+    too_void: bool
 
 
 def kleene(rule: Json, outcome: Callable[[str], bool | None]) -> bool | None:
@@ -78,7 +79,8 @@ class Analysis:
                 "comparator": not exempt and any(a is not None and sense not in a for a in limits),
             }
             figures |= {"votes": len(read), "void": sum(call.vote is None for call in read)}
-            found[name] = Found(figures, outcome, next(filter(reasons.get, reasons), None), {c.juror for c in read})
+            reason = next(filter(reasons.get, reasons), None)
+            found[name] = Found(figures, outcome, reason, {call.juror for call in read}, query.too_void())
         for names in self.families("sign-flip", "sign", "permutation").values():
             members = [found[name] for name in names]
             largest = holm([Fraction(1) if m.reason == "incomplete" else m.figures["p"] for m in members])
@@ -97,15 +99,18 @@ class Analysis:
         if name in self.claims:
             return kleene(self.claims[name], lambda other: self.outcome(other, found))
         finding = (found or self.found)[name]
-        return None if finding.reason or self.found[name].reason == "incomplete" else finding.outcome
+        return (
+            None if finding.reason or finding.too_void or self.found[name].reason == "incomplete" else finding.outcome
+        )
 
     def under(self, name: str) -> set[str]:
         """The findings on which a name rests."""
-        if name not in self.claims:
-            return {name}
-        return {
-            found for key in ("all", "any", "none") for other in self.claims[name][key] for found in self.under(other)
-        }
+        return self.within(name).difference(self.claims)
+
+    def within(self, name: str) -> set[str]:
+        """A name, and every finding and claim under it."""
+        parts = [self.claims[name][key] for key in ("all", "any", "none") if name in self.claims]
+        return {name}.union(*map(self.within, itertools.chain(*parts)))
 
     def waits(self, name: str) -> bool:
         return any(self.found[finding].reason == "incomplete" for finding in self.under(name))
@@ -135,7 +140,9 @@ class Analysis:
         return {
             "outcome": WORDS[outcome],
             "reason": None if outcome is not None else self.barred.get(name) or own or "open",
-            "labels": self.labels({juror for finding in under for juror in self.found[finding].jurors}, {name, *under}),
+            "labels": self.labels(
+                {juror for finding in under for juror in self.found[finding].jurors}, self.within(name)
+            ),
         }
 
     def groups(self, name: str, factors: list[str]) -> Json:
@@ -149,7 +156,9 @@ class Analysis:
             )
             figures, outcome = KINDS[spec["test"]](query)
             if query.read:
-                groups["+".join(combination)] = {"outcome": WORDS[None if silent else outcome]} | figures
+                groups["+".join(combination)] = {
+                    "outcome": WORDS[None if silent or query.too_void() else outcome]
+                } | figures
         return groups
 
     def conclusions(self) -> Json:

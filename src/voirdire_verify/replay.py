@@ -173,7 +173,7 @@ class Replay:
         if version:
             content = replies.chat_content(body, status) if chat else (reply or b"").decode(errors="replace")
             answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
-            self.answers_exist |= state == "answered"
+            self.answers_exist |= state == "answered" or (reply is not None and status in (200, None))
             require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
             history.answer = history.answer or answer
             require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
@@ -195,6 +195,8 @@ class Replay:
             require(event.get(key) == value, f"the {key} of {attempt} should be {value!r}")
         if basis == "billed":
             usd = replies.billed(usage)
+            counts = Decimal(usage["cost"]) or not version or juror["provider"] == "openrouter"
+            require(counts, f"{attempt} is billed at 0, which counts only from OpenRouter")
         elif basis == "priced" and version:
             usd = replies.priced(juror.get("price"), event["input_tokens"], event["output_tokens"], "batch" in issued)
         elif basis == "priced":

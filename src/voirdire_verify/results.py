@@ -108,7 +108,8 @@ def expected(replay: Replay, count: int) -> Json:
                 n: e for n, e in entries.items() if e | unlabelled != results[part].get(n, {}) | unlabelled
             }
     unregistered = changes if any(changes.values()) else None
-    status = "stopped" if last.failed("stop", "void") else "incomplete" if last.owing else "complete"
+    stopped = first.failed("stop") or last.failed("stop", "void")
+    status = "stopped" if stopped else "incomplete" if last.owing else "complete"
     stages = {
         stage: {"calls": sum(call.item["verdict"] is None for call in calls), "owed": sum(call.owed for call in calls)}
         for stage, calls in grouped(latest.calls.values(), factor("stage")).items()

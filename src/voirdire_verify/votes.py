@@ -169,6 +169,10 @@ class Query:
                 found.append(Observation(base[key][0][0], low, high, known))
         return found, len(base) - len(found)
 
+    def too_void(self) -> bool:
+        """Whether void votes are excluded, and are half or more of the calls that were read."""
+        return self.exclude and 2 * sum(call.vote is None for call in self.read) >= len(self.read)
+
     def deciding(self, observations: list[Observation]) -> list[Observation]:
         return [o for o in observations if o.known] if self.exclude else observations
 

@@ -1,7 +1,7 @@
 """The product and the verifier agree on random designs. VOIRDIRE_SEEDS=500 tries more of them."""
 
-import contextlib
 import csv
+import json
 import os
 import random
 from pathlib import Path
@@ -104,7 +104,7 @@ def random_design(dice: Dice) -> Json:
     jurors = {
         f"j{n}": {"provider": "simulated", "seed": n, "accuracy": dice.pick(0, 0.6, 0.95), "slot": dice.pick(0.5, 0.8)}
         | {
-            "failure": dice.pick(0, 0, 0.1, 0.35),
+            "failure": dice.pick(0, 0, 0.1, 0.35, 0.5, 0.7),
             "none": dice.pick(0, 0.3),
             "blind_to_order": n > 0 and dice.random() < 0.3,
         }
@@ -155,6 +155,9 @@ def random_design(dice: Dice) -> Json:
         if gate["otherwise"] in ("withhold", "label"):
             gate["figures"] = dice.some([name for name in names if name != gate["requires"]] + ["arms.other"], 3)
         design["gates"][f"g{n}"] = gate | dice.maybe(0.6, text=f"label {n}") | dice.maybe(0.4, if_undetermined="pass")
+    if dice.random() < 0.5:  # A label on a claim that lies two deep.
+        design["claims"] |= {"middle": rule() | {"all": ["claims0"]}, "outer": {"any": ["middle"], "text": "Outer."}}
+        design["gates"]["nested"] = {"requires": names[0], "otherwise": "label", "figures": ["claims0"]}
     design |= dice.maybe(
         0.5, sensitivity={"less": {"without": dice.pick({"juror": "j0"}, {"genre": "g1", "item": "r0"})}}
     )
@@ -193,6 +196,24 @@ def test_a_random_design_verifies(seed: int, tmp_path: Path) -> None:
     verification = voirdire_verify.verify(tmp_path / "rehearsal")
     assert verification["failures"] == []
     assert verification["checked"] > 100
+
+
+def test_the_first_designs_reach_the_rare_rules(tmp_path: Path) -> None:
+    wanted = {"half void", "nested label"}
+    for seed in range(12):
+        (folder := tmp_path / str(seed)).mkdir()
+        rehearse(seed, folder)
+        results = json.loads((folder / "rehearsal" / "results.json").read_text(encoding="utf-8"))
+        if any(
+            "bounded" in f and f["reason"] == "open" and 2 * f["void"] >= f["votes"] > f["void"]
+            for f in results["findings"].values()
+        ):
+            wanted.discard("half void")
+        if "the gate nested failed" in results["claims"].get("outer", {}).get("labels", ()):
+            wanted.discard("nested label")
+        if not wanted:
+            return
+    pytest.fail(f"no design has {wanted}")
 
 
 SMALL = """

@@ -134,6 +134,8 @@ def test_it_verifies_and_writes_nothing(folder: Path) -> None:
     before, verification = contents(folder), verify(folder)
     assert verification["verified"] and verification["checked"] > 200
     assert "not an invoice" in describe(verification)
+    assert describe(verification).count("the notes on") == 1 and "key_audits" not in describe(verification)
+    assert ["notes", "key_audits"] in [entry["path"] for entry in verification["unverified"]]
     assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [True] * 6
     assert contents(folder) == before
 
