@@ -33,6 +33,12 @@ def in_words(test: str, figures: Json) -> str:
     """The figures of a finding or of one of its groups. There are none if it is withheld, withdrawn or owed."""
     if "withheld" in figures or "withdrawn" in figures:
         return ""
+    if (
+        test in ("dose", "ranking")
+        and figures["outcome"] == "undetermined"
+        and figures.get("winner", figures.get("lowest"))
+    ):
+        return "too many votes are missing, or it decides nothing"
     match test:
         case "count":
             units = figures["units"]
