@@ -30,7 +30,7 @@ def mock(latency: str) -> None:
         await asyncio.sleep(float(latency))
         choice = "AB"[(body.find(b"GOOD") > body.find(b"POOR")) != (random.random() < 0.1)]
         message = {"role": "assistant", "content": json.dumps({"preference": choice, "reason": "It is closer."})}
-        usage = {"prompt_tokens": 1500, "completion_tokens": 20, "total_tokens": 1520}
+        usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 20, "total_tokens": len(body) // 4 + 20}
         head = {"id": f"chat-{random.getrandbits(64)}", "object": "chat.completion", "created": 0, "model": "mock"}
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         return web.json_response(head | {"choices": choices, "usage": usage})

@@ -62,7 +62,7 @@ class Findings:
 
     def touched(self, name: str, factor: str) -> list[str]:
         """The levels of a factor that a finding reads."""
-        read = self.statistics[name].positions
+        read = set(self.statistics[name].positions)
         return [level for level, positions in self.plan.levels(factor).items() if not positions.isdisjoint(read)]
 
     def inadmissible(self, name: str) -> list[str]:
