@@ -15,8 +15,8 @@ _SHOWN = ("p", "positive", "negative", "ties", "effect", "effect_interval", "exa
 
 
 def _sign_flip(finding: Tested, selection: Selection, where: Where, direction: str = "greater") -> SignFlip:
-    shared = finding.model_dump(include={"alpha", "sense", "toward"})
-    return SignFlip(SignTest(test="sign-flip", direction=direction, **shared), selection.changed(where))  # type: ignore[arg-type]
+    keys = finding.model_dump(include={"alpha", "sense", "toward"}) | {"test": "sign-flip", "direction": direction}
+    return SignFlip(SignTest(**keys), selection.changed(where))
 
 
 def _brief(test: SignFlip, ballots: Ballots, exclude: bool) -> Json:

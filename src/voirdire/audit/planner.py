@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
 from voirdire.errors import BadInput, Refused
 from voirdire.exact import Json, fractions, round_up, usd
@@ -57,9 +57,12 @@ def cheapest(
         }
         return {"test": "count", "min_for": best[0].min_for, "max_against": best[0].max_against, **figures}
 
+    def enough(jurors: int, items: int) -> bool:
+        return reached(jurors * items) is not None
+
     options, most = [], MAX_CLUSTERS if sign else MAX_UNITS // 2
     for jurors in range(1, len(prices) + 1):
-        items = fewest(lambda count, seats=jurors: bool(reached(count * seats)), min(max_items or most, most // jurors))  # type: ignore[misc]
+        items = fewest(partial(enough, jurors), min(max_items or most, most // jurors))
         if items:
             options.append((2 * items * sum(sorted(prices)[:jurors], Decimal(0)), items * jurors, jurors, items))
     if not options:

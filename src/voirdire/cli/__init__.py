@@ -1,15 +1,19 @@
 """The command line: argument handling only."""
 
+import errno
 import gc
 import io
 import json
 import sys
 
-from voirdire.cli import after, before, tools  # noqa: F401 (each adds its commands, in this order)
+from voirdire.cli import after, before, tools
 from voirdire.cli.app import app, say
 from voirdire.errors import BadInput, Unfinished, VoirdireError
 
-_OUT_OF_ROOM = (27, 28, 122)
+# Each module adds its commands, which the help lists in the order of their use.
+_MODULES = [module.__name__ for module in (before, after, tools)]
+app.registered_commands.sort(key=lambda command: _MODULES.index(command.callback.__module__))
+_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main() -> None:

@@ -12,7 +12,8 @@ from voirdire.exact import Json
 from voirdire.materials.item import Item
 from voirdire.plan.prompts import Prompt, values
 
-ORDERS = TEXT_FIRST, RIVAL_FIRST = "text-first", "rival-first"
+TEXT_FIRST = "text-first"
+ORDERS = (TEXT_FIRST, "rival-first")
 
 
 class Call(NamedTuple):
