@@ -16,7 +16,7 @@ _SHOWN = ("p", "positive", "negative", "ties", "effect", "effect_interval", "exa
 
 def _sign_flip(finding: Tested, selection: Selection, where: Where, direction: str = "greater") -> SignFlip:
     keys = finding.model_dump(include={"alpha", "sense", "toward"}) | {"test": "sign-flip", "direction": direction}
-    return SignFlip(SignTest(**keys), selection.changed(where))
+    return SignFlip(SignTest.model_validate(keys), selection.changed(where))
 
 
 def _brief(test: SignFlip, ballots: Ballots, exclude: bool) -> Json:

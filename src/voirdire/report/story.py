@@ -25,9 +25,9 @@ def story(analysed: Analysed, verification: Json) -> list[Section]:
         Section("Predictions", [_predictions(results["predictions"])]),
         Section("Arms", [_arms(results["arms"], by=None), Bullets(_sides(analysed))]),
         Section("Jurors", list(jurors.behaviour(results, design))),
-        Section("Each juror", [_arms(results["arms"], "jurors"), _groups(results["findings"])], Depth.MARKDOWN),
         Section("Each condition", [_arms(results["arms"], "conditions")]),
         *plots.sections(analysed),
+        Section("Each juror", [_arms(results["arms"], "jurors"), _groups(results["findings"])], Depth.MARKDOWN),
         *background.sections(results, design, verification),
     ]
 
