@@ -19,7 +19,7 @@ from voirdire.materials.draw import seeded
 from voirdire.stats.rules import Law, law
 
 # The work, in votes drawn or read, that `check` may spend on simulation unless it is told otherwise.
-_WORK = 5_000_000
+_WORK = 3_500_000
 _MOST_RUNS, _FEWEST_RUNS, _MOST_WORK = 400, 20, 40_000_000
 
 Branch = tuple[list[tuple[str, Outcome]], Fraction]
