@@ -7,6 +7,7 @@ import re
 import shutil
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
 
@@ -63,6 +64,27 @@ def test_a_model_by_name_or_by_folder_has_its_revision_recorded(minilm, run, tmp
     assert re.fullmatch(rf"{MINILM}@[0-9a-f]{{40}} saved@sha256:[0-9a-f]{{64}}", f"{hub} {disk}")
     assert results["arms"]["main"]["agreement"]["pairs"][0]["same"] == 8
     assert results["arms"]["main"]["units"]["split"] == 0
+
+
+def test_jurors_that_share_a_model_never_use_it_at_once(minilm, run, tmp_path, monkeypatch):
+    """A tokeniser keeps state, so an overlap spoils a score, but too seldom for the scores to show it."""
+    from sentence_transformers import SentenceTransformer
+
+    encode, in_use, overlapped = SentenceTransformer.encode, threading.Lock(), []
+
+    def watched(*arguments, **options):
+        overlapped.append(in_use.locked())
+        with in_use:
+            return encode(*arguments, **options)
+
+    monkeypatch.setattr(SentenceTransformer, "encode", watched)
+    rows = [
+        {"source": f"Der Hund bellte {n} Mal.", "text": f"The dog barked {n} times.", "rival": f"{n + 1} birds sang."}
+        for n in range(6)
+    ]
+    jurors = "".join(f'[jurors.j{n}]\nprovider = "local"\nmodel = "{MINILM}"\n' for n in range(4))
+    run(make(tmp_path / "e", jurors, f"{BETTER}[dispatch]\nconcurrency = 16", rows=rows))
+    assert set(overlapped) == {False}
 
 
 def test_the_turgenev_example_runs_on_the_real_books(minilm, cli, run, tmp_path):

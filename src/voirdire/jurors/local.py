@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from voirdire.plan.plan import Call
 
 # Short enough that the largest bead fits an entailment model's 512 tokens.
 _PIECE_TOKENS = 80
+# Jurors share loaded models, and a tokeniser keeps its padding and truncation as state, so one thread scores for all.
+_SCORER = ThreadPoolExecutor(1)
 
 
 class _TooLong(Exception):
@@ -40,7 +43,6 @@ class LocalSeat:
         self._vectors: dict[str, Any] = {}
         self._entailed: dict[tuple[str, str], float] = {}
         self._scores: dict[tuple[str, str], float] = {}
-        self._turn = asyncio.Lock()
 
     def envelope(self, cap: int, replicate: int) -> str:
         return '{"source":"{{source}}","a":"{{a}}","b":"{{b}}"}'
@@ -48,8 +50,9 @@ class LocalSeat:
     async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
         known = call.values()
         try:
-            async with self._turn:
-                a, b = [await asyncio.to_thread(self.score, known["source"], known[slot]) for slot in "ab"]
+            a, b = await asyncio.wrap_future(
+                _SCORER.submit(lambda: [self.score(known["source"], known[slot]) for slot in "ab"])
+            )
         except _TooLong:
             return Reply(Delivery.REJECTED, reason="a sentence is too long for the model, and is never truncated")
         answer = {"preference": "A" if a > b else "B" if b > a else "N", "metric": {"A": a, "B": b}}
