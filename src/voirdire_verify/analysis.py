@@ -41,10 +41,16 @@ def juror_labels(jurors: Iterable[Json]) -> list[str]:
     return [kind.upper() for kind in ("simulated", "imported") if kind in kinds]
 
 
+def reported(entry: Json) -> Json:
+    """A finding or a group names a winner or a lowest dose only if it holds."""
+    return entry | {key: None for key in ("lowest", "winner") if key in entry and entry["outcome"] != "holds"}
+
+
 class Analysis:
-    def __init__(self, version: Version, unregistered: bool) -> None:
-        self.version, self.design, self.unregistered = version, version.design, unregistered
-        self.specs = {name: s for name, s in self.design["findings"].items() if unregistered or not s["addendum"]}
+    def __init__(self, version: Version, registered: "Analysis | None" = None) -> None:
+        """Given the registered analysis, this is the unregistered one."""
+        self.version, self.design, self.unregistered = version, version.design, registered is not None
+        self.specs = {name: s for name, s in self.design["findings"].items() if registered or not s["addendum"]}
         self.claims, self.gates = self.design["claims"], self.design["gates"]
         self.owing = {call.stage for call in version.calls.values() if call.owed}
         self.pool = Pool(version, {})
@@ -54,11 +60,13 @@ class Analysis:
         if voiding := [gate["requires"] for gate in self.failed("void")]:
             spared = {*voiding, *(name for root in voiding for name in self.under(root))}
             self.barred = {name: "void run" for name in [*self.specs, *self.claims] if name not in spared}
-        self.withheld: dict[str, str] = {}
-        for name, gate in reversed(self.gates.items()):
-            if gate["otherwise"] == "withhold" and self.states[name] != "passed":
-                self.withheld |= dict.fromkeys(gate["figures"], name)
+        self.withheld = self.withholds("failed", "pending") | (registered.withholds("failed") if registered else {})
         self.barred |= dict.fromkeys(self.withheld, "withheld")
+
+    def withholds(self, *states: str) -> dict[str, str]:
+        """Each figure that a gate in one of these states withholds, with the first such gate."""
+        gates = [n for n, gate in self.gates.items() if gate["otherwise"] == "withhold" and self.states[n] in states]
+        return {figure: name for name in reversed(gates) for figure in self.gates[name]["figures"]}
 
     def query(self, pool: Pool, spec: Json, bound: bool = False, whole: bool = False) -> Query:
         where = ({"arm": spec["arm"]} if spec["arm"] else {}) | spec["where"]
@@ -156,9 +164,8 @@ class Analysis:
             )
             figures, outcome = KINDS[spec["test"]](query)
             if query.read:
-                groups["+".join(combination)] = {
-                    "outcome": WORDS[None if silent or query.too_void() else outcome]
-                } | figures
+                word = WORDS[None if silent or query.too_void() else outcome]
+                groups["+".join(combination)] = reported({"outcome": word} | figures)
         return groups
 
     def conclusions(self) -> Json:
@@ -171,7 +178,8 @@ class Analysis:
             if name in self.withheld or self.waits(name):
                 entry |= {"withheld": self.withheld.get(name), "p": None, "value": None}
                 continue
-            entry |= self.found[name].figures | {"groups": {"+".join(by): self.groups(name, by) for by in spec["by"]}}
+            entry |= reported(entry | self.found[name].figures)
+            entry["groups"] = {"+".join(by): self.groups(name, by) for by in spec["by"]}
             if spec["missing"] == "exclude":
                 entry["bounded"] = WORDS[self.outcome(name, bound)]
         for topic, rules in grouped(self.design["readings"].items(), lambda pair: pair[1]["topic"]).items():

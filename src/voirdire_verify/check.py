@@ -10,7 +10,7 @@ from .compare import compare
 from .findings import KINDS
 from .record import Fault, Json, Log, check_blobs, check_chain, connect, explain, require
 from .replay import Replay
-from .replies import forbid, unique
+from .replies import dig, forbid, unique
 from .results import expected
 
 STATED = ("history", "key_audits", "caps", "void_reasons", "materials")
@@ -22,7 +22,9 @@ class Unusable(Fault):
 
 def read_results(folder: Path) -> Json:
     with (folder / "results.json").open(encoding="utf-8") as file:
-        return dict(json.load(file, object_pairs_hook=unique, parse_constant=forbid))
+        results = json.load(file, object_pairs_hook=unique, parse_constant=forbid)
+    require(isinstance(results, dict), "it is not a JSON object")
+    return dict(results)
 
 
 def examine(folder: Path, listen: Callable[[Json], object] | None = None) -> tuple[Json, bool]:
@@ -34,9 +36,9 @@ def examine(folder: Path, listen: Callable[[Json], object] | None = None) -> tup
                 raise Unusable(f"{folder} has no {name}")
         try:  # Before the record, which only grows: so it is never behind the results.
             results = read_results(folder)
-        except (ValueError, TypeError, RecursionError) as error:
-            results = {}
-            log.fail(f"results.json: {explain(error)}")
+        except (Fault, ValueError, RecursionError) as error:
+            results = None
+            log.fail(f"results.json is damaged: {error}")
         # Money has every digit, whatever context the caller has set.
         with connect(folder) as db, decimal.localcontext(decimal.Context(prec=200)):
             check(db, results, log, listen)
@@ -47,8 +49,8 @@ def examine(folder: Path, listen: Callable[[Json], object] | None = None) -> tup
     return {"verified": not log.failures} | found, usable
 
 
-def check(db: sqlite3.Connection, results: Json, log: Log, listen: Callable[[Json], object] | None) -> None:
-    formats = db.execute("PRAGMA user_version").fetchone()[0], results.get("format")
+def check(db: sqlite3.Connection, results: Json | None, log: Log, listen: Callable[[Json], object] | None) -> None:
+    formats = db.execute("PRAGMA user_version").fetchone()[0], dig(results, "format")
     if any(type(number) is int and number > 1 for number in formats):
         raise Unusable("this is a newer format than 1, and needs a newer verifier")
     require(formats[0] == 1, "record.sqlite is not a record of format 1")
@@ -58,8 +60,11 @@ def check(db: sqlite3.Connection, results: Json, log: Log, listen: Callable[[Jso
         log.notes.append("These values were withdrawn earlier, so nothing was recomputed.")
         return
     check_blobs(db, log)
-    count = results.get("record", {}).get("events")
-    require(type(count) is int and 0 < count <= total, f"the results rest on {count!r} events, of the record's {total}")
+    if results is None:  # It could not be read, which is already a failure.
+        return
+    count = dig(results, "record", "events")
+    require(type(count) is int and count > 0, "results.json is damaged: it has no count of events under `record`")
+    require(count <= total, f"the results rest on {count} events, of the record's {total}")
     if count < total:
         log.notes.append(
             f"The results rest on the first {count} of {total} events. Only the chain of the rest is checked."

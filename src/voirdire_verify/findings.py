@@ -157,18 +157,25 @@ def dose(query: Query) -> Result:
 def ranking(query: Query) -> Result:
     alpha, names = Fraction(query.spec["alpha"]), list(dict.fromkeys(tuple(c.item["names"]) for c in query.calls()))
     parts = [part(query, {"text": [text], "rival": [rival]}) for text, rival in names]
+    candidates = list(dict.fromkeys(name for pair in names for name in pair))
 
-    def judge(largest: bool) -> tuple[list[Json], list[str]]:
+    def judge(largest: bool) -> tuple[list[Json], dict[str, set[str]]]:
+        """The pairs, and whom each candidate beats."""
         ps = [p_value(tail, "either", largest) for tail, _ in parts]
-        pairs, beaten = [], set()
+        pairs, beats = [], {name: set[str]() for name in candidates}
         for (text, rival), (tail, figures), p, adjusted in zip(names, parts, ps, stats.holm(ps), strict=True):
             pairs.append({"text": text, "rival": rival, "p": p, "p_adjusted": adjusted} | figures)
-            beaten |= {name for name, way in ((rival, 1), (text, -1)) if max(adjusted, 2 * tail(way, largest)) <= alpha}
-        return pairs, [name for name in dict.fromkeys(name for pair in names for name in pair) if name not in beaten]
+            for first, second, way in (text, rival, 1), (rival, text, -1):
+                if max(adjusted, 2 * tail(way, largest)) <= alpha:
+                    beats[first].add(second)
+        return pairs, beats
 
-    (pairs, unbeaten), (_, at_best) = judge(True), judge(False)
-    outcome = decide(len(unbeaten) == len(at_best) == 1, not unbeaten or len(at_best) > 1)
-    return {"pairs": pairs, "unbeaten": unbeaten, "winner": unbeaten[0] if outcome else None}, outcome
+    (pairs, beats), (_, at_best) = judge(True), judge(False)
+    unbeaten = set(candidates).difference(*beats.values())
+    unseparated = [name for name in candidates if not any(name in beats[other] for other in unbeaten)]
+    possible = at_best != beats and any(at_best[name] | {name} == set(candidates) for name in candidates)
+    outcome = decide(len(unseparated) == 1, not possible)
+    return {"pairs": pairs, "unseparated": unseparated, "winner": unseparated[0] if outcome else None}, outcome
 
 
 def banded(query: Query, value: Fraction | None, low: Fraction | None, high: Fraction | None, figures: Json) -> Result:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .check import examine, read_results
 from .plan import CHAT, ORDERS, Call, Version
-from .record import Json, blob, connect, events, explain, sha256
+from .record import Json, batch_suffix, blob, connect, events, explain, sha256
 from .replay import money
 from .replies import chat_content, dig, read_answer, read_body
 
@@ -37,6 +37,16 @@ class Copy:
         return True
 
     def repair(self) -> None:
+        before = batch_suffix(self.db)
+        self.rehash()
+        if (after := batch_suffix(self.db)) != before:  # The first event has changed, and a batch's lines name it.
+            batched = {event["attempt"] for _, event in self.find("issued") if event.get("batch")}
+            for seq, event in [(s, e) for s, e in self.find("settled") if e["attempt"] in batched and e.get("reply")]:
+                line = blob(self.db, event["reply"]).replace(before.encode(), after.encode())
+                self.rewrite(seq, event | {"reply": self.store(line)})
+            self.rehash()
+
+    def rehash(self) -> None:
         head, rows = "", self.db.execute("SELECT seq FROM events ORDER BY seq").fetchall()
         for number, (seq,) in enumerate(rows, 1):
             (body,) = self.db.execute("SELECT body FROM events WHERE seq = ?", (seq,)).fetchone()

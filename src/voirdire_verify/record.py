@@ -86,6 +86,11 @@ def events(db: sqlite3.Connection) -> Iterator[tuple[int, str, str]]:
     return db.execute("SELECT seq, body, hash FROM events ORDER BY seq")
 
 
+def batch_suffix(db: sqlite3.Connection) -> str:
+    """What follows the attempt's id in the `custom_id` of a batch's line."""
+    return f"-{db.execute('SELECT hash FROM events ORDER BY seq LIMIT 1').fetchone()[0][:12]}"
+
+
 def open_blob(db: sqlite3.Connection, name: str) -> sqlite3.Blob:
     row = db.execute("SELECT rowid FROM blobs WHERE hash = ?", (name,)).fetchone()
     require(row, f"the blob {name} is missing")

@@ -13,7 +13,7 @@ from json.encoder import encode_basestring
 from . import replies
 from .materials import check_materials
 from .plan import CHAT, Call, Version, check_calls, check_design, fill, pieces
-from .record import Json, Log, blob, events, explain, open_blob, require, sha256
+from .record import Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256
 from .replies import Answer, dig
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
@@ -167,7 +167,8 @@ class Replay:
         if chat and reply is not None:
             body = replies.read_body(reply)
             if issued.get("batch"):
-                require(dig(body, "custom_id") == attempt, "its line of the batch is another attempt's")
+                custom_id = attempt + batch_suffix(self.db)
+                require(dig(body, "custom_id") == custom_id, "its line of the batch is another attempt's")
                 require(dig(body, "response", "status_code") == status, "its status is not its line's")
                 body = dig(body, "response", "body")
         if version:
@@ -186,8 +187,8 @@ class Replay:
         read, written = replies.count_tokens(usage)
         stated: Json = {"input_tokens": read, "output_tokens": written}
         if chat:
-            for key, value in ("provider", dig(body, "provider")), ("model", dig(body, "model")):
-                stated[key] = value if isinstance(value, str) else None
+            model = dig(body, "model")
+            stated |= {"provider": replies.provider(body), "model": model if isinstance(model, str) else None}
         if not stated.get("provider"):  # The juror's own, which is known only under a manifest.
             stated["provider"] = event.get("provider") and juror.get("provider", event["provider"])
             require(stated["provider"] or state != "answered", "it names no provider")

@@ -51,6 +51,14 @@ def finish(body: Any) -> Any:
     return dig(body, "stop_reason") or dig(body, "choices", 0, "finish_reason")
 
 
+def provider(body: Any) -> str | None:
+    """Who served the reply, if its body says."""
+    endpoints = dig(body, "openrouter_metadata", "endpoints", "available")
+    selected = [e for e in endpoints if dig(e, "selected") is True] if isinstance(endpoints, list) else []
+    names = dig(body, "provider"), dig(selected, 0, "provider")
+    return next((name for name in names if name and isinstance(name, str)), None)
+
+
 def chat_content(body: Any, status: int | None) -> str:
     """The content, which is empty if the body makes the vote void."""
     choice = dig(body, "choices", 0)

@@ -99,10 +99,10 @@ def expected(replay: Replay, count: int) -> Json:
     registered, latest, design = replay.registered, replay.latest, replay.registered.design
     for version in {registered, latest}:
         replay.give_votes(version)
-    first = last = Analysis(registered, unregistered=False)
+    first = last = Analysis(registered)
     results, changes = first.conclusions() | {"arms": arms(first)}, {}
     if latest is not registered or design["addenda"] or first.specs != design["findings"]:
-        last, unlabelled = Analysis(latest, unregistered=True), {"labels": None}
+        last, unlabelled = Analysis(latest, first), {"labels": None}
         for part, entries in (last.conclusions() | {"arms": arms(last)}).items():
             changes[part] = {
                 n: e for n, e in entries.items() if e | unlabelled != results[part].get(n, {}) | unlabelled
