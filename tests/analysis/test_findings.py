@@ -239,3 +239,49 @@ def test_a_gates_label_reaches_every_claim_above_and_the_first_screen(tmp_path):
     rest = GATE + '"label"\nfigures = "inner"\ntext = "Shaky"\n[claims]\ninner.all = "better"\nouter.all = "inner"'
     assert scripted(tmp_path, ["tv"] * 3 + ["tt"] * 11, rest)["claims"]["outer"]["labels"] == ["SIMULATED", "Shaky"]
     assert "A gate failed, for inner: Shaky" in (tmp_path / "report.md").read_text()
+
+
+def ranked(folder, wins, rest=""):
+    """`wins` has the pairs of winner and loser. Any other pair ties."""
+
+    def juror(question):
+        a, b = question.a[0], question.b[0]
+        return {"preference": "A" if a + b in wins else "B" if b + a in wins else "N"}
+
+    rows = [{name: f"{name} {n}" for name in "abc"} for n in range(8)]
+    rest = f'[findings.best]\ntest = "ranking"\n{rest}'
+    make(folder, SCRIPT, rest, rows=rows, task="allow_none = true", arm='candidates = ["a", "b", "c"]')
+    experiment = voirdire.Experiment(folder)
+    experiment.freeze()
+    return experiment.run(jurors={"f": juror})["findings"]["best"]
+
+
+@pytest.mark.parametrize(
+    ("wins", "winner", "unseparated"),
+    [
+        (["ab", "ac"], "a", ["a"]),
+        (["ca", "cb", "ab"], "c", ["c"]),
+        (["ab", "bc"], None, ["a", "c"]),
+        (["ac", "bc"], None, ["a", "b"]),
+        (["ab", "bc", "ca"], None, ["a", "b", "c"]),
+    ],
+)
+def test_a_winner_beats_every_other_candidate(tmp_path, wins, winner, unseparated):
+    best = ranked(tmp_path, wins)
+    assert (best["outcome"], best["winner"], best["unseparated"]) == (
+        "holds" if winner else "fails",
+        winner,
+        unseparated,
+    )
+
+
+def test_a_ranking_that_gives_no_verdict_names_no_winner(tmp_path):
+    best = ranked(tmp_path, ["ab", "ac"], "descriptive = true")
+    assert (best["outcome"], best["winner"], best["groups"]["juror"]["f"]["winner"]) == ("undetermined", None, None)
+
+
+def test_a_sensitivity_analysis_cannot_cut_units_in_half(cli, tmp_path):
+    one_order = '[sensitivity.s]\nwithout = { order = "text-first" }\n'
+    assert "cannot be narrowed by order" in cli("check", make(tmp_path, rest=BETTER + one_order), status=2).err
+    results = scripted(tmp_path, ["tr"] * 2 + ["rt"] * 8, f'{BETTER}level = "vote"\n{one_order}')
+    assert results["sensitivity"] == {"s": {"better": "fails"}}

@@ -5,9 +5,10 @@ from math import sqrt
 import pytest
 
 import voirdire
-from support import BETTER, PRICE, make, simulated
+from support import BETTER, PRICE, make, pairs, simulated
 
 COUNT = '[findings.many]\ntest = "count"\nmin_for = 8\n[findings.some]\ntest = "count"\nmin_for = 3\n'
+TAILS = BETTER + BETTER.replace("better", "worse") + 'direction = "less"\n'
 
 
 def reading(name, logic):
@@ -23,6 +24,11 @@ def problems(folder, **parts):
     [
         ({"rows": 5}, []),
         ({"rows": 4}, ["unreachable:better"]),
+        (
+            {"rest": TAILS + 'alpha = 0.01\n[claims.c]\nall = "better"\nnone = "worse"', "rows": 6},
+            ["unreachable:worse"],
+        ),
+        ({"rest": TAILS + '[claims.c]\nall = ["better", "worse"]'}, ["unreachable:c"]),
         ({"rest": COUNT + '[claims.c]\nall = "many"\nnone = "some"'}, ["unreachable:c"]),
         ({"rest": COUNT + reading("a", 'all = "many"') + reading("b", 'none = "some"')}, ["no-reading:outcome"]),
         ({"rest": COUNT + reading("a", 'all = "some"') + reading("b", 'none = "many"')}, ["two-readings:outcome"]),
@@ -58,15 +64,13 @@ def test_blocking_problems(tmp_path, parts, expected):
 
 
 def test_opposite_tests_need_no_reading_for_holding_together(tmp_path):
-    worse = BETTER.replace("better", "worse") + 'direction = "less"\n'
     rest = (
-        BETTER
-        + worse
+        TAILS
         + reading("a", 'all = "better"')
         + reading("b", 'all = "worse"')
         + reading("c", 'none = ["better", "worse"]')
     )
-    assert not [name for name, each in problems(tmp_path, rest=rest).items() if each["blocks"]]
+    assert not [name for name in problems(tmp_path, rest=rest) if "reading" in name]
 
 
 def test_warnings_for_money_power_clusters_controls_and_own_text(tmp_path):
@@ -138,3 +142,11 @@ def test_power_finds_the_cheapest_design(cli):
     assert [
         cli("power", "--target", 0.8, "--alpha", alpha, "--sign", "--json").json["items"] for alpha in (0.001, 0.025)
     ] == [20, 11]
+
+
+def test_rows_that_repeat_or_lack_their_source_are_pointed_out(tmp_path):
+    rows = pairs(8)
+    assert not {"repeated-items:main", "missing-source:main"} & set(problems(tmp_path, rows=rows))
+    found = problems(tmp_path, rows=[*rows, rows[0] | {"id": "again"}, rows[1] | {"id": "bare", "source": ""}])
+    assert '"again" repeats "r0"' in found["repeated-items:main"]["message"]
+    assert '"bare"' in found["missing-source:main"]["message"]

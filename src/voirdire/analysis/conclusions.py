@@ -30,15 +30,25 @@ def marks(jurors: Collection[BaseJuror], unregistered: bool) -> list[str]:
     return [mark for mark in (SIMULATED, IMPORTED) if mark in found] + [UNREGISTERED] * unregistered
 
 
+def _as_decided(figures: Json, outcome: Outcome) -> Json:
+    """A winner or a dose is a verdict, so a program must not find one beside an outcome that gives none."""
+    return figures if outcome else figures | {key: None for key in ("winner", "lowest") if key in figures}
+
+
 class Conclusions:
-    def __init__(self, ballots: Ballots, unregistered: bool = False, withdrawn: Collection[str] = ()) -> None:
+    def __init__(
+        self, ballots: Ballots, registered: "Conclusions | None" = None, withdrawn: Collection[str] = ()
+    ) -> None:
+        """Given the `registered` conclusions, these are the unregistered ones beside them."""
         self.ballots, self.plan, self.design = ballots, ballots.plan, ballots.plan.design
-        self.unregistered = unregistered
-        self.findings = Findings(self.plan, addenda=unregistered)
+        self.unregistered = registered is not None
+        self.findings = Findings(self.plan, addenda=self.unregistered)
         self.waiting = self.findings.incomplete(ballots)
         raw = self.findings.decide(ballots)
         self.gates = Gates.decide(self.findings, ballots, raw)
         self.withheld = self.gates.withheld()
+        if registered:
+            self.withheld |= registered.gates.withheld(pending=False)
         self.blocked = dict.fromkeys(self.gates.voided([*raw, *self.design.claims]), "void run")
         self.blocked |= dict.fromkeys(self.withheld, "withheld") | dict.fromkeys(withdrawn, "withdrawn")
         self.outcomes = with_claims(self.design, raw, self.blocked)
@@ -100,7 +110,8 @@ class Conclusions:
             return head | {"withheld": self.withheld.get(name), "p": None, "value": None}
         ballots, exclude = self.ballots, self.findings.excludes(name)
         void = sum(ballots.votes[at] is None for at in statistic.positions)
-        figures = {"votes": len(statistic.positions), "void": void, **statistic.figures(ballots, exclude)}
+        figures: Json = {"votes": len(statistic.positions), "void": void}
+        figures |= _as_decided(statistic.figures(ballots, exclude), self.outcomes[name])
         if adjusted := self.findings.adjusted(ballots, self.waiting).get(name):
             figures |= fractions(p_adjusted=adjusted[1])
         if exclude:
@@ -125,7 +136,10 @@ class Conclusions:
                     if decides and not (exclude and part.mostly_void(self.ballots))
                     else None
                 )
-                groups["+".join(level)] = {"outcome": WORDS[outcome], **part.figures(self.ballots, exclude)}
+                groups["+".join(level)] = {
+                    "outcome": WORDS[outcome],
+                    **_as_decided(part.figures(self.ballots, exclude), outcome),
+                }
         return groups
 
     def _claim(self, name: str) -> Json:

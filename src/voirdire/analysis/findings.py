@@ -171,20 +171,24 @@ def check_selections(plan: Plan) -> Findings:
                     raise BadInput(f'{DESIGN_FILE}: {place}: no {name} is "{level}". {did_you_mean(level, known)}')
     findings = Findings(plan, addenda=True)
     for name, statistic in findings.statistics.items():
-        if fault := _unsound(plan.design.findings[name], statistic):
+        if fault := _unsound(plan.design.findings[name], statistic, plan.design):
             raise BadInput(f"{DESIGN_FILE}: findings.{name}: {fault}.")
     return findings
 
 
-def _unsound(finding: Finding, statistic: Statistic) -> str | None:
+def _unsound(finding: Finding, statistic: Statistic, design: Design) -> str | None:
     if not statistic.positions:
         return "it selects no votes. Check its arm, where and minus, and that some juror gives what it reads"
     by_unit = (
         not isinstance(finding, kinds.Rate | kinds.Drop | kinds.ScaleUse) and getattr(finding, "level", "") != "vote"
     )
-    narrowed = [*finding.where, *(name for names in finding.by for name in names)]
-    if (by_unit or getattr(finding, "of", "") == "consistent") and "order" in narrowed:
-        return 'a unit has both orders, so it cannot be narrowed by order. Tests take level = "vote"'
+    narrowings = [finding.where, *finding.by, getattr(finding, "versus", None) or {}, *getattr(finding, "minus", [])]
+    narrowings += [each.without for each in design.sensitivity.values()]
+    if (by_unit or getattr(finding, "of", "") == "consistent") and any("order" in each for each in narrowings):
+        return (
+            "a unit has both orders, so it cannot be narrowed by order, here or in a sensitivity analysis. "
+            'Tests take level = "vote"'
+        )
     if isinstance(statistic, Ladder):
         doses = [
             max((len(call.item.edits) for call in test.measure.anchors), default=0) for test in statistic.tests.values()

@@ -35,11 +35,11 @@ class Gates:
             name for name, state in self.states.items() if state == FAILED and gates[name].otherwise in consequences
         ]
 
-    def withheld(self) -> dict[str, str]:
-        """Each withheld figure, with its gate. A figure is also withheld while its gate is still pending."""
+    def withheld(self, pending: bool = True) -> dict[str, str]:
+        """Each figure that a failed gate withholds, or one that is still pending, with that gate."""
         withheld: dict[str, str] = {}
         for name, gate in self.design.gates.items():
-            if gate.otherwise == "withhold" and self.states[name] != PASSED:
+            if gate.otherwise == "withhold" and self.states[name] in (FAILED, PENDING if pending else FAILED):
                 withheld = dict.fromkeys(gate.figures, name) | withheld
         return withheld
 

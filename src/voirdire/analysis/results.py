@@ -45,7 +45,7 @@ def analyse(history: History, version: Version) -> Analysed:
     concluded = registered.to_json()
     later = version.plan.design
     post_hoc = later.addenda or any(finding.addendum for finding in later.findings.values()) or first is not version
-    current = Conclusions(ballots, unregistered=True, withdrawn=withdrawn) if post_hoc else registered
+    current = Conclusions(ballots, registered, withdrawn) if post_hoc else registered
     added = _added(concluded, current.to_json()) if post_hoc else None
     results: Json = {
         "format": FORMAT,

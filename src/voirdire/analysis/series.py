@@ -54,31 +54,36 @@ class League(Statistic):
         self.candidates = list(dict.fromkeys(name for pair in pairs for name in pair))
         self.positions = sorted(at for test in self.tests.values() for at in test.positions)
 
-    def _standings(self, ballots: Ballots, exclude: bool, bound: int) -> tuple[list[Fraction], list[str]]:
-        """The adjusted p-values and the unbeaten candidates, at the smallest (0) or the largest (1) p."""
-        adjusted = holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
-        beaten = {
-            loser
-            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
-            for loser, direction in ((rival, "greater"), (text, "less"))
+    def _adjusted(self, ballots: Ballots, exclude: bool, bound: int) -> list[Fraction]:
+        return holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
+
+    def _wins(self, ballots: Ballots, exclude: bool, bound: int) -> set[tuple[str, str]]:
+        """Who beats whom, at the smallest (0) or the largest (1) p."""
+        return {
+            win
+            for (pair, test), p in zip(self.tests.items(), self._adjusted(ballots, exclude, bound), strict=True)
+            for win, direction in ((pair, "greater"), (pair[::-1], "less"))
             if p <= self.alpha and 2 * test.p_range(ballots, exclude, direction)[bound] <= self.alpha
         }
-        return adjusted, [name for name in self.candidates if name not in beaten]
+
+    def _unseparated(self, wins: set[tuple[str, str]]) -> list[str]:
+        """The unbeaten, and all whom none of them beats. A loss to a loser does not separate one from the leaders."""
+        beaten = {loser for _, loser in wins}
+        behind = {loser for winner, loser in wins if winner not in beaten}
+        return [name for name in self.candidates if name not in behind]
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
-        unbeaten = self._standings(ballots, exclude, 1)[1]
-        if None not in ballots.votes or exclude:
-            return len(unbeaten) == 1
-        surely_unbeaten = self._standings(ballots, exclude, 0)[1]
-        if not unbeaten or len(surely_unbeaten) > 1:
-            return False
-        return True if len(unbeaten) == len(surely_unbeaten) else None
+        wins = self._wins(ballots, exclude, 1)
+        if len(self._unseparated(wins)) == 1:
+            return True
+        possible = self._wins(ballots, exclude, 0)
+        sweeps = (all((one, other) in possible for other in self.candidates if other != one) for one in self.candidates)
+        return None if possible != wins and any(sweeps) else False
 
     def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        adjusted, unbeaten = self._standings(ballots, exclude, 1)
+        unseparated = self._unseparated(self._wins(ballots, exclude, 1))
         pairs = [
             {"text": text, "rival": rival, **_brief(test, ballots, exclude), **fractions(p_adjusted=p)}
-            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
+            for ((text, rival), test), p in zip(self.tests.items(), self._adjusted(ballots, exclude, 1), strict=True)
         ]
-        winner = unbeaten[0] if self.outcome(ballots, exclude) else None
-        return {"winner": winner, "unbeaten": unbeaten, "pairs": pairs}
+        return {"winner": unseparated[0] if len(unseparated) == 1 else None, "unseparated": unseparated, "pairs": pairs}

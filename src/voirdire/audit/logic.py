@@ -35,7 +35,9 @@ def _unreachable(outcomes: Outcomes) -> Iterator[Problem]:
         under = design.findings_under(name)
         if not undecidable.keys() & under and not outcomes.can_be(name, True):
             figure = _smallest_p(outcomes, under)
-            blocking = name in design.claims or not design.claims
+            # A claim would otherwise be credited with a control that cannot fire.
+            feared = any(name in claim.none for claim in design.claims.values())
+            blocking = name in design.claims or not design.claims or feared
             yield Problem(
                 "unreachable",
                 BLOCKING if blocking and not (name in design.findings and design.findings[name].addendum) else WARNING,

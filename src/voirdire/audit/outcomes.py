@@ -8,9 +8,11 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.counts import Count
 from voirdire.analysis.findings import Findings, with_claims
 from voirdire.analysis.statistic import Outcome
+from voirdire.design.findings import Compared
 from voirdire.stats.rules import Panel
 
 _MAX_COMBINATIONS = 4096
+_NOT_THE_STATISTIC = {"about", "alpha", "by", "direction", "family", "needs"}
 
 
 class Outcomes:
@@ -51,8 +53,13 @@ class Outcomes:
 
     def possible(self, names: Iterable[str]) -> Iterator[dict[str, Outcome]] | None:
         """Every combination that could occur, and perhaps more. None if there are too many to list."""
-        options = [self._options(members, count) for members, count in self.panels(self.under(names))]
-        return map(self.decided, product(*options)) if prod(map(len, options)) <= _MAX_COMBINATIONS else None
+        under = self.under(names)
+        options = [self._options(members, count) for members, count in self.panels(under)]
+        if prod(map(len, options)) > _MAX_COMBINATIONS:
+            return None
+        opposed = [pair for pair in combinations(under, 2) if _opposite_tails(*map(self.design.findings.get, pair))]
+        decided = map(self.decided, product(*options))
+        return (each for each in decided if not any(each[one] and each[other] for one, other in opposed))
 
     def _options(self, names: list[str], count: Count | None) -> list[list[tuple[str, Outcome]]]:
         if count:
@@ -78,3 +85,14 @@ class Outcomes:
             p for p in combinations(names, 2) if self.share_votes(*p) and not any(set(p) <= each for each in exact)
         ]
         return all(any(all(run[name] is combination[name] for name in pair) for run in seen) for pair in tangled)
+
+
+def _opposite_tails(one: object, other: object) -> bool:
+    """Whether these are the two tails of one test. Their p-values add up to 1 or more, so only one can hold."""
+    return (
+        isinstance(one, Compared)
+        and isinstance(other, Compared)
+        and {one.direction, other.direction} == {"greater", "less"}
+        and one.alpha + other.alpha < 1
+        and one.model_dump(exclude=_NOT_THE_STATISTIC) == other.model_dump(exclude=_NOT_THE_STATISTIC)
+    )

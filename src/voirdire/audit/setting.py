@@ -1,10 +1,12 @@
 """Problems in a design's materials, jurors and money."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
 from voirdire.audit.problem import BLOCKING, WARNING, Problem
 from voirdire.exact import Json, usd
+from voirdire.materials.item import Item
 from voirdire.plan.cost import reserved_together
 from voirdire.plan.plan import Plan
 
@@ -32,6 +34,7 @@ def money_problems(plan: Plan, quote: Json, daily_cap: Decimal | None) -> Iterat
 def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _flags(plan)
     yield from _own_text(plan)
+    yield from _odd_rows(plan)
     for name, log in plan.materials["arms"].items():
         role = plan.design.role(name)
         flagged = {item: profile["flags"] for item, profile in log["profiles"].items() if profile["flags"]}
@@ -42,6 +45,24 @@ def material_problems(plan: Plan) -> Iterator[Problem]:
         if role == "held-out" and not plan.design.arms[name].parity:
             message = f'No outside evidence is cited that the pairs of "{name}" are equally good.'
             yield Problem("no-parity-evidence", WARNING, name, message, "Cite it under parity, or state the limit.")
+
+
+def _odd_rows(plan: Plan) -> Iterator[Problem]:
+    by_arm = defaultdict(list)
+    for item in plan.items:
+        by_arm[item.arm].append(item)
+    for name, items in by_arm.items():
+        first: dict[tuple[object, ...], Item] = {}
+        twins = [(first.setdefault((each.source, each.text, each.rival, each.names), each), each) for each in items]
+        if copies := [(one, other) for one, other in twins if one.cluster != other.cluster and one.verdict is None]:
+            message = (
+                f'{len(copies)} items of "{name}" repeat another and count as independent of it, '
+                f'as "{copies[0][1].id}" repeats "{copies[0][0].id}".'
+            )
+            yield Problem("repeated-items", WARNING, name, message, "Delete them, or give them the same cluster.")
+        if len(items) > len(bare := [item for item in items if not item.source.strip()]) > 0:
+            message = f'{len(bare)} items of "{name}", such as "{bare[0].id}", have no source, and the rest have one.'
+            yield Problem("missing-source", WARNING, name, message, "Fill it in on every row that it belongs to.")
 
 
 def _flags(plan: Plan) -> Iterator[Problem]:

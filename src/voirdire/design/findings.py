@@ -87,7 +87,7 @@ class DoseLadder(Tested):
 
 
 class Ranking(Tested):
-    """Two-sided sign-flip tests between candidates, under Holm. It holds if one candidate alone is unbeaten."""
+    """Two-sided sign-flip tests between candidates, under Holm. It holds if one candidate beats every other."""
 
     test: Literal["ranking"] = key(REQUIRED, "The kind.")
 

@@ -33,12 +33,8 @@ def in_words(test: str, figures: Json) -> str:
     """The figures of a finding or of one of its groups. There are none if it is withheld, withdrawn or owed."""
     if "withheld" in figures or "withdrawn" in figures:
         return ""
-    if (
-        test in ("dose", "ranking")
-        and figures["outcome"] == "undetermined"
-        and figures.get("winner", figures.get("lowest"))
-    ):
-        return "too many votes are missing, or it decides nothing"
+    if test in ("dose", "ranking") and figures["outcome"] == "undetermined":
+        return "no verdict"
     match test:
         case "count":
             units = figures["units"]
@@ -50,7 +46,7 @@ def in_words(test: str, figures: Json) -> str:
             return (
                 f"the winner is {figures['winner']}"
                 if figures["winner"]
-                else f"cannot separate {', '.join(figures['unbeaten'])}"
+                else f"cannot separate {', '.join(figures['unseparated'])}"
             )
         case "rate":
             chance = f"; chance is {number(figures['chance'])}" if "chance" in figures else ""

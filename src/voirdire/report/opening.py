@@ -68,7 +68,7 @@ def _verdicts(results: Json) -> Iterator[str]:
     """The registered readings or, without any, the first claims or findings."""
     if results["readings"]:
         yield from dict.fromkeys(reading["text"] for reading in results["readings"].values())
-        rankings = ((name, each) for name, each in results["findings"].items() if "unbeaten" in each)
+        rankings = ((name, each) for name, each in results["findings"].items() if "unseparated" in each)
         yield from (f"{name}: {in_words('ranking', each)}" for name, each in rankings)
         return
     deciding = (

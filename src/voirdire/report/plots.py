@@ -58,7 +58,7 @@ def _effects(findings: Json) -> Iterator[Block]:
         parts += [(Link(f"{name}: {arm}", name, {"arm": arm}), dose) for arm, dose in each.get("doses", {}).items()]
         for pair in each.get("pairs", []):
             label = (
-                f"{name}: {pair['text']} over {pair['rival']}, p after Holm {float(Fraction(pair['p_adjusted'])):.2g}"
+                f"{name}: {pair['text']} less {pair['rival']}, p after Holm {float(Fraction(pair['p_adjusted'])):.2g}"
             )
             parts.append((Link(label, name, {"text": pair["text"], "rival": pair["rival"]}), pair))
     parts = [(label, figures) for label, figures in parts if figures.get("effect") is not None]
