@@ -230,3 +230,21 @@ def test_latin_1_cp932_and_arabic_are_read(cli, tmp_path):
     files = [shared("data", "texts", "gentlefolk", f"{name}.txt") for name in ("garnett", "hapgood")]
     assert "--encoding-b" in cli("overlap", *files, status=2).err
     assert cli("overlap", *files, "--encoding-b", "latin-1", "--json").json["longest_run"] == 14
+
+
+@pytest.mark.parametrize(
+    ("declared", "printed"),
+    [("O’Quill", "O’Quill"), ("O'Quill", "O’Quill"), ("Müll", "Mu\u0308ll"), ("Aa-Bb", "Aa–Bb"), ("Aa Bb", "Aa\nBb")],
+)
+@pytest.mark.parametrize("normalise", ["true", "false"])
+def test_a_name_is_found_however_it_is_set(cli, tmp_path, declared, printed, normalise):
+    book(tmp_path, f'names = ["{declared}"]\nnormalise = {normalise}\nlayout = "verse"')
+    (tmp_path / "book.txt").write_text(f"It was put into English by {printed}.", "utf-8")
+    assert "Remove it with a strip pattern" in cli("check", tmp_path, status=1).err
+
+
+def test_check_shows_what_a_guess_took_out_of_a_passage(cli, tmp_path):
+    book(tmp_path, "", 'start = "How old"\nbefore = "Later"')
+    text = "It began[1].\n\nHow old…\nare you?\n\n17.\n\n[2] was on the wall.\n\nSo young.\n\nLater[3], he left."
+    (tmp_path / "book.txt").write_text(text, "utf-8")
+    assert 'footnote (2): "17. | [2] was on the wall."' in cli("check", tmp_path, status=None).said

@@ -29,7 +29,7 @@ def delimited(rows, **dialect):
     return text.getvalue()
 
 
-def workbook(*sheets, padded=False):
+def workbook(*sheets, padded=False, merged=(), formats=None):
     book = openpyxl.Workbook()
     for rows in sheets:
         page = book.create_sheet()
@@ -38,6 +38,10 @@ def workbook(*sheets, padded=False):
         for cell in page["A"] if padded else ():
             if str(cell.value).isdigit():
                 cell.value, cell.number_format = int(cell.value), "000"
+        for cells in merged:
+            page.merge_cells(cells)
+        for cell, shown in (formats or {}).items():
+            page[cell].number_format = shown
     book.save(data := io.BytesIO())
     return data.getvalue()
 
@@ -96,6 +100,9 @@ def test_quotes_in_an_unquoted_tab_separated_file_are_text(tmp_path):
         ("t.csv", "", "The file is empty"),
         ("t.csv", "text,rival\n" + "x" * 1_000_001 + ",b\n", "over the limit"),
         ("t.jsonl", '{"text": "a", "rival": "b"}\n[1]\n', "t.jsonl, line 2"),
+        ("t.csv", "cluster,text,rival\nd1,a,b\n,c,d\n", "line 3: the cluster is blank"),
+        ("t.xlsx", workbook([["text", "rival"], ["a", "#N/A"]]), 'row 2: the cell under "rival" shows the error #N/A'),
+        ("t.xlsx", workbook([["text", "rival"], ["a", "=A2"]]), "a formula that was never calculated"),
         ("t.xlsx", b"not a workbook", "not an xlsx workbook"),
         ("t.xlsx", workbook([HEAD, *ROWS], [HEAD, *ROWS]), "all have these columns"),
     ],
@@ -146,3 +153,31 @@ def test_an_expected_column_scores_accuracy(run, tmp_path):
     rows = pairs(8, expected=lambda n: "Rival" if n < 2 else "text")
     results = run(make(tmp_path, simulated() + "pulls = [{ toward = 'text' }]", rows=rows))
     assert results["arms"]["main"]["accuracy"] == {"right_votes": 12, "votes": 16, "right_units": 6, "units": 8}
+
+
+def test_a_quotation_that_runs_over_two_rows_does_not_join_them(tmp_path):
+    found = items(table(tmp_path, "t.tsv", 'text\trival\n"Go,\tLeave,\nand stay."\tand remain.\n'))
+    assert [(it.text, it.rival) for it in found] == [('"Go,', "Leave,"), ('and stay."', "and remain.")]
+
+
+def test_a_workbook_is_read_as_it_looks(tmp_path):
+    rows = [["A title"], ["cluster", "source", "text", "rival", "check"], ["d1", "eins", 0.15, "a", "#N/A"]]
+    rows += [[None, None, 0.125, "b", "=1+1"], ["d2", "zwei", "c", "d"]]
+    saved = workbook(rows, merged=["A1:E1", "A3:A4", "B3:B4"], formats={"C3": "0%", "C4": "0.0%"})
+    assert [(it.cluster, it.source, it.text) for it in items(table(tmp_path, "t.xlsx", saved))] == [
+        ("d1", "eins", "15%"),
+        ("d1", "eins", "12.5%"),
+        ("d2", "zwei", "c"),
+    ]
+
+
+def test_a_candidate_that_is_never_shown_is_refused(cli, tmp_path):
+    make(tmp_path, rows=pairs(8, third=lambda n: ""), arm='candidates = ["text", "rival", "third"]\nblank = "skip"')
+    assert '"third" is blank in every row' in cli("check", tmp_path, status=2).err
+
+
+def test_edits_borrow_only_from_the_arms_own_rows(tmp_path):
+    rows = pairs(12, text=lambda n: f"{'Ja' if n % 2 else 'Yes'} {n}.", language=lambda n: ("en", "de")[n % 2])
+    arm = 'operator = "o"\nwhere = { language = "de" }'
+    found = items(make(tmp_path, rest='[operators.o]\nmechanical = "addition"', rows=rows, arm=arm))
+    assert [item.rival.count("Ja") for item in found] == [2] * 6

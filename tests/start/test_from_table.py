@@ -81,7 +81,7 @@ def test_candidates_that_cannot_be_separated_are_named(cli, tmp_path):
             'rival = "d" }, toward = "first" }, { toward = "d" }]\n'
         )
     best = cli("rehearse", tmp_path / "e", "--json").json["findings"]["best"]
-    assert (best["outcome"], best["winner"], best["unbeaten"]) == ("fails", None, ["b", "d"])
+    assert (best["outcome"], best["winner"], best["unseparated"]) == ("fails", None, ["b", "d"])
 
 
 @pytest.mark.parametrize(("new", "outcome"), [(SOUND, "holds"), ("accuracy=0.3", "fails")])
@@ -107,3 +107,27 @@ def test_is_the_new_judge_no_worse(cli, run, tmp_path, new, outcome):
 def test_what_cannot_be_done_is_explained_and_leaves_no_folder(cli, tmp_path, rows, arguments, said):
     assert said in cli("init", tmp_path / "e", "--from", table(tmp_path, rows, text=sentence), *arguments, status=2).err
     assert not (tmp_path / "e").exists()
+
+
+def test_clusters_are_what_a_design_is_sized_by(cli, tmp_path):
+    few = table(tmp_path, 30, text=sentence, cluster=lambda n: n % 6)
+    assert "6 clusters, and a test needs 8" in cli("init", tmp_path / "e", "--from", few, *HOSTED, status=2).err
+    leads = []
+    for name, count in (("ten", 10), ("all", 30)):
+        source = table(tmp_path, 30, text=sentence, cluster=lambda n, count=count: n % count)
+        leads.append(cli("init", tmp_path / name, "--from", source, *HOSTED, "--json").json["detectable_difference"])
+        cli("check", tmp_path / name, "--runs", 20)
+    assert leads[0] > leads[1]
+
+
+def test_rows_that_cannot_be_used_are_neither_counted_nor_bought(cli, tmp_path):
+    columns = {"text": VENDORS["a"], "rival": lambda n: VENDORS["b"](n) * (n > 0), "reviewer comments": sentence}
+    source = table(tmp_path, 120, **columns, expected=lambda n: ("Text", "tie", "")[n % 3])
+    made = cli("init", tmp_path / "e", "--from", source, *HOSTED, "--json").json
+    assert (made["kind"], made["rows"], made["calls"]) == ("replace", 39, 39 * 4)
+
+
+def test_a_jury_that_does_not_repeat_itself_is_not_trusted(cli, run, tmp_path):
+    cli("init", tmp_path / "e", "--from", table(tmp_path, 60, text=sentence), "--juror", "simulated:noisy,accuracy=0.4")
+    results = run(tmp_path / "e")
+    assert (results["cards"]["noisy"]["flaws"], results["claims"]["trusted"]["outcome"]) == (["repeatable"], "fails")

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import voirdire
 from support import shared, write_table
 
 LLMBAR = {
@@ -80,3 +81,14 @@ def test_votes_with_one_order_are_counted_and_flagged(cli, tmp_path):
 def test_an_unclear_row_is_named_and_nothing_is_made(cli, tmp_path, lines, said):
     assert said in imported(cli, tmp_path, lines, status=2).err
     assert not (tmp_path / "e").exists()
+
+
+def test_an_export_never_overwrites_the_table_and_an_import_has_no_successor(cli, tmp_path):
+    rows = [{"item": 1, "juror": "j", "first": first, "preference": "A"} for first in ("text", "rival")]
+    write_table(table := tmp_path / "votes.csv", rows)
+    before = table.read_bytes()
+    assert voirdire.import_votes(table, folder := tmp_path / "e")["arms"]["main"]["units"]["split"] == 1
+    assert "no export wrote it" in cli("export", folder, "--to", tmp_path, status=2).err
+    assert (table.read_bytes(), (tmp_path / "items.csv").exists()) == (before, False)
+    assert cli("export", folder).out == cli("export", folder).out
+    assert "no design to start from" in cli("init", tmp_path / "next", "--like", folder, status=2).err

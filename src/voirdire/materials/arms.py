@@ -15,7 +15,7 @@ from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import column_name
 
 EDITED = "edited"
-_TIES = ("tie", "none", "n", "equal")
+TIES = ("tie", "none", "n", "equal")
 
 
 class ArmBuilder:
@@ -41,7 +41,11 @@ class ArmBuilder:
             why = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()) or "where matches no row"
             raise BadInput(f"{self.place}: it has no items ({why}).")
         drawn = sampled([row for row in self.rows if row.id in made], self.name, self.shelf.design)
-        return [item for row in drawn for item in made[row.id]]
+        items = [item for row in drawn for item in made[row.id]]
+        compared = {name for item in items for name in item.names}
+        if absent := next((name for name in self.arm.candidates if name not in compared), None):
+            raise BadInput(f'{self.place}: the candidate "{absent}" is blank in every row that is used. Leave it out.')
+        return items
 
     def log(self) -> Json:
         files = self.editor.files if self.editor else {}
@@ -115,7 +119,7 @@ class ArmBuilder:
 
     def _expected(self, row: Row, text_name: str, rival_name: str) -> int | None:
         written = column_name(row.cells.get("expected", ""))
-        meanings: dict[str, int | None] = {"": None, **dict.fromkeys(_TIES, 0)}
+        meanings: dict[str, int | None] = {"": None, **dict.fromkeys(TIES, 0)}
         others = dict.fromkeys(map(column_name, passage_columns(self.arm)))
         meanings |= others if self.arm.candidates else {"text": 1, "rival": -1}
         meanings |= {column_name(text_name): 1, column_name(rival_name): -1}

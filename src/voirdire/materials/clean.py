@@ -1,8 +1,11 @@
 """Cleaning a stored text. Every change is logged by offset, so that the verifier can replay it."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import accumulate
+from operator import itemgetter
 
 import regex
 
@@ -60,13 +63,27 @@ class Cleaning:
     steps: list[Json] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     """What was taken for a title. It is a guess, so it is shown."""
+    guesses: list[tuple[int, str]] = field(default_factory=list)
+    """All that was removed on a guess, with the place in the text where it stood."""
 
     def change(self, kind: str, changes: list[Change]) -> None:
-        if kind == "titles":
-            self.titles += (" ".join(self.text[start:end].split()) for start, end, _ in changes)
-        if changes:
-            self.text = apply(self.text, changes)
-            self.steps.append({"kind": kind, "changes": changes})
+        if not changes:
+            return
+        if kind in ("titles", "section numbers", "footnotes"):
+            removed = [(start, " ".join(self.text[start:end].split())) for start, end, _ in changes]
+            self.guesses += removed
+            self.titles += (words for _, words in removed if kind == "titles")
+        if self.guesses:
+            self._move_guesses(changes)
+        self.text = apply(self.text, changes)
+        self.steps.append({"kind": kind, "changes": changes})
+
+    def _move_guesses(self, changes: list[Change]) -> None:
+        growth = [0, *accumulate(len(new) - (end - start) for start, end, new in changes)]
+        for number, (at, words) in enumerate(self.guesses):
+            before = bisect_right(changes, at, key=itemgetter(1))
+            inside = changes[before][0] if before < len(changes) else at
+            self.guesses[number] = min(at, inside) + growth[before], words
 
     def rewrite(self, kind: str, pattern: str, rewrite: Rewrite = "") -> None:
         found = regex.finditer(pattern, self.text, regex.MULTILINE)

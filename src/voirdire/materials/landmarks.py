@@ -16,11 +16,16 @@ _LOOSE = (
 _PIECES = re.compile("|".join(f"({typed})" for typed, _ in _LOOSE) + "|.", re.DOTALL)
 
 
-def occurrences(words: str, text: str) -> list[tuple[int, int]]:
-    """Every span where the words stand, even where two such spans overlap."""
+def any_typography(words: str) -> str:
+    """A pattern for the words, however they are set."""
     forms = {words, unicodedata.normalize("NFC", words), unicodedata.normalize("NFD", words)}
     loose = (_PIECES.sub(lambda m: _LOOSE[m.lastindex - 1][1] if m.lastindex else re.escape(m[0]), f) for f in forms)
-    pattern = re.compile("|".join(sorted(loose)))
+    return "|".join(sorted(loose))
+
+
+def occurrences(words: str, text: str) -> list[tuple[int, int]]:
+    """Every span where the words stand, even where two such spans overlap."""
+    pattern = re.compile(any_typography(words))
     spans: list[tuple[int, int]] = []
     while match := pattern.search(text, spans[-1][0] + 1 if spans else 0):
         if spans and spans[-1][1] == match.end():

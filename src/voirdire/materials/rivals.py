@@ -19,12 +19,13 @@ from voirdire.materials.edits import (
     read_edit_file,
 )
 from voirdire.materials.item import Row
+from voirdire.materials.lexicon import language_code
 from voirdire.materials.mechanical import Subject, mechanical_sites
+from voirdire.materials.rows import matching
 from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import column_name
 
 _LENDERS = 8
-_LANGUAGE_CODES = {"english": "en", "german": "de", "french": "fr", "spanish": "es", "russian": "ru"}
 
 
 class Variant(NamedTuple):
@@ -36,7 +37,7 @@ class Variant(NamedTuple):
 class Editor:
     """Edits the text of each row of one arm."""
 
-    def __init__(self, name: str, shelf: Shelf, rows: Sequence[Row], column: str) -> None:
+    def __init__(self, name: str, shelf: Shelf, rows: list[Row], column: str) -> None:
         self.shelf, self.column = shelf, column
         self.arm = shelf.design.arms[name]
         self.operator = shelf.design.operators[self.arm.operator or ""]
@@ -44,7 +45,7 @@ class Editor:
         self.files: dict[str, EditFile] = {}
         self._edits: dict[str, dict[str, list[tuple[int, Edit]]]] = {}
         self._kin: defaultdict[object, list[str]] = defaultdict(list)
-        for row in rows:
+        for row in matching(rows, name, shelf.design):
             self._kin[self._kind(row)].append(row.cells[column])
         if column_name(self.arm.language) not in rows[0].cells and len(self._language(rows[0])) > 3:
             hint = did_you_mean(self.arm.language, rows[0].cells)
@@ -67,8 +68,7 @@ class Editor:
             yield from self._mechanical(row, self.operator.mechanical, "")
 
     def _language(self, row: Row) -> str:
-        written = row.cells.get(column_name(self.arm.language), self.arm.language).strip().lower()
-        return _LANGUAGE_CODES.get(written, written.replace("_", "-").partition("-")[0])
+        return language_code(row.cells.get(column_name(self.arm.language), self.arm.language))
 
     def _kind(self, row: Row) -> tuple[str, str]:
         """Edits borrow from the same language and the same book, so that no other hand shows in them."""

@@ -79,12 +79,14 @@ def _value(row: Row, field: str, key: str) -> str:
 
 def _table_rows(table: str, shelf: Shelf) -> list[Row]:
     sheet = shelf.table(table, shown_columns(shelf.design, table, None))
-    rows = []
+    rows, clustered = [], any(cells.get("cluster", "").strip() for _, cells in sheet.lines)
     for position, (number, cells) in enumerate(sheet.lines, 1):
         place = f"{sheet.file}, {'row' if sheet.dialect['kind'] == 'xlsx' else 'line'} {number}"
         if not (row_id := cells.get("id", str(position)).strip()):
             raise BadInput(f"{place}: the id is blank. Fill it in, or delete the row.")
-        rows.append(Row(row_id, cells.get("cluster", "").strip() or row_id, cells, place, {"table": table}))
+        if not (cluster := cells["cluster"].strip() if clustered else row_id):
+            raise BadInput(f"{place}: the cluster is blank, and other rows have one. Fill it in on every row.")
+        rows.append(Row(row_id, cluster, cells, place, {"table": table}))
     return rows
 
 

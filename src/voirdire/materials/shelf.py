@@ -9,7 +9,7 @@ from voirdire.design.materials import Passage, Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
 from voirdire.exact import Json, sha256
-from voirdire.materials.clean import clean_cell, clean_prose
+from voirdire.materials.clean import Cleaning, clean_cell, clean_prose
 from voirdire.materials.landmarks import locate
 from voirdire.materials.measure import word_count
 from voirdire.materials.tables import Line, Sheet, read_table
@@ -19,7 +19,7 @@ class Shelf:
     def __init__(self, design: Design, files: Files) -> None:
         self.design, self.files = design, files
         self.logs: dict[str, Json] = {"texts": {}, "passages": {}, "tables": {}}
-        self._texts: dict[str, str] = {}
+        self._texts: dict[str, Cleaning] = {}
         self._sheets: dict[str, Sheet] = {}
 
     def spec(self, name: str) -> Text:
@@ -37,7 +37,7 @@ class Shelf:
             cleaning = clean_prose(raw, spec, f"{DESIGN_FILE}: texts.{name}")
             if not cleaning.text:
                 raise BadInput(f"{spec.file}: there is no text in it, once it is cleaned.")
-            self._texts[name] = cleaning.text
+            self._texts[name] = cleaning
             self.logs["texts"][name] = {
                 "sha256": sha256(self.files.data(spec.file)),
                 "words": word_count(cleaning.text),
@@ -45,7 +45,7 @@ class Shelf:
                 "titles": [] if spec.blind else cleaning.titles,
                 "steps": cleaning.steps,
             }
-        return self._texts[name]
+        return self._texts[name].text
 
     def passage(self, name: str, by_line: bool = False) -> str:
         spec = self.design.passages.get(name) or Passage(text=name)
@@ -67,7 +67,9 @@ class Shelf:
         words = word_count(text[start:end])
         if spec.words and not spec.words[0] <= words <= spec.words[1]:
             raise Refused(f"{place}: it has {words} words, outside its band of {spec.words[0]} to {spec.words[1]}.")
-        return {"text": spec.text, "start": start, "end": end, "words": words}
+        guesses = [] if self.design.texts[spec.text].blind else sorted(self._texts[spec.text].guesses)
+        removed = [each[:80] for at, each in guesses if start < at < end]
+        return {"text": spec.text, "start": start, "end": end, "words": words, "removed": removed}
 
     def table(self, name: str, wanted: Collection[str]) -> Sheet:
         """The table, with its cells cleaned as its source asks. `wanted` holds the columns of every use of it."""

@@ -1,27 +1,28 @@
 """Tables as spreadsheets and scripts save them: CSV, TSV, JSON Lines and xlsx."""
 
 import csv
-import io
 import json
 import re
 import unicodedata
-import zipfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from voirdire.design.files import Files
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
+from voirdire.materials.workbook import NoValue, read_pages
 
 MAX_ROWS = 500_000
 MAX_CELL = 1_000_000
-_MAX_UNPACKED_WORKBOOK = 1000 * 2**20
+ENCODING_FLAG_MEND = "Save it as UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16."
 _ROWS_ABOVE_HEADER = 30
+# Columns that are read without being asked for.
+_OPTIONAL = ("id", "cluster", "source", "expected")
 
 Grid = Iterable[tuple[int, list[str]]]
 """Rows of cells, each with the line or row number that a person would see."""
@@ -80,13 +81,22 @@ def _delimited(text: str, file: str, wanted: list[str]) -> Sheet:
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
     dialect = {"kind": "delimited", "delimiter": delimiter, "skip_spaces": spaced, "quoted": True}
     try:
-        return _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
+        sheet = _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
+        if delimiter != "\t" or not _joins_whole_rows(sheet, text, len(header)):
+            return sheet
     except _BadQuotes:
         if delimiter != "\t":
             raise
     # Scripts write tab-separated files without quoting, so a quote there is part of the text.
     dialect["quoted"] = False
     return _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
+
+
+def _joins_whole_rows(sheet: Sheet, text: str, width: int) -> bool:
+    """Whether a quotation that runs on from one row of a TSV into the next was taken for one quoted cell."""
+    joined = [number for number, cells in sheet.lines if any("\n" in cell and "\t" in cell for cell in cells.values())]
+    lines = text.split("\n") if joined else []
+    return any(all(line.count("\t") == width - 1 for line in lines[at - 1 : at + 1]) for at in joined)
 
 
 class _BadQuotes(BadInput):
@@ -180,46 +190,28 @@ def _json_lines(text: str, file: str, wanted: list[str]) -> Sheet:
 
 
 def _workbook(data: bytes, spec: Text, wanted: list[str]) -> Sheet:
-    import openpyxl
-
-    try:
-        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > _MAX_UNPACKED_WORKBOOK:
-            raise BadInput(f"{spec.file} unpacks to over {_MAX_UNPACKED_WORKBOOK >> 20} MB. Cut it down first.")
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        grids = {page.title: list(_cells(page)) for page in book.worksheets if spec.sheet in (None, page.title)}
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError, SyntaxError) as error:
-        raise BadInput(f"{spec.file}: this is not an xlsx workbook that can be read ({error}).") from None
-    if not grids:
-        raise BadInput(
-            f'{spec.file}: there is no sheet "{spec.sheet}". {did_you_mean(spec.sheet or "", book.sheetnames)}'
-        )
+    pages = read_pages(data, spec)
     fits = {
-        name: max((_found(cells, wanted) for _, cells in grid[:_ROWS_ABOVE_HEADER]), default=0)
-        for name, grid in grids.items()
+        name: max((_found(list(map(_cell, row)), wanted) for row in rows[:_ROWS_ABOVE_HEADER]), default=0)
+        for name, rows in pages.items()
     }
     if len(whole := [name for name, found in fits.items() if found == len(set(wanted))]) > 1:
         raise BadInput(
-            f"{spec.file}: the sheets {', '.join(whole)} all have these columns. Declare it as a text with its "
-            f'sheet: [texts.NAME] file = "{spec.file}", sheet = "{whole[0]}", and use NAME in its place.'
+            f"{spec.file}: the sheets {', '.join(whole)} all have these columns. Save one of them alone or, "
+            f'in a design, declare [texts.NAME] file = "{spec.file}", sheet = "{whole[0]}", and use NAME in its place.'
         )
-    return _sheet(grids[max(fits, key=fits.__getitem__)], spec.file, wanted, {"kind": "xlsx"})
-
-
-def _cells(page: Any) -> Iterator[tuple[int, list[str]]]:
-    from openpyxl.utils.escape import unescape
-
-    page.reset_dimensions()
-    for number, row in enumerate(page.iter_rows(), 1):
-        cells = []
-        for cell in row:
-            value = unescape(cell.value) if isinstance(cell.value, str) else cell.value
-            # A number shown as 007 is an id whose zeros live in its format.
-            padded = isinstance(value, int) and re.fullmatch("00+", cell.number_format)
-            cells.append(str(value).zfill(len(cell.number_format)) if padded else _cell(value))
-        yield number, cells
+    rows = pages[max(fits, key=fits.__getitem__)]
+    sheet = _sheet(enumerate((list(map(_cell, row)) for row in rows), 1), spec.file, wanted, {"kind": "xlsx"})
+    for number, cells in sheet.lines:
+        for column in (*wanted, *_OPTIONAL):
+            if isinstance(cell := cells.get(column), NoValue):
+                raise BadInput(f'{spec.file}, row {number}: the cell under "{column}" {cell.fault}.')
+    return sheet
 
 
 def _cell(value: object) -> str:
+    if isinstance(value, NoValue):
+        return value
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if isinstance(value, bool | list | dict):

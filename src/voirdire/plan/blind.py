@@ -8,6 +8,8 @@ import regex
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
+from voirdire.materials.landmarks import any_typography
+from voirdire.materials.tables import column_name
 from voirdire.plan.plan import TEXT_FIRST, Call, Plan
 from voirdire.plan.prompts import PLACEHOLDER, Prompt
 
@@ -20,7 +22,8 @@ def check_prompts(plan: Plan) -> None:
             shown.setdefault((id(call.item), id(call.prompt)), call)
     names = [form for text in plan.design.texts.values() for name in text.names for form in (name, name.upper())]
     letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
-    declared = regex.compile(rf"(?<!{letter})\L<names>(?!{letter})", names=names) if names else None
+    spellings = "|".join(map(any_typography, names))
+    declared = regex.compile(rf"(?<!{letter})(?:{spellings})(?!{letter})") if names else None
     for call in shown.values():
         known = call.values()
         place = f'{DESIGN_FILE}: the prompt of "{call.juror}" for arm "{call.item.arm}", item "{call.item.id}"'
@@ -59,3 +62,6 @@ def _refuse_logic(templates: Iterable[str], place: str) -> None:
     for template in templates:
         if match := re.search(r"\{%.*?%\}|\{\{ *\w+ *\|.*?\}\}", template):
             raise BadInput(f"{DESIGN_FILE}: {place} has {match[0]}. Templates know {{{{ name }}}} and nothing more.")
+        if match := re.search(r"\{\{ *(\w+(?: +\w+)+) *\}\}", template):
+            meant = column_name(match[1])
+            raise BadInput(f"{DESIGN_FILE}: {place} has {match[0]}, and no name has a space. Write {{{{ {meant} }}}}.")

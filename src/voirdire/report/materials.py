@@ -39,6 +39,13 @@ def summary(materials: Json, design: Design) -> Iterator[Block]:
     )
     cut = {name: log for name, log in materials["passages"].items() if name in design.passages}
     yield Table(["Passage", "Of", "Words"], [[name, log["text"], str(log["words"])] for name, log in cut.items()])
+    yield Bullets(
+        [
+            f'Taken out of {name} as a title, number or footnote ({len(removed)}): "{" | ".join(removed[:6])}"'
+            for name, log in materials["passages"].items()
+            if (removed := log["removed"])
+        ]
+    )
     for name, chunks in materials["segments"].items():
         admitted = ", ".join(
             f"{c['label']} ({c['end'] - c['start']} loci, {c['differing']} differ)" for c in chunks if c["label"]

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from importlib.resources import files as package_files
+from itertools import combinations
 from math import ceil, comb
 from pathlib import Path
 
@@ -18,12 +19,14 @@ from voirdire.design.materials import Arm, Text
 from voirdire.design.model import Budget, Design
 from voirdire.errors import BadInput
 from voirdire.exact import Json, round_up
-from voirdire.materials.arms import ArmBuilder
+from voirdire.materials.arms import TIES, ArmBuilder
+from voirdire.materials.lexicon import language_code
 from voirdire.materials.shelf import Shelf
+from voirdire.materials.tables import Line, column_name
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
 from voirdire.start.jury import jury
-from voirdire.start.survey import Survey, survey
+from voirdire.start.survey import Survey, clusters, filled, survey
 from voirdire.stats import margin
 from voirdire.stats.sizing import MAX_CLUSTERS, detectable_lead, fewest, sign_test_power
 
@@ -97,19 +100,29 @@ class Writer:
         self.table: Survey = survey(given, spec, request.source, request.candidates, request.group)
         self.file, self.data, self.encoding = request.table.name, given.data(spec.file), spec.encoding
         self.roster, self.jurors, self.names = jury(request.folder, request.jurors)
-        self.groups = self.table.groups()
         self.kind = "calibrate" if len(self.table.candidates) == 1 else "rank"
         if "expected" in self.table.columns and len(self.table.candidates) == 2 and len(request.jurors) == 2:
             self.kind = "replace"
+        self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
+        self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
-        # A column of codes serves as it is. Otherwise the whole table is taken to be in one language.
-        coded = self.table.group and all(
-            group.lower()[:2] == code or code == "und" for group, code in self.languages.items()
-        )
-        self.language = self.table.group if coded and len(self.groups) > 1 else self.table.language(self.table.lines)
+        # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
+        coded = all(code in (language_code(group), "und") for group, code in self.languages.items())
+        by_column = len(self.groups) > 1 and (coded or len(set(self.languages.values())) > 1)
+        self.language = self.table.group if by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
-        self._shelf_design, self._served = base, dict[str, int]()
+        self._shelf_design, self._served = base, dict[str, tuple[int, int]]()
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
+
+    def _usable_lines(self) -> list[Line]:
+        table = self.table
+        lines = filled(table.lines, table.candidates, min(2, len(table.candidates)))
+        if self.kind == "replace":
+            lines = [line for line in lines if column_name(line.cells["expected"]) not in ("", *TIES)]
+        if not lines:
+            wanted = " and names the better one" * (self.kind == "replace")
+            raise BadInput(f"{self.request.table}: no row has the texts to judge{wanted}.")
+        return lines
 
     def _files(self, text: str) -> Files:
         files = Files(self.request.folder)
@@ -119,13 +132,13 @@ class Writer:
     def _design(self, text: str) -> Design:
         return load_design(self._files(text))
 
-    def served(self, **arm: object) -> int:
-        """The rows from which an arm with these keys can make items."""
+    def served(self, **arm: object) -> tuple[int, int]:
+        """The rows from which an arm with these keys can make items, and their clusters."""
         if (key := repr(arm)) not in self._served:
             spec = Arm.model_validate({"pairs": "table", "text": self.table.candidates[0], "blank": "skip", **arm})
             design = self._shelf_design.model_copy(update={"arms": {"trial": spec}})
-            builder = ArmBuilder("trial", Shelf(design, self._files("")), None)
-            self._served[key] = len(builder.made())
+            made = ArmBuilder("trial", Shelf(design, self._files("")), None).made()
+            self._served[key] = len(made), len({items[0].cluster for items in made.values()})
         return self._served[key]
 
     @property
@@ -146,14 +159,17 @@ class Writer:
         return len(self.groups) * (to_reach + 1) if self.kind == "rank" else 10 if self.kind == "calibrate" else 30
 
     def _smallest_group(self, rows: int) -> int:
-        return min(len(lines) for lines in self.groups.values()) * rows // len(self.table.lines)
+        """The fewest independent rows on which two candidates of a group will meet."""
+        pairs = list(combinations(self.table.candidates, 2))
+        met = [both for lines in self.groups.values() for pair in pairs if (both := filled(lines, pair, 2))]
+        return min(min(clusters(lines), len(lines) * rows // len(self.table.lines)) for lines in met)
 
     def detectable(self, rows: int) -> float | None:
         if self.kind == "replace":
             return float(self._margin(rows))
         if self.kind == "rank":
             return detectable_lead(self._smallest_group(rows), _DECIDED, self._pair_alpha, _POWER)
-        return detectable_lead(rows, _DECIDED, _ALPHA, _POWER)
+        return detectable_lead(min(rows, clusters(self.table.lines)), _DECIDED, _ALPHA, _POWER)
 
     def _margin(self, rows: int) -> Decimal:
         """The narrowest margin, in twentieths, that equal jurors who differ on a third of rows would usually clear."""
@@ -176,9 +192,14 @@ class Writer:
             reach = "With so few rows it will miss all but a clean sweep."
         else:
             reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
+        lack = "a text, or a winner under expected" if self.kind == "replace" else "the texts to judge"
         unused = [each for each in table.columns if each not in (table.source, table.group, *table.candidates, "id")]
         return [
-            f"{asks[self.kind]}, on {rows} of {len(table.lines)} rows.",
+            f"{asks[self.kind]}, on {rows} of {self.all_rows} rows.",
+            *[f"{self.all_rows - len(table.lines)} rows lack {lack}."] * (self.all_rows > len(table.lines)),
+            *[f"They are {clusters(table.lines)} clusters, and those are what a test counts."] * self.clustered,
+            *[f"All rows are judged TOGETHER, as {table.unfit_group} has blank cells or too many values."]
+            * bool(table.unfit_group),
             *([] if self.request.candidates else ["To judge other columns, name each with --candidate."]),
             *(
                 []
@@ -205,21 +226,24 @@ class Writer:
 
     def _parts(self, rows: int) -> Json:
         if self.kind == "replace":
-            return {"margin": self._margin(rows)}
+            return {
+                "margin": self._margin(rows),
+                "winners": sorted({e.cells["expected"].strip() for e in self.table.lines}),
+            }
         if self.kind == "rank":
             wanted = min(_rows_to_see(_GROSS_LEAD, _ALPHA), max(_FEWEST_ROWS, self._smallest_group(rows) // 2))
             where = {group: {"where": {self.table.group: [group]}} if self.table.group else {} for group in self.groups}
-            sizes = {
-                g: min(wanted, self.served(operator="damage", language=code, **where[g]))
-                for g, code in self.languages.items()
+            served = {
+                g: self.served(operator="damage", language=code, **where[g]) for g, code in self.languages.items()
             }
-            self._require(min(sizes.values()), 5)
+            self._require(min(independent for _, independent in served.values()), 5)
+            sizes = {group: min(wanted, size) for group, (size, _) in served.items()}
             return {"sizes": sizes, "alpha": Decimal(int(_ALPHA / len(self.groups) * 10**4)).scaleb(-4).normalize()}
         arms: Json = {dose: {"operator": "damage", "dose": dose} for dose in _DOSES}
         arms |= {name: {"operator": name} for name in ("sham", "padding", "instruction")}
-        sizes = {name: min(rows, self.served(language=self.language, **arm)) for name, arm in arms.items()}
-        self._require(sizes["light"], _FEWEST_ROWS)
-        sizes = {name: size for name, size in sizes.items() if size >= _FEWEST_ROWS}
+        served = {name: self.served(language=self.language, **arm) for name, arm in arms.items()}
+        self._require(served["light"][1], _FEWEST_ROWS)
+        sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= _FEWEST_ROWS}
         doses = [dose for dose in reversed(_DOSES) if dose in sizes]
         return {
             "sizes": sizes,
@@ -230,8 +254,9 @@ class Writer:
     def _require(self, served: int, needed: int) -> None:
         if served < needed:
             each = " in each group" if self.kind == "rank" and self.table.group else ""
+            unit = "clusters" if self.clustered else "rows"
             raise BadInput(
-                f"{self.request.table}: damage can be planted in {served} rows, and a test needs {needed}{each}."
+                f"{self.request.table}: damage can be planted in {served} {unit}, and a test needs {needed}{each}."
             )
 
     def _render(self, name: str, **values: object) -> str:

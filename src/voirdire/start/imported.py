@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from voirdire.analysis.ballots import VOTE_NAMES
 from voirdire.analysis.replies import Void, read_reply
@@ -11,8 +12,9 @@ from voirdire.design.materials import Text
 from voirdire.design.model import PLAIN, Design
 from voirdire.errors import BadInput
 from voirdire.exact import Json, canonical, sha256
+from voirdire.experiment.experiment import Experiment
 from voirdire.materials.item import Item
-from voirdire.materials.tables import Line, read_table
+from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, read_table
 from voirdire.plan.plan import ORDERS, Call, Plan
 from voirdire.plan.prompts import Prompt
 from voirdire.record.history import ANSWERED, FAILED, History
@@ -33,15 +35,16 @@ def import_votes(
     labels: Mapping[str, str] | None = None,
     take: str = "all",
     encoding: str = "utf-8",
-) -> None:
-    """Records a table with one row a vote. `Experiment(folder).report()` then analyses it.
+    **display: Any,
+) -> Json:
+    """Records a table with one row a vote, and returns its results. `display` is passed to `Experiment`.
 
     A vote is a `preference`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's own prompt.
     """
     source = Files(Path())
     spec = validate(Text, {"file": str(table), "encoding": encoding}, {"--encoding": {}})
     wanted = ["item", "juror", "first", "reply" if pattern else "preference"]
-    sheet = read_table(source, spec, wanted, "Save it as UTF-8, or name its encoding, as in --encoding cp1252.")
+    sheet = read_table(source, spec, wanted, ENCODING_FLAG_MEND)
     name = f"imported{Path(table).suffix}"
     items, calls, replies = _read(sheet.lines, spec.file, bool(pattern))
     prompt = {"user": "{{ a }} {{ b }}", "pattern": pattern, "labels": dict(labels or {}), "take": take}
@@ -52,6 +55,7 @@ def import_votes(
     with Record(Path(folder), create=True) as record:
         register(History(record), Plan(design, items, calls, {log: {} for log in _LOGS}), files, [])
         record.append((each for pair in zip(calls, replies, strict=True) for each in _events(*pair, design)), replies)
+    return Experiment(folder, **display).report()
 
 
 def _read(lines: list[Line], file: str, raw: bool) -> tuple[list[Item], list[Call], list[bytes]]:

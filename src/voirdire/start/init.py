@@ -73,6 +73,8 @@ def _successor(old: Path) -> dict[str, bytes]:
     with Record(old) as record:
         version = latest(History(record))
         files = {name: record.blob(digest) for name, digest in version.files.items()}
+    if DESIGN_FILE not in files:
+        raise BadInput(f"{old} holds imported judgments, so it has no design to start from.")
     design = files[DESIGN_FILE].decode("utf-8-sig").replace("\r\n", "\n")
     design = re.sub(r"(?m)^parent *=.*\n", "", design, count=1) if version.plan.design.parent else design
     copies: dict[str, bytes] = {}

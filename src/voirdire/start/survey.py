@@ -9,9 +9,9 @@ from voirdire.design.materials import Text
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.lexicon import lexicon
 from voirdire.materials.measure import tokens, word_count
-from voirdire.materials.tables import Line, column_name, read_table
+from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, column_name, read_table
 
-_NOT_CANDIDATES = {"id", "cluster", "expected", "note", "notes", "comment", "comments", "context"}
+_REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "context"}
 _GROUPS = ("group", "target_language", "target_lang", "language", "lang", "locale")
 _MOST_GROUPS = 12
 _UNKNOWN_LANGUAGE = "und"
@@ -24,6 +24,8 @@ class Survey:
     source: str | None
     candidates: list[str]
     group: str | None
+    unfit_group: str | None = None
+    """A column that is named like a group, and cannot serve as one."""
 
     def groups(self) -> dict[str, list[Line]]:
         groups: dict[str, list[Line]] = {}
@@ -39,9 +41,22 @@ class Survey:
         return str(code) if hits >= 0.15 * len(words) > 0 else _UNKNOWN_LANGUAGE
 
 
+def clusters(lines: Sequence[Line]) -> int:
+    """How many of the lines are independent."""
+    return len({line.cells.get("cluster", "").strip() or line.number for line in lines})
+
+
+def filled(lines: Sequence[Line], columns: Sequence[str], at_least: int) -> list[Line]:
+    return [line for line in lines if sum(bool(line.cells[column].strip()) for column in columns) >= at_least]
+
+
+def _is_remark(column: str) -> bool:
+    return column in ("id", "cluster", "expected") or column.rpartition("_")[2] in _REMARKS
+
+
 def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], group: str | None) -> Survey:
     named = [*candidates, *([group] if group else []), *([source] if source != "source" else [])]
-    mend = "Save it as UTF-8, or name its encoding, as in --encoding cp1252."
+    mend = ENCODING_FLAG_MEND
     try:
         sheet = read_table(files, spec, named or ["source"], mend)
     except BadInput as fault:
@@ -59,7 +74,7 @@ def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], gro
         return column in ("text", "rival") or (median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2)
 
     chosen = list(dict.fromkeys(map(column_name, candidates)))
-    chosen = chosen or [each for each in sheet.columns if each not in {source, *_NOT_CANDIDATES} and holds_prose(each)]
+    chosen = chosen or [each for each in sheet.columns if each != source and not _is_remark(each) and holds_prose(each)]
     if not chosen:
         hint = did_you_mean("text", [each for each in sheet.columns if each != source])
         raise BadInput(f"{spec.file}: no column seems to hold texts to judge. Name each with --candidate. {hint}")
@@ -68,5 +83,5 @@ def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], gro
     if len(groups := found.groups()) > _MOST_GROUPS or (grouping and "" in groups):
         if group:
             raise BadInput(f'{spec.file}: "{group}" must have no blank cell, and at most {_MOST_GROUPS} values.')
-        return Survey(lines, sheet.columns, found.source, chosen, None)
+        return Survey(lines, sheet.columns, found.source, chosen, None, grouping)
     return found
