@@ -30,8 +30,8 @@ def save(path, lines):
 
 def test_a_stage_goes_out_and_comes_back_in_any_order_with_its_failures_retried(cli, tmp_path):
     cli("freeze", make(tmp_path, JUROR))
-    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}}
-    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}}
+    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}, "already_out": False}
+    assert "still out" in cli("batch", "write", tmp_path).out
     assert cli("status", tmp_path, "--json").json["spend"]["usd"] == "0.0720"
     assert "batches/001.jsonl (24 calls)" in cli("run", tmp_path, status=3).err
     lines = requests(tmp_path / "batches" / "001.jsonl")
@@ -46,15 +46,18 @@ def test_a_stage_goes_out_and_comes_back_in_any_order_with_its_failures_retried(
         [{"custom_id": lines[0]["custom_id"], "response": None, "error": {"code": "server_error"}}],
     )
     assert cli("batch", "read", tmp_path, output, errors, "--json").json == {
-        "settled": 24,
-        "failed": 2,
+        "settled": 23,
+        "answered": 22,
+        "reasons": {"failed in its batch: \"{'code': 'server_error'}\"": 1},
         "missing": 1,
         "already_read": 0,
+        "too_late": 0,
     }
     before = (tmp_path / "record.sqlite").read_bytes()
     assert cli("batch", "read", tmp_path, output, "--json").json["already_read"] == 22
     assert (tmp_path / "record.sqlite").read_bytes() == before
-    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/002.jsonl": 2}}
+    assert cli("batch", "write", tmp_path, "--json").json["files"] == {"batches/002.jsonl": 2}
+    assert "1 came after they were given up" in cli("batch", "read", tmp_path, save(errors, answers(lines[1:2]))).out
     cli("batch", "read", tmp_path, save(output, answers(requests(tmp_path / "batches" / "002.jsonl"))))
     results = cli("run", tmp_path, "--json").json
     assert (results["findings"]["better"]["p"], results["spend"]["usd"], results["spend"]["attempts"]) == (
@@ -87,8 +90,48 @@ def test_the_wrong_file_is_refused_and_changes_nothing(cli, tmp_path):
     good = answers(requests(tmp_path / "batches" / "001.jsonl"))
     foreign = save(tmp_path / "out.jsonl", [*good, good[0] | {"custom_id": "other.1"}])
     assert "line 25" in cli("batch", "read", tmp_path, foreign, status=2).err
-    assert cli("batch", "read", tmp_path, save(foreign, good[:5]), "--partial", "--json").json["settled"] == 5
-    assert cli("status", tmp_path, "--json").json["awaited"] == {"batches/001.jsonl": 19}
+    del good[3]["response"]["status_code"]
+    assert (
+        "line 4: its response needs a status_code" in cli("batch", "read", tmp_path, save(foreign, good), status=2).err
+    )
+    assert cli("status", tmp_path, "--json").json["awaited"] == {"batches/001.jsonl": 24}
+
+
+def test_a_replication_refuses_its_parents_answers(cli, tmp_path):
+    cli("freeze", parent := make(tmp_path / "parent", JUROR))
+    cli("init", child := tmp_path / "child", "--like", parent)
+    cli("freeze", child)
+    for folder in (parent, child):
+        cli("batch", "write", folder)
+    output = save(tmp_path / "out.jsonl", answers(requests(parent / "batches" / "001.jsonl")))
+    assert "no batch of this experiment" in cli("batch", "read", child, output, status=2).err
+
+
+def test_an_output_in_parts_loses_no_answer_and_its_record_shows_each_mutation(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    cli("batch", "write", tmp_path)
+    good = answers(requests(tmp_path / "batches" / "001.jsonl"))
+    assert "19 are missing" in cli("batch", "read", tmp_path, save(tmp_path / "one.jsonl", good[:5])).out
+    assert cli("batch", "read", tmp_path, save(tmp_path / "two.jsonl", good[5:]), "--json").json["answered"] == 19
+    assert cli("run", tmp_path, "--json").json["spend"]["usd"] == "0.0120"
+    assert False not in [each["caught"] for each in cli("verify", tmp_path, "--mutations", "--json").json["mutations"]]
+
+
+def test_run_sends_the_lines_that_are_missing_from_an_output(cli, service, tmp_path):
+    cli("freeze", make(tmp_path, service.juror()))
+    cli("batch", "write", tmp_path)
+    good = answers(requests(tmp_path / "batches" / "001.jsonl"))
+    cli("batch", "read", tmp_path, save(tmp_path / "out.jsonl", good[2:]))
+    assert (cli("run", tmp_path, "--json").json["spend"]["states"]["failed"], len(service.requests)) == (2, 2)
+
+
+def test_a_batch_that_the_service_refuses_says_why(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    cli("batch", "write", tmp_path)
+    refusal = {"status_code": 400, "body": {"error": {"message": "Unsupported parameter"}}}
+    lines = [each | {"response": refusal} for each in answers(requests(tmp_path / "batches" / "001.jsonl"))]
+    assert "Unsupported parameter" in cli("batch", "read", tmp_path, save(tmp_path / "out.jsonl", lines), status=3).err
+    assert cli("report", tmp_path, "--json").json["spend"]["states"]["unbilled"] == 24
 
 
 def test_an_error_file_alone_closes_nothing_and_expiry_is_free(cli, tmp_path):

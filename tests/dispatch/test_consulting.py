@@ -40,6 +40,18 @@ def test_a_critique_is_under_the_ceiling(cli, service, tmp_path):
     assert not service.requests
 
 
+def test_a_critic_that_overbilled_is_not_asked_again_on_the_same_terms(cli, service, tmp_path):
+    service.reply = lambda body: completion(json.dumps({"verdict": "needs-redesign", "findings": []}), cost=0.5)
+    make(tmp_path, simulated(accuracy=1) + service.juror("reader", table="critics", max_tokens=1000))
+    assert "amend" not in cli("critique", tmp_path, status=1).err
+    change(tmp_path / "design.toml", "[budget]", "[findings.other]\ntest = 'sign'\n[budget]")
+    assert "billed $0.5" in cli("critique", tmp_path, status=1).err
+    assert len(service.requests) == 1
+    change(tmp_path / "design.toml", "max_tokens = 1000", "max_tokens = 1001")
+    cli("critique", tmp_path, status=1)
+    assert len(service.requests) == 2
+
+
 def drafting(service, folder):
     def draft(body):
         find = "GOOD" if "<0>" not in prompt_of(body) else "not there"

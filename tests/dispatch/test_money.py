@@ -142,7 +142,22 @@ def test_experiments_share_the_days_cap_and_outside_spend_counts(cli, service, t
     assert (status["day"]["spent_usd"], status["day"]["held_usd"]) == ("0.0740", "0.0000")
     assert all(words in cli("status", tmp_path).said for words in ("better: holds", "a notebook", "Deferred"))
     monkeypatch.setattr(ledger, "today", lambda: "2999-01-01")
+    assert cli("status", tmp_path / "b", "--json").json["deferred"] is None
     cli("run", tmp_path / "b")
+
+
+def test_nobody_is_told_to_wait_for_a_day_that_is_too_small(cli, service, tmp_path):
+    workspace(tmp_path, service, "0.01", "a")
+    assert "the whole day's cap is $0.0100. Raise" in cli("run", tmp_path / "a", status=3).err
+
+
+def test_a_link_out_of_a_workspace_does_not_escape_its_cap(cli, service, tmp_path):
+    cli("freeze", outside := make(tmp_path / "outside", service.juror()))
+    (lab := tmp_path / "lab").mkdir()
+    (lab / "voirdire.toml").write_text("daily_cap = 0.01")
+    (lab / "e").symlink_to(outside)
+    assert "escape its daily cap" in cli("run", lab / "e", status=2).err
+    assert not service.requests
 
 
 def test_the_roster_is_frozen_as_it_was_resolved(cli, service, tmp_path):

@@ -269,6 +269,36 @@ def test_an_answer_from_a_cache_is_no_vote(cli, run, service, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "context_compression", "name": "context-compression"},
+        {"type": "response_healing", "name": "response-healing"},
+        {"type": "plugin", "name": "web-search"},
+        {"type": "guardrail", "name": "content-filter", "data": {"action": "redacted"}},
+    ],
+)
+def test_an_answer_that_the_router_altered_is_paid_for_and_is_no_vote(cli, run, service, tmp_path, step):
+    service.reply = lambda body: discerning(body) | {"openrouter_metadata": {"pipeline": [step]}}
+    results = run(make(tmp_path, service.juror(provider="openrouter")), status=3)
+    votes = results["arms"]["main"]["votes"]
+    assert (votes["text"], votes["void"], Decimal(results["spend"]["usd"])) == (0, 0, service.billed)
+    assert f"({step['name']})\nTurn that off" in cli("run", tmp_path, status=3).err
+    service.reply = discerning
+    assert cli("run", tmp_path, "--json").json["arms"]["main"]["votes"]["text"] == 24
+
+
+def test_a_guardrail_that_only_looked_costs_no_vote(run, service, tmp_path):
+    routing = {
+        "pipeline": [{"type": "guardrail", "name": "moderation", "data": {"flagged": False}}, {"type": []}, None],
+        "endpoints": {"available": [{"provider": "Passed", "selected": False}, {"provider": "Used", "selected": True}]},
+    }
+    service.reply = lambda body: discerning(body) | {"provider": None, "openrouter_metadata": routing}
+    results = run(make(tmp_path, service.juror(provider="openrouter")))
+    assert results["arms"]["main"]["votes"]["text"] == 24
+    assert list(results["spend"]["jurors"]["mine"]["providers"]) == ["Used"]
+
+
+@pytest.mark.parametrize(
     ("rows", "fault"),
     [
         (3, (502, b"")),

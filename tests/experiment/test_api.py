@@ -84,12 +84,39 @@ def test_a_function_juror_works_inside_a_running_event_loop(cli, tmp_path):
     assert asyncio.run(cell())["findings"]["better"]["p"] == "1/4096"
 
 
-def test_a_function_that_raises_stops_the_run_with_its_results(tmp_path):
+def test_a_function_that_raises_stops_the_run_with_its_results(tmp_path, caplog):
     experiment = voirdire.Experiment(make(tmp_path, FUNCTION, rest="[dispatch]\nretries = 0"))
     experiment.freeze()
     with pytest.raises(voirdire.Unfinished, match="raised ZeroDivisionError") as stopped:
         experiment.run(jurors={"f": lambda question: 1 / 0})
     assert stopped.value.results["status"] == "incomplete"
+    assert caplog.text.count("division by zero") == 1
+
+
+def test_require_is_not_met_in_a_run_that_a_gate_stopped(cli, service, tmp_path):
+    gate = '[findings.even]\ntest = "rate"\nof = "none"\nmin = 0.5\n[gates.g]\nrequires = "even"\notherwise = "stop"\n'
+    answered = '[dispositions.gate-rejects-perfect-jury]\ndecision = "rebutted"\nreason = "A test."\n'
+    cli("freeze", make(tmp_path, service.juror(), BETTER + gate + answered, task="allow_none = true"))
+    refused = cli("run", tmp_path, "--require", "better", "--json", status=1)
+    assert (refused.json["findings"]["better"]["outcome"], "has stopped the run" in refused.err) == ("holds", True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["run", "--bogus"], "--bogus"),
+        (["amend"], "--reason"),
+        (["power", "--target", "0.8", "--either"], "one-sided"),
+        (["power", "--units", "9", "--sign"], "go with --target"),
+    ],
+)
+def test_a_wrong_command_line_gets_its_cause_as_json_too(cli, arguments, said):
+    assert said in cli(*arguments, "--json", status=2).json["error"]
+
+
+def test_a_placeholder_with_a_space_is_not_sent_as_it_is(cli, tmp_path):
+    make(tmp_path, task='[conditions.told]\npreamble = "{{ My Note }}"', rows=pairs(8, my_note=str))
+    assert "Write {{ my_note }}" in cli("check", tmp_path, status=2).err
 
 
 def test_every_public_name_exists_and_is_documented():

@@ -5,6 +5,8 @@ import subprocess
 
 from support import BETTER, change, completion, discerning, make, pairs, simulated, write_table
 
+LET_BE = '[dispositions.gate-rejects-perfect-jury]\ndecision = "rebutted"\nreason = "A test."\n'
+
 
 def test_run_refuses_anything_but_the_frozen_version_and_says_what_differs(cli, tmp_path):
     assert "not frozen yet" in cli("run", make(tmp_path), status=1).err
@@ -160,3 +162,30 @@ def test_a_reply_that_gave_no_vote_could_still_be_read(cli, run, service, tmp_pa
     run(make(tmp_path, service.juror()))
     change(tmp_path / "design.toml", BETTER, BETTER + 'direction = "less"\n')
     assert cli("amend", tmp_path, "--reason", "the other way", "--json").json["answers_existed"]
+
+
+def test_nor_can_an_amendment_bring_out_what_a_gate_withheld(cli, run, tmp_path):
+    gate = '[gates.g]\nrequires = "never"\notherwise = "withhold"\nfigures = ["better", "arms.main"]\n'
+    run(make(tmp_path, rest=BETTER + '[findings.never]\ntest = "rate"\nof = "rival"\nmin = 0.5\n' + gate + LET_BE))
+    change(tmp_path / "design.toml", gate, "")
+    cli("amend", tmp_path, "--reason", "no gate")
+    cli("run", tmp_path)
+    assert not [
+        name for name in ("results.json", "report.md", "report.html") if "1/4096" in (tmp_path / name).read_text()
+    ]
+
+
+def test_after_an_amendment_the_export_still_has_every_registered_vote(cli, run, tmp_path):
+    run(make(tmp_path, rows=8))
+    write_table(tmp_path / "pairs.csv", pairs(9)[2:])
+    cli("amend", tmp_path, "--reason", "other rows")
+    cli("run", tmp_path)
+    cli("export", tmp_path)
+    votes, items, units = (
+        [json.loads(line) for line in (tmp_path / "export" / f"{name}.jsonl").read_text("utf-8").splitlines()]
+        for name in ("votes", "items", "units")
+    )
+    cells = [(1, f"r{n}", "SIMULATED") for n in range(8)] + [(2, "r8", "SIMULATED UNREGISTERED")]
+    assert [(each["version"], each["item"], each["labels"]) for each in units] == cells
+    assert sorted((each["version"], each["item"], each["labels"]) for each in votes) == sorted(2 * cells)
+    assert {(each["version"], each["item"]) for each in items} >= {cell[:2] for cell in cells}

@@ -91,3 +91,10 @@ def test_the_report_survives_the_withdrawal_of_anything(tmp_path):
             )
             sections = story(analyse(history.refresh(), latest(history)), {"verified": False, "unverified": []})
             assert "WITHDRAWN" in markdown("t", sections)
+
+
+def test_results_that_are_cut_off_withdraw_nothing(cli, run, tmp_path):
+    results = run(make(tmp_path))
+    (tmp_path / "results.json").write_text("{")
+    assert "`voirdire report` writes it again" in cli("verify", tmp_path, status=1).err
+    assert cli("report", tmp_path, "--json").json == results

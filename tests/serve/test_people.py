@@ -7,6 +7,9 @@ from contextlib import contextmanager
 import pytest
 
 from support import BETTER, make, pairs, simulated, spawn
+from voirdire.record.history import History
+from voirdire.record.store import Record
+from voirdire.serve.bench import Bench
 
 PEOPLE = "".join(f'[jurors.{name}]\nprovider = "person"\nscripted = true\n' for name in ("one", "two"))
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }}'
@@ -62,7 +65,7 @@ def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, bro
         assert (one.locator("img").count(), one.title()) == (0, "Compare two passages")
         assert one.request.get(links["one"][:-1]).status == one.request.post(links["one"] + "x").status == 404
         form = {"ticket": one.locator("[name=ticket]").input_value(), "preference": "A", "A0": "1", "B0": "1"}
-        one.request.post(links["two"], form=form)
+        assert "its answer was not saved" in one.request.post(links["two"], form=form).text()
         assert one.request.post(links["one"], form=form | {"A0": "99"}).status == 400
         for _ in range(3):
             for name, page in pages.items():
@@ -101,3 +104,16 @@ def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, bro
 def test_serve_needs_a_person(cli, tmp_path):
     cli("freeze", make(tmp_path))
     assert "No juror is a person" in cli("serve", tmp_path, status=2).err
+
+
+def test_damaged_links_are_explained(cli, tmp_path):
+    cli("freeze", make(tmp_path, PEOPLE))
+    (tmp_path / ".voirdire-links.json").write_text("[]")
+    assert "is damaged. Delete it" in cli("serve", tmp_path, status=2).err
+
+
+def test_an_item_does_not_come_again_until_all_the_others_have(cli, tmp_path):
+    cli("freeze", make(tmp_path, PEOPLE, rows=5, task='[conditions]\nplain = {}\ntold = { preamble = "Told." }'))
+    with Record(tmp_path) as record:
+        seen = [call.item.id for call in Bench(History(record)).queues["one"]]
+    assert seen == 4 * seen[:5]

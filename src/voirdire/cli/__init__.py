@@ -32,11 +32,17 @@ def main() -> None:
     except SystemExit as ended:
         if ended.code == 130:
             _fail(Unfinished("Interrupted. Run again to resume."))
+        if ended.code == BadInput.exit_status and (usage := getattr(ended.__context__, "format_message", None)):
+            _tell_programs(BadInput(usage()))
         raise
 
 
 def _fail(error: VoirdireError) -> None:
     say(str(error), to_stderr=True)
+    _tell_programs(error)
+    sys.exit(error.exit_status)
+
+
+def _tell_programs(error: VoirdireError) -> None:
     if "--json" in sys.argv:
         print(json.dumps(error.results or {"error": str(error), "exit_status": error.exit_status}))
-    sys.exit(error.exit_status)

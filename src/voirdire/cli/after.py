@@ -1,5 +1,6 @@
 """The commands that run a frozen design, and those that read its record."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -107,6 +108,7 @@ def write(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Reserve the next stage, and write it as OpenAI Batch files."""
     written = experiment(folder, as_json).write_batch()
     lines = [f"{folder / name}: {count} requests" for name, count in written["files"].items()]
+    lines += ["These were written before and are still out. Submit none of them twice."] * written["already_out"]
     answer(written, as_json, lambda: "\n".join(lines) or f"Nothing is left to send. Next: voirdire run {folder}")
 
 
@@ -114,13 +116,22 @@ def write(folder: Folder = HERE, as_json: AsJson = False) -> None:
 def read(
     folder: Annotated[Path, Argument(metavar="DIR", help="The experiment's folder.")],
     files: Annotated[list[Path], Argument(metavar="FILE...", help="The batch's output file and its error file.")],
-    partial: Annotated[bool, Option("--partial", help="More is to come, so missing lines have not failed.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Read a batch's answers into the record. Reading a file twice changes nothing."""
-    counts = experiment(folder, as_json).read_batch(files, partial)
-    words = "{settled} settled, of which {failed} failed ({missing} were missing); {already_read} were settled before."
-    answer(counts, as_json, lambda: f"{words.format(**counts)} Next: voirdire batch write {folder}")
+    counts = experiment(folder, as_json).read_batch(files)
+    remarks = {
+        "already_read": "had been read before.",
+        "too_late": "came after they were given up, and are not used.",
+        "missing": "are missing. If another file has them, read it now: the next step counts them as failed.",
+    }
+    lines = [
+        f"{counts['settled']} lines were settled, and {counts['answered']} of them hold a vote.",
+        *(f"{count} hold none: {reason}" for reason, count in islice(counts["reasons"].items(), 3)),
+        *(f"{counts[key]} {remark}" for key, remark in remarks.items() if counts[key]),
+        f"Next: voirdire batch write {folder}",
+    ]
+    answer(counts, as_json, lambda: "\n".join(lines))
 
 
 @batch.command()

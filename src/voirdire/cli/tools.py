@@ -23,8 +23,9 @@ def import_votes(
 ) -> None:
     """Analyse judgments that were made elsewhere."""
     labels = {verdict: meaning for verdict, _, meaning in (each.rpartition("=") for each in label or ())}
-    voirdire.import_votes(table, folder, pattern=pattern, labels=labels, take=take, encoding=encoding)
-    results = voirdire.Experiment(folder, **display(as_json)).report()
+    results = voirdire.import_votes(
+        table, folder, pattern=pattern, labels=labels, take=take, encoding=encoding, **display(as_json)
+    )
     answer(results, as_json, lambda: f"\nThe full report is {folder / 'report.html'}")
 
 
@@ -61,7 +62,7 @@ def power(
     min_against: Annotated[int, Option(min=0, help="The fewest units against.")] = 0,
     max_against: Annotated[int | None, Option(min=0, help="The most units against.")] = None,
     either: Annotated[bool, Option("--either", help="The rule also holds in the mirror image.")] = False,
-    jurors: Annotated[int, Option(min=1, help="The jurors who share the units.")] = 1,
+    jurors: Annotated[int, Option(min=1, help="The jurors who share the units or, with --target, who could.")] = 1,
     unanimous_jurors: Annotated[int, Option(min=0, help="The fewest jurors with every unit for.")] = 0,
     p_for: Annotated[float, Option(help="The chance that a unit is for.")] = 0.8,
     p_against: Annotated[float, Option(help="The chance that a unit is against.")] = 0.05,
@@ -79,6 +80,14 @@ def power(
 
     if (units is None) == (target is None):
         raise BadInput("Give either --units, with a rule such as --min-for 7 --max-against 0, or --target 0.8.")
+    if target is not None and (
+        min_for or min_against or either or unanimous_jurors or {max_for, max_against} != {None}
+    ):
+        raise BadInput("--target finds a one-sided rule by itself. To try a rule of your own, give it with --units.")
+    if units is not None and (call_usd or max_items or sign):
+        raise BadInput("--call-usd, --max-items and --sign go with --target.")
+    if call_usd and jurors not in (1, len(call_usd)):
+        raise BadInput("Give --call-usd once for each juror, and leave out --jurors.")
     if units is not None:
         found = voirdire.power(
             units,

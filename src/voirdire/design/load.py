@@ -1,5 +1,6 @@
 """From files to a checked design, with errors that name the file, the key and the mend."""
 
+import os
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -41,8 +42,13 @@ def load_design(files: Files) -> Design:
 
 def find_workspace(folder: Path) -> Path | None:
     """The nearest folder, this one or above, that has a workspace file."""
-    folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / WORKSPACE_FILE).is_file()), None)
+    real, as_named = (
+        next((each.resolve() for each in (path, *path.parents) if (each / WORKSPACE_FILE).is_file()), None)
+        for path in (folder.resolve(), Path(os.path.normpath(folder.absolute())))
+    )
+    if as_named and not folder.resolve().is_relative_to(as_named):
+        raise BadInput(f"{folder} links out of the workspace {as_named}, and would escape its daily cap. Move it in.")
+    return real
 
 
 def load_workspace(folder: Path) -> Workspace:

@@ -6,11 +6,12 @@ from decimal import Decimal
 
 from voirdire.analysis.replies import Void, read_reply
 from voirdire.design.model import PROBE, Design
-from voirdire.exact import Json, round_up, sha256, usd
+from voirdire.errors import Refused
+from voirdire.exact import Json, canonical, round_up, sha256, usd
 from voirdire.jurors.seat import Delivery, Reply
 from voirdire.plan.cost import Tariff, price_of
 from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, FAILED, LOST, UNBILLED
+from voirdire.record.history import ANSWERED, FAILED, LOST, UNBILLED, History
 from voirdire.record.store import event
 
 _DETAILS = (
@@ -114,12 +115,22 @@ class Errand:
             fault = f"billed ${usd(reply.billed)} where its price allows ${usd(min(worst, priced))}"
         else:
             return None
-        return event("breached", juror=call.juror, message=f'The service of "{call.juror}" {fault}.')
+        message = f'The service of "{call.juror}" {fault}.'
+        return event("breached", juror=call.juror, terms=self._terms(call.juror), message=message)
 
+    def _terms(self, juror: str) -> str:
+        return sha256(canonical(self.tariff.design.jurors[juror].model_dump(mode="json")))
 
-def breach_message(breached: Json) -> str:
-    return (
-        f"{breached['message']} The money cap cannot be kept like that, so the run has stopped. "
-        "Mend the juror's price, "
-        "bounds or providers, register that with `voirdire amend --reason ...`, and run again."
-    )
+    def refuse_after_breach(self, history: History) -> None:
+        """A juror that overbilled is not asked again until its settings change or a version is registered."""
+        terms = set(map(self._terms, self.tariff.design.jurors))
+        for breached in history.since("breached", "registered"):
+            if breached["terms"] in terms:
+                raise self.refusal(breached)
+
+    def refusal(self, breached: Json) -> Refused:
+        register = ", register that with `voirdire amend --reason ...`," if self.purpose == "vote" else ""
+        return Refused(
+            f"{breached['message']} The money cap cannot be kept like that, so the run has stopped. "
+            f"Mend the juror's price, bounds or providers{register} and run again."
+        )

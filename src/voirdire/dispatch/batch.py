@@ -1,28 +1,33 @@
 """A stage as OpenAI Batch files, for a provider's batch service or for `vllm run-batch`."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 
 from voirdire.analysis.replies import body_of, dig
 from voirdire.design.jurors import ChatJuror
-from voirdire.dispatch.attempts import breach_message
-from voirdire.dispatch.docket import Docket, refuse_after_breach
+from voirdire.dispatch.docket import Docket
 from voirdire.dispatch.purse import Purse
-from voirdire.errors import BadInput, Refused
+from voirdire.errors import BadInput, Unfinished
 from voirdire.exact import Json, canonical
 from voirdire.jurors import services
 from voirdire.jurors.seat import Delivery, Reply, request_body
 from voirdire.plan.plan import Call, Plan
-from voirdire.record.history import FAILED, Attempt, History
+from voirdire.record.history import ANSWERED, OPEN, Attempt, History
 
 BATCH_FOLDER = "batches"
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
-def _line(attempt: str, body: bytes) -> bytes:
-    return b'{"custom_id":"%s","method":"POST","url":"/v1/chat/completions","body":%s}\n' % (attempt.encode(), body)
+def _mark(history: History) -> str:
+    """Ends each custom_id. A replication has the same attempts, and must not take its parent's answers for its own."""
+    return f"-{history.others[0]['hash'][:12]}"
+
+
+def _line(custom_id: str, body: bytes) -> bytes:
+    return b'{"custom_id":"%s","method":"POST","url":"/v1/chat/completions","body":%s}\n' % (custom_id.encode(), body)
 
 
 def _envelope(plan: Plan, call: Call, cap: int, schema: Json) -> str | None:
@@ -32,13 +37,15 @@ def _envelope(plan: Plan, call: Call, cap: int, schema: Json) -> str | None:
     return canonical(services.request(juror, cap, schema, call.replicate)).decode()
 
 
-def write_batches(plan: Plan, history: History) -> dict[str, int]:
-    """Reserves and issues the next stage, and writes every batch that is still out. Returns each file's lines."""
+def write_batches(plan: Plan, history: History) -> Json:
+    """Reserves and issues the next stage or, while any batch is still out, writes that again."""
+    fail_missing_lines(plan, history)
     purse, docket = Purse(history, plan.design.budget.ceiling), Docket(plan, history)
     purse.recover()
-    refuse_after_breach(history)
     errand = docket.errand()
-    stages = {} if history.unsettled(in_a_batch=True) else next(docket.groups(), {})
+    errand.refuse_after_breach(history)
+    already_out = bool(history.unsettled(in_a_batch=True))
+    stages = {} if already_out else next(docket.groups(), {})
     fit = {stage: [c for c in calls if _envelope(plan, c, 0, errand.tariff.schema)] for stage, calls in stages.items()}
     if stages and not any(fit.values()):
         raise BadInput("The next stage has no juror that takes OpenAI Batch files. Use `voirdire run` for it.")
@@ -46,7 +53,7 @@ def write_batches(plan: Plan, history: History) -> dict[str, int]:
         with purse.reserved(fit, errand.tariff):
             calls = sorted(next(calls for calls in fit.values() if calls), key=lambda call: call.juror)
             _issue(calls, plan, docket, purse)
-    return _write_files(plan, docket)
+    return {"files": _write_files(plan, docket), "already_out": already_out}
 
 
 def _issue(calls: Sequence[Call], plan: Plan, docket: Docket, purse: Purse) -> None:
@@ -59,7 +66,7 @@ def _issue(calls: Sequence[Call], plan: Plan, docket: Docket, purse: Purse) -> N
             raise purse.defer(deferral)
         envelope = _envelope(plan, call, errand.tariff.cap(call, retry), errand.tariff.schema) or ""
         body = request_body(envelope, call)
-        length = len(_line(attempt, body))
+        length = len(_line(attempt + _mark(history), body))
         if call.juror != juror or requests == MAX_REQUESTS or size + length > MAX_BYTES:
             number, juror, requests, size = number + 1, call.juror, 0, 0
         requests, size = requests + 1, size + length
@@ -79,39 +86,60 @@ def _write_files(plan: Plan, docket: Docket) -> dict[str, int]:
         with path.open("wb") as file:
             for attempt in attempts:
                 call = calls[attempt.call]
-                file.write(_line(attempt.id, request_body(_envelope(plan, call, attempt.cap, schema) or "", call)))
+                body = request_body(_envelope(plan, call, attempt.cap, schema) or "", call)
+                file.write(_line(attempt.id + _mark(docket.history), body))
     return {name: len(attempts) for name, attempts in files.items()}
 
 
-def read_batches(plan: Plan, history: History, paths: Sequence[Path], partial: bool) -> Json:
-    """Settles the attempts that the lines answer. Unless `partial`, those that their batches lack have failed."""
+def read_batches(plan: Plan, history: History, paths: Sequence[Path]) -> Json:
+    """Settles the attempts that the lines answer. Any others stay open, so that files may come in any order."""
     lines: dict[str, bytes] = {}
     for attempt_id, raw in (each for path in paths for each in _lines(path, history)):
         lines.setdefault(attempt_id, raw)
-    errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
-    # An error file alone says nothing of the lines that it lacks.
-    batches = {
-        history.attempts[name].batch
-        for name, raw in lines.items()
-        if dig(body_of(raw), "response", "status_code") == 200
+    closed = [each for name in lines if (each := history.attempts[name]).state != OPEN]
+    late = sum(each.reply is None for each in closed)
+    due = [each for each in history.unsettled(in_a_batch=True) if each.id in lines]
+    replies = _settle(due, lines, plan, history)
+    counts = {
+        "settled": len(due),
+        "answered": sum(each.state == ANSWERED for each in due),
+        "reasons": dict(Counter(each.reason for each in due if each.state != ANSWERED).most_common()),
+        "missing": len(_missing(history)),
+        "already_read": len(closed) - late,
+        "too_late": late,
     }
-    due = [
-        each
-        for each in history.unsettled(in_a_batch=True)
-        if each.id in lines or (each.batch in batches and not partial)
-    ]
+    for attempt, reply in zip(due, replies, strict=True):
+        if reply.delivery is Delivery.BARRED and isinstance(juror := plan.design.jurors[attempt.juror], ChatJuror):
+            refusal = f'The service refused lines of "{attempt.juror}": {reply.reason}\n{services.mend(juror, reply)}'
+            raise Unfinished(f"{refusal} Every line was read, and no vote was voided by this.", counts)
+    return counts
+
+
+def _missing(history: History) -> list[Attempt]:
+    """The open attempts of batches whose output has been read. An error file alone says nothing of what it lacks."""
+    back = {each.batch for each in history.attempts.values() if each.batch and each.status == 200}
+    return [each for each in history.unsettled(in_a_batch=True) if each.batch in back]
+
+
+def fail_missing_lines(plan: Plan, history: History) -> None:
+    """To go on is to say that no more will come of the batches that are back."""
+    if missing := _missing(history):
+        _settle(missing, {}, plan, history)
+
+
+def _settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, history: History) -> list[Reply]:
+    errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
+    replies = [_reply(lines.get(attempt.id), plan, calls[attempt.call]) for attempt in due]
     settled, breaches = list[Json](), list[Json]()
-    for attempt in due:
+    for attempt, reply in zip(due, replies, strict=True):
         call = calls[attempt.call]
-        reply = _reply(lines.get(attempt.id), plan, call)
         settled.append(errand.settled(call, attempt.id, attempt.usd, history.failures(call.id), reply, batch=True))
         breaches += filter(None, [errand.breach(call, attempt.cap, attempt.usd, reply)])
     history.record.append([*settled, *breaches[:1]], (lines[each.id] for each in due if each.id in lines))
     Purse(history, Decimal(0)).recover()
     if breaches:
-        raise Refused(breach_message(breaches[0]))
-    missing, failed = sum(each.id not in lines for each in due), sum(each["state"] == FAILED for each in settled)
-    return {"settled": len(due), "failed": failed, "missing": missing, "already_read": len(lines) - len(due) + missing}
+        raise errand.refusal(breaches[0])
+    return replies
 
 
 def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
@@ -123,11 +151,13 @@ def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
                 line = json.loads(raw)
             except (ValueError, RecursionError):
                 raise BadInput(f"{path}, line {number}: this is not JSON. Download the file again.") from None
-            attempt = history.attempts.get(str(dig(line, "custom_id")))
-            if attempt is None or not attempt.batch:
+            name, mark, rest = str(dig(line, "custom_id")).partition(_mark(history))
+            if not mark or rest or not (attempt := history.attempts.get(name)) or not attempt.batch:
                 raise BadInput(f"{path}, line {number}: its custom_id belongs to no batch of this experiment.")
             if "response" not in line and "error" not in line:
                 raise BadInput(f"{path}, line {number}: this is a request. Read the service's output file instead.")
+            if dig(line, "response", "body") and type(dig(line, "response", "status_code")) is not int:
+                raise BadInput(f"{path}, line {number}: its response needs a status_code, as a whole number.")
             yield attempt.id, raw
 
 

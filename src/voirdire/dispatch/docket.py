@@ -8,19 +8,13 @@ from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import PENDING, Gates
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE
-from voirdire.dispatch.attempts import Errand, breach_message
-from voirdire.errors import Refused
+from voirdire.dispatch.attempts import Errand
 from voirdire.materials.draw import seeded
 from voirdire.plan.cost import reserved_together
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.history import ANSWERED, OPEN, History
 from voirdire.record.registration import superseded
 from voirdire.record.store import event
-
-
-def refuse_after_breach(history: History) -> None:
-    if breaches := history.since("breached", "registered"):
-        raise Refused(breach_message(breaches[0]))
 
 
 class Docket:

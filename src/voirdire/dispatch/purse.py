@@ -23,6 +23,8 @@ class Deferred(Unfinished):
 def explain(deferral: Json) -> str:
     opening = f"Deferred: {' and '.join(deferral['stages'])} needs ${deferral['needs_usd']} at worst, and"
     if deferral["limit"] == "day":
+        if Decimal(deferral["needs_usd"]) > Decimal(deferral["cap_usd"]):
+            return f"{opening} the whole day's cap is ${deferral['cap_usd']}. Raise daily_cap, or split the stage."
         return (
             f"{opening} the day's cap leaves ${deferral['left_usd']}. Run again after midnight UTC, or raise daily_cap."
         )
@@ -76,7 +78,11 @@ class Purse:
         if self.ledger and more:
             headroom = self.ledger.hold(self._hold, self.folder, self._held + more)
             if headroom is not None:
-                return deferral | {"limit": "day", "left_usd": usd(headroom)}
+                return deferral | {
+                    "limit": "day",
+                    "left_usd": usd(headroom),
+                    "cap_usd": usd(self.ledger.cap or Decimal(0)),
+                }
         amounts = {stage: usd(amount) for stage, amount in stages.items()}
         self.history.record.append([event("reserved", hold=self._hold, stages=amounts)])
         self._held += more

@@ -8,7 +8,8 @@ import aiohttp
 
 from voirdire.design.jurors import ChatJuror, LocalJuror, SimulatedJuror
 from voirdire.dispatch.attempts import Errand
-from voirdire.dispatch.docket import Docket, refuse_after_breach
+from voirdire.dispatch.batch import fail_missing_lines
+from voirdire.dispatch.docket import Docket
 from voirdire.dispatch.interrupt import Halt, run_to_end
 from voirdire.dispatch.purse import Purse
 from voirdire.dispatch.sender import Sender
@@ -59,7 +60,8 @@ class Dispatcher:
     async def _run(self, plan: Plan) -> None:
         purse, docket = Purse(self.history, plan.design.budget.ceiling), Docket(plan, self.history)
         purse.recover()
-        refuse_after_breach(self.history)
+        fail_missing_lines(plan, self.history)
+        Errand.voting(plan.design).refuse_after_breach(self.history)
         async with open_session() as session:
             for stages in docket.groups():
                 errand = docket.errand()
@@ -79,6 +81,7 @@ class Dispatcher:
         purse = Purse(self.history, errand.tariff.design.budget.ceiling)
         purse.recover()
         if owed := [call for call in calls if not self.history.closing(call.id)]:
+            errand.refuse_after_breach(self.history)
             async with open_session() as session:
                 self._seat(errand, owed, session)
                 with (

@@ -8,12 +8,12 @@ from functools import cache
 from time import monotonic
 
 from voirdire.design.jurors import ChatJuror
-from voirdire.dispatch.attempts import Errand, breach_message
+from voirdire.dispatch.attempts import Errand
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
 from voirdire.dispatch.outages import Broken, Outages
 from voirdire.dispatch.purse import Purse
-from voirdire.errors import Refused, Unfinished
+from voirdire.errors import Unfinished
 from voirdire.exact import Json
 from voirdire.jurors import services
 from voirdire.jurors.seat import Delivery, Reply, Seat, request_body
@@ -109,7 +109,7 @@ class Sender:
             self.purse.pay(call, Decimal(settled["usd"]))
         if breach := errand.breach(call, cap, worst, reply):
             self.journal.add([breach])
-            self.halt.set(Refused(breach_message(breach)))
+            self.halt.set(errand.refusal(breach))
         return reply, settled
 
     async def _wait_turn(self, juror: str) -> bool:

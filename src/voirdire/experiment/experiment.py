@@ -1,11 +1,11 @@
 """An experiment's folder, and each thing that can be done to it."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import voirdire_verify
-from voirdire.analysis.results import analyse
 from voirdire.design.files import Files
 from voirdire.design.jurors import IMPORTED
 from voirdire.design.load import DESIGN_FILE, load_design
@@ -29,7 +29,7 @@ from voirdire.report import publish
 from voirdire.report.background import failure
 from voirdire.report.blocks import Section
 from voirdire.report.check import check_story
-from voirdire.report.export import Export
+from voirdire.report.export import export
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_of, status_story
 
@@ -166,6 +166,8 @@ class Experiment:
                     raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
             results = self._run(history, version, jurors or {})
         for name in names:
+            if results["status"] == "stopped":
+                raise Refused(f'"{name}" was required to hold, and a registered gate has stopped the run.', results)
             entry = (results["findings"] | results["claims"]).get(name, {"outcome": "UNREGISTERED", "labels": []})
             if unmet := [each for each in (entry["outcome"], *entry["labels"]) if each not in ("holds", IMPORTED)]:
                 raise Refused(
@@ -229,6 +231,10 @@ class Experiment:
         for name, command in ((RECORD_FILE, "freeze"), (publish.RESULTS_FILE, "run")):
             if not (self.folder / name).is_file():
                 raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
+        try:
+            json.loads((self.folder / publish.RESULTS_FILE).read_bytes())
+        except (ValueError, RecursionError):
+            raise Refused(f"{publish.RESULTS_FILE} is not JSON. `voirdire report` writes it again.") from None
         verification = publish.verify(self.folder)
         _refuse_if_unverified(verification, verification)
         if mutations:
@@ -256,17 +262,17 @@ class Experiment:
         """Writes tidy tables to a folder, by default `export`."""
         folder = Path(to) if to else self.folder / "export"
         with self._reading() as history:
-            return {"folder": str(folder), "rows": Export(analyse(history, latest(history)), history).write(folder)}
+            return {"folder": str(folder), "rows": export(history, folder)}
 
     def write_batch(self) -> Json:
         """Reserves the next stage and writes it as OpenAI Batch files."""
         with self._writing() as history:
-            return {"files": batch.write_batches(self._frozen(history).plan, history)}
+            return batch.write_batches(self._frozen(history).plan, history)
 
-    def read_batch(self, files: Sequence[str | Path], partial: bool = False) -> Json:
-        """Reads a batch's output and error files. Unless `partial`, the lines that they lack count as failed."""
+    def read_batch(self, files: Sequence[str | Path]) -> Json:
+        """Reads a batch's output and error files. Lines that they lack fail at the next `write_batch` or `run`."""
         with self._writing() as history:
-            return batch.read_batches(latest(history).plan, history, [Path(file) for file in files], partial)
+            return batch.read_batches(latest(history).plan, history, [Path(file) for file in files])
 
     def abandon_batch(self) -> Json:
         """Books the batches that are still out as lost, so that their calls can be sent again."""

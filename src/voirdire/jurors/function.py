@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
@@ -28,7 +29,7 @@ JurorFunction = Callable[[Question], str | Json | Awaitable[str | Json]]
 
 class FunctionSeat:
     def __init__(self, function: JurorFunction) -> None:
-        self.function = function
+        self.function, self._has_raised = function, False
 
     def envelope(self, cap: int, replicate: int) -> str:
         return PLAIN_ENVELOPE
@@ -41,6 +42,9 @@ class FunctionSeat:
             answer = await answer if inspect.isawaitable(answer) else answer
             raw = (answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)).encode()
         except Exception as error:
-            # The error's text is left out of the record, as it could hold a key.
+            # The error's text is shown, and left out of the record, as it could hold a key.
+            if not self._has_raised:
+                self._has_raised = True
+                logging.getLogger("voirdire").warning('The function of "%s" raised:', call.juror, exc_info=True)
             return Reply(Delivery.BROKEN, reason=f"the function raised {type(error).__name__}")
         return Reply(raw=raw, provider="function")

@@ -10,6 +10,8 @@ from voirdire.jurors.seat import Delivery, Reply
 
 _ANTHROPIC_VERSION = "2026-10-21"
 _BROKEN_FINISHES = ("error", "insufficient_system_resource")
+_ALTERING_STEPS = ("context_compression", "response_healing", "server_tools")
+_ALTERED = "the router altered the prompt or the reply"
 _FINEST_MONEY = Decimal("1e-12")
 # A grammar that allows any string lets a small model ramble until the cap cuts it off.
 _LONGEST_REASON = 300
@@ -83,13 +85,15 @@ def interpret(reply: Reply, body: Json, juror: ChatJuror) -> Reply:
     _read_usage(reply, body.get("usage"))
     # Gateways report 0 for a model whose price they do not know.
     reply.billed = reply.billed if juror.provider == "openrouter" else reply.billed or None
-    reply.provider = printable(body.get("provider")) or juror.provider
+    reply.provider = printable(body.get("provider")) or _selected_provider(body) or juror.provider
     reply.model, reply.finish = printable(body.get("model")), printable(finish_reason(body))
     error = body.get("error") or dig(body, "choices", 0, "error")
     if reply.status == 200 and not error:
         if not body or reply.finish in _BROKEN_FINISHES:
             reply.delivery = Delivery.BROKEN
             reply.reason = f"stopped by {reply.finish}" if body else "the body is not a JSON object"
+        elif step := _alteration(body):
+            reply.delivery, reply.reason = Delivery.BARRED, f"{_ALTERED} ({step})"
         return reply
     said = printable(dig(error, "message") or error) or (reply.raw or b"")[:2000].decode(errors="replace").strip()
     reply.reason = f"HTTP {reply.status}: {said[:300]}"
@@ -98,6 +102,25 @@ def interpret(reply: Reply, body: Json, juror: ChatJuror) -> Reply:
     final = dig(error, "availability", "retryable") is False
     reply.delivery = Delivery.BARRED if final else _delivery(status, reply, f"{said} {error}", juror)
     return reply
+
+
+def _routed(body: Json, *path: str) -> list[object]:
+    found = dig(body, "openrouter_metadata", *path)
+    return found if isinstance(found, list) else []
+
+
+def _selected_provider(body: Json) -> str | None:
+    selected = (each for each in _routed(body, "endpoints", "available") if dig(each, "selected") is True)
+    return printable(dig(next(selected, None), "provider"))
+
+
+def _alteration(body: Json) -> str | None:
+    """The router's step, if any, after which the model saw another prompt than the record's, or gave another reply."""
+    for step in _routed(body, "pipeline"):
+        kind, name, action = dig(step, "type"), dig(step, "name"), dig(step, "data", "action")
+        if kind in _ALTERING_STEPS or name == "web-search" or str(action).startswith("redact"):
+            return printable(name) or "unnamed"
+    return None
 
 
 def _delivery(status: int, reply: Reply, said: str, juror: ChatJuror) -> Delivery:
@@ -113,6 +136,8 @@ def _delivery(status: int, reply: Reply, said: str, juror: ChatJuror) -> Deliver
 
 def mend(juror: ChatJuror, reply: Reply) -> str:
     """What a person should look at when a juror cannot be heard."""
+    if (reply.reason or "").startswith(_ALTERED):
+        return "Turn that off in the account's settings."
     routed = ", and that a provider meets its price and takes every field" if juror.provider == "openrouter" else ""
     schema = re.search(r"schema|response_format|output_config", reply.reason or "")
     mends = {

@@ -4,18 +4,23 @@ import csv
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-from voirdire.analysis.ballots import VOTE_NAMES
+from voirdire.analysis.ballots import VOTE_NAMES, Ballots
 from voirdire.analysis.conclusions import marks
 from voirdire.analysis.replies import Void, body_of, dig, read_reply
-from voirdire.analysis.results import Analysed
+from voirdire.analysis.results import Analysed, analyse
 from voirdire.analysis.selection import Selection
+from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
 from voirdire.plan.plan import Call
 from voirdire.record.history import ANSWERED, History
+from voirdire.record.registration import Version, latest, superseded
 
-_CELL = ["arm", "item", "cluster", "condition", "juror", "stage", "labels"]
+_MARKER = ".voirdire-export"
+_CELL = ["version", "arm", "item", "cluster", "condition", "juror", "stage", "labels"]
+_ITEM = ["version", "arm", "item", "cluster", "text_name", "rival_name", "expected", "source", "text", "rival"]
 _ATTEMPT = [
     "call",
     "purpose",
@@ -33,45 +38,63 @@ _ATTEMPT = [
 _ATTEMPT += ["input_tokens", "output_tokens", "seconds"]
 
 
-class Export:
-    def __init__(self, analysed: Analysed, history: History) -> None:
-        self.history, self.ballots, self.plan = history, analysed.current.ballots, analysed.current.plan
-        self._registered = analysed.registered_calls
+def export(history: History, folder: Path) -> dict[str, int]:
+    """The registered version's rows, and those of the calls that the latest adds. Returns each table's size."""
+    last = latest(history)
+    first = superseded(history) or last
+    analysed = analyse(history, last)
+    parts = [_Rows(first, analysed.registered.ballots, analysed, history, set())]
+    old = {call.id for call in first.plan.calls}
+    if any(call.id not in old for call in last.plan.calls):
+        parts.append(_Rows(last, analysed.current.ballots, analysed, history, old))
+    fields = dict.fromkeys(f"field_{name}" for part in parts for item in part.plan.items for name in item.fields)
+    tables = {
+        "items": ([*_ITEM, *fields], chain(*map(_Rows.items, parts))),
+        "votes": (
+            ["call", *_CELL, "replicate", "first", "preference", "vote", "reason"],
+            chain(*map(_Rows.votes, parts)),
+        ),
+        "scores": (["call", *_CELL, "first", "sense", "text", "rival"], chain(*map(_Rows.scores, parts))),
+        "units": ([*_CELL, "score"], chain(*map(_Rows.units, parts))),
+        "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply"], _attempts(history)),
+    }
+    targets = (folder / f"{name}{suffix}" for name in tables for suffix in (".csv", ".jsonl"))
+    if not (folder / _MARKER).exists() and (taken := next(filter(Path.exists, targets), None)):
+        raise BadInput(f"{taken} exists, and no export wrote it. Name another folder with --to.")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / _MARKER).touch()
+    return {name: _write(folder / name, *table) for name, table in tables.items()}
 
-    def write(self, folder: Path) -> dict[str, int]:
-        """Returns each table's number of rows."""
-        folder.mkdir(parents=True, exist_ok=True)
-        fields = list(dict.fromkeys(f"field_{name}" for item in self.plan.items for name in item.fields))
-        tables = {
-            "items": (
-                ["arm", "item", "cluster", "text_name", "rival_name", "expected", "source", "text", "rival", *fields],
-                self._items(),
-            ),
-            "votes": (["call", *_CELL, "replicate", "first", "preference", "vote", "reason"], self._votes()),
-            "scores": (["call", *_CELL, "first", "sense", "text", "rival"], self._scores()),
-            "units": ([*_CELL, "score"], self._units()),
-            "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply"], self._attempts()),
-        }
-        return {name: _write(folder / name, *table) for name, table in tables.items()}
+
+class _Rows:
+    """One version's rows, without the calls that another has given already."""
+
+    def __init__(
+        self, version: Version, ballots: Ballots, analysed: Analysed, history: History, given: set[str]
+    ) -> None:
+        self.history, self.ballots, self.plan = history, ballots, ballots.plan
+        self._version, self._registered, self._given = version.event["version"], analysed.registered_calls, given
 
     def _cell(self, call: Call) -> Json:
         labels = " ".join(marks([self.plan.design.jurors[call.juror]], call.id not in self._registered))
-        values = (call.item.arm, call.item.id, call.item.cluster, call.condition, call.juror, call.stage, labels)
-        return dict(zip(_CELL, values, strict=True)) | {"call": call.id, "first": call.order.removesuffix("-first")}
+        item = (self._version, call.item.arm, call.item.id, call.item.cluster)
+        cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
+        return cell | {"call": call.id, "first": call.order.removesuffix("-first")}
 
     def _cast(self) -> Iterator[tuple[int, Call]]:
-        return ((at, call) for at, call in enumerate(self.plan.calls) if at not in self.ballots.owed)
+        calls = enumerate(self.plan.calls)
+        return ((at, call) for at, call in calls if at not in self.ballots.owed and call.id not in self._given)
 
-    def _items(self) -> Iterator[Json]:
+    def items(self) -> Iterator[Json]:
         for item in self.plan.items:
             yield {
                 **{key: getattr(item, key) for key in ("arm", "cluster", "source", "text", "rival")},
-                **{"item": item.id, "text_name": item.names[0], "rival_name": item.names[1]},
+                **{"version": self._version, "item": item.id, "text_name": item.names[0], "rival_name": item.names[1]},
                 "expected": None if item.expected is None else VOTE_NAMES[item.expected],
                 **{f"field_{name}": value for name, value in item.fields.items()},
             }
 
-    def _votes(self) -> Iterator[Json]:
+    def votes(self) -> Iterator[Json]:
         design = self.plan.design
         for at, call in self._cast():
             vote, attempt = self.ballots.votes[at], self.history.closing(call.id)
@@ -88,7 +111,7 @@ class Export:
                 "reason": reason,
             }
 
-    def _scores(self) -> Iterator[Json]:
+    def scores(self) -> Iterator[Json]:
         for at, call in self._cast():
             scores: Json = dict(self.ballots.scores[at])
             attempt = self.history.closing(call.id)
@@ -99,21 +122,21 @@ class Export:
                 self._cell(call) | {"sense": s, "text": text, "rival": rival} for s, (text, rival) in scores.items()
             )
 
-    def _units(self) -> Iterator[Json]:
+    def units(self) -> Iterator[Json]:
         scores = self.ballots.column(level="unit")
         for at in Selection(self.plan, addenda=True).units():
-            yield self._cell(self.plan.calls[at]) | {
-                "score": None if scores.void and scores.void[at] else scores.low[at]
-            }
+            if (call := self.plan.calls[at]).id not in self._given:
+                yield self._cell(call) | {"score": None if scores.void and scores.void[at] else scores.low[at]}
 
-    def _attempts(self) -> Iterator[Json]:
-        for attempt in self.history.attempts.values():
-            raw = self.history.record.blob(attempt.reply).decode(errors="replace") if attempt.reply else None
-            yield {key: getattr(attempt, key) for key in _ATTEMPT} | {
-                "attempt": attempt.id,
-                "usd": usd(attempt.usd),
-                "raw_reply": raw,
-            }
+
+def _attempts(history: History) -> Iterator[Json]:
+    for attempt in history.attempts.values():
+        raw = history.record.blob(attempt.reply).decode(errors="replace") if attempt.reply else None
+        yield {key: getattr(attempt, key) for key in _ATTEMPT} | {
+            "attempt": attempt.id,
+            "usd": usd(attempt.usd),
+            "raw_reply": raw,
+        }
 
 
 def _inert(cell: object) -> object:

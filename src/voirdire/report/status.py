@@ -4,6 +4,7 @@ from collections import Counter
 from decimal import Decimal
 
 from voirdire.analysis.results import analyse
+from voirdire.analysis.spend import spend
 from voirdire.dispatch.docket import Docket
 from voirdire.dispatch.ledger import Ledger
 from voirdire.dispatch.purse import explain
@@ -23,6 +24,7 @@ def status_of(history: History, version: Version, results: Json | None = None) -
     plan, docket = version.plan, Docket(version.plan, history)
     tariff, ledger = Tariff(plan.design, docket.probed_caps()), Ledger.around(history.record.path.parent)
     unfinished = results["status"] == "incomplete"
+    day, headroom = ledger.day() if ledger else None, max(Decimal(0), plan.design.budget.ceiling - history.spent)
     deferrals = history.since("deferred", "reserved") if unfinished else []
     awaited = Counter(who for stage in plan.stages for call in docket.owed(stage) if (who := docket.awaited(call)))
     stages = {
@@ -30,16 +32,26 @@ def status_of(history: History, version: Version, results: Json | None = None) -
         for name, stage in results["stages"].items()
     }
     return {
-        **{key: results[key] for key in ("title", "status", "signature", "labels", "spend")},
+        **{key: results[key] for key in ("title", "status", "signature", "labels")},
+        "spend": spend(history),
         "outcomes": {name: verdict(each) for name, each in (results["claims"] or results["findings"]).items()},
         "stages": stages,
         "ceiling_usd": usd(plan.design.budget.ceiling),
-        "headroom_usd": usd(max(Decimal(0), plan.design.budget.ceiling - history.spent)),
-        "deferred": deferrals[-1] if deferrals else None,
+        "headroom_usd": usd(headroom),
+        "deferred": _as_of_now(deferrals[-1], headroom, day) if deferrals else None,
         "awaited": dict(awaited) if unfinished else {},
         "key_audits": results["notes"]["key_audits"],
-        "day": ledger.day() if ledger else None,
+        "day": day,
     }
+
+
+def _as_of_now(deferral: Json, headroom: Decimal, day: Json | None) -> Json | None:
+    """A deferral against today's limits, or None if what it needs now fits."""
+    now: Json = {"left_usd": usd(headroom)}
+    if deferral["limit"] == "day":
+        now = {"left_usd": day and day["headroom_usd"], "cap_usd": day and day["cap_usd"]}
+    fits = now["left_usd"] is None or Decimal(deferral["needs_usd"]) <= Decimal(now["left_usd"])
+    return None if fits else deferral | now
 
 
 def awaited_message(awaited: Json) -> str:

@@ -5,8 +5,12 @@ import hmac
 import json
 import os
 import secrets
+from collections.abc import Collection
 from decimal import Decimal
+from itertools import zip_longest
 from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
 
 from voirdire.design.model import REPEATS
 from voirdire.dispatch.attempts import Errand
@@ -14,7 +18,7 @@ from voirdire.dispatch.docket import Docket
 from voirdire.errors import BadInput
 from voirdire.exact import Json, canonical
 from voirdire.jurors.seat import PLAIN_ENVELOPE, Reply, request_body
-from voirdire.materials.draw import seeded
+from voirdire.materials.draw import Thing, seeded
 from voirdire.plan.plan import Call
 from voirdire.record.history import ANSWERED, History
 from voirdire.record.registration import latest
@@ -25,7 +29,10 @@ TOKENS_FILE = ".voirdire-links.json"
 
 def _tokens(folder: Path, people: list[str]) -> dict[str, str]:
     path, partial = folder / TOKENS_FILE, folder / f"{TOKENS_FILE}.partial"
-    known = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    try:
+        known = TypeAdapter(dict[str, str]).validate_json(path.read_bytes()) if path.exists() else {}
+    except ValidationError:
+        raise BadInput(f"{path} is damaged. Delete it, and give everyone a new link. No answer is lost.") from None
     tokens = {name: known.get(name) or secrets.token_urlsafe(24) for name in people}
     with open(partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         json.dump(known | tokens, file)
@@ -48,15 +55,23 @@ class Bench:
         self.queues = {name: self._queue(name) for name in people}
 
     def _queue(self, person: str) -> list[Call]:
-        """Every unit in one order, and then again in the other, so that the two are as far apart as can be."""
-        units: dict[object, list[Call]] = {}
+        """Every unit in one order, and then again in the other, so that the two are as far apart as can be.
+
+        An item's conditions come in separate rounds, for the same reason.
+        """
+        items: dict[int, dict[str, list[Call]]] = {}
         calls = [call for stage in self.version.plan.stages.values() for call in stage if call.juror == person]
         for call in (call for call in calls if call.stage != REPEATS):
-            units.setdefault((id(call.item), call.condition), []).append(call)
+            items.setdefault(id(call.item), {}).setdefault(call.condition, []).append(call)
         # The secret token is the seed, so that a reader of the design cannot work out what stands where.
         random = seeded(self.tokens[person])
-        shuffled = [random.sample(unit, len(unit)) for unit in random.sample(list(units.values()), len(units))]
-        return [unit[turn] for turn in (0, 1) for unit in shuffled] + [call for call in calls if call.stage == REPEATS]
+
+        def shuffled(things: Collection[Thing]) -> list[Thing]:
+            return random.sample(list(things), len(things))
+
+        rounds = zip_longest(*(shuffled(units.values()) for units in shuffled(items.values())))
+        units = [shuffled(unit) for each in rounds for unit in each if unit]
+        return [unit[turn] for turn in (0, 1) for unit in units] + [call for call in calls if call.stage == REPEATS]
 
     def person(self, token: str) -> str | None:
         """Whose link this is, under the version that is in force now."""

@@ -39,13 +39,15 @@ class Pages:
             raise web.HTTPBadRequest(text="This is not the page's form.") from None
         person = self._person(request)
         call = self.bench.next_call(person)
-        # Any other ticket is a second click or an old tab, and the answer that was given first stands.
+        # A ticket for another of their calls is a second click or an old tab, and the first answer stands.
         if call and form.get("ticket") == self.bench.ticket(call):
             try:
                 if not self.bench.record(call, self._answer(form), _seconds_since(form.get("shown", ""))):
                     return self._page(person, call, form, "Please give every score, and your preference.", 400)
             except VoirdireError:
                 return self._page(person, call, form, "Your answer could not be saved. Please send it again.", 503)
+        elif all(form.get("ticket") != self.bench.ticket(each) for each in self.bench.queues[person]):
+            return self._page(person, call, None, "That page was out of date, so its answer was not saved.", 409)
         # Relative, so that it holds behind a proxy too.
         raise web.HTTPSeeOther(request.match_info["token"])
 
