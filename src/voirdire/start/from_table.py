@@ -5,10 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from fractions import Fraction
 from importlib.resources import files as package_files
-from itertools import combinations
-from math import ceil, comb
 from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
@@ -26,15 +23,9 @@ from voirdire.materials.tables import Line, column_name
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
 from voirdire.start.jury import jury
+from voirdire.start.sizing import FEWEST_ROWS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
-from voirdire.stats import margin
-from voirdire.stats.sizing import MAX_CLUSTERS, detectable_lead, fewest, sign_test_power
 
-_POWER, _ALPHA, _FLAW_ALPHA = 0.8, 0.05, 0.01
-# Planning assumes that one row in five is a tie, and asks to see a lead of this many rows in a hundred.
-_DECIDED, _WANTED_LEAD, _GROSS_LEAD = 0.8, 0.2, 0.5
-_Z_POWER = 0.84
-_FEWEST_ROWS = 8
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 
@@ -57,7 +48,7 @@ def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
     budget = None
     if request.budget is not None:
         budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
-    rows, fewest_rows = writer.wanted_rows(), min(writer.fewest_rows(), writer.wanted_rows())
+    rows, fewest_rows = writer.sizing.wanted_rows(), min(writer.sizing.fewest_rows(), writer.sizing.wanted_rows())
     while (price := Decimal((priced := writer.price(rows))["worst_case_usd"])) > (price if budget is None else budget):
         if rows <= fewest_rows:
             raise BadInput(
@@ -65,7 +56,7 @@ def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
             )
         rows = max(fewest_rows, min(rows - 1, int(rows * (budget or 0) / price)))
     text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
-    lead = writer.detectable(rows)
+    lead = writer.sizing.detectable(rows)
     notes = [
         *writer.notes(rows),
         f"It makes {priced['calls']} calls, "
@@ -88,11 +79,6 @@ def _key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
 
 
-def _rows_to_see(lead: float, alpha: float) -> int:
-    plus, minus = (_DECIDED + lead) / 2, (_DECIDED - lead) / 2
-    return fewest(lambda rows: sign_test_power(rows, plus, minus, alpha) >= _POWER, MAX_CLUSTERS) or MAX_CLUSTERS
-
-
 class Writer:
     def __init__(self, request: Request) -> None:
         self.request, given = request, Files(Path())
@@ -105,6 +91,7 @@ class Writer:
             self.kind = "replace"
         self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
         self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
+        self.sizing = Sizing(self.table, self.kind)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
         # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
         coded = all(code in (language_code(group), "und") for group, code in self.languages.items())
@@ -141,45 +128,8 @@ class Writer:
             self._served[key] = len(made), len({items[0].cluster for items in made.values()})
         return self._served[key]
 
-    @property
-    def _pair_alpha(self) -> float:
-        """One-sided, at Holm's first step."""
-        return _ALPHA / len(self.groups) / max(1, comb(len(self.table.candidates), 2)) / 2
-
-    def wanted_rows(self) -> int:
-        wanted = {
-            "calibrate": _rows_to_see(_GROSS_LEAD, _FLAW_ALPHA),
-            "rank": len(self.groups) * _rows_to_see(_WANTED_LEAD, self._pair_alpha),
-            "replace": margin.MAX_UNITS // 2,
-        }
-        return min(len(self.table.lines), wanted[self.kind])
-
-    def fewest_rows(self) -> int:
-        to_reach = fewest(lambda rows: 0.5**rows <= self._pair_alpha, 100) or 100
-        return len(self.groups) * (to_reach + 1) if self.kind == "rank" else 10 if self.kind == "calibrate" else 30
-
-    def _smallest_group(self, rows: int) -> int:
-        """The fewest independent rows on which two candidates of a group will meet."""
-        pairs = list(combinations(self.table.candidates, 2))
-        met = [both for lines in self.groups.values() for pair in pairs if (both := filled(lines, pair, 2))]
-        return min(min(clusters(lines), len(lines) * rows // len(self.table.lines)) for lines in met)
-
-    def detectable(self, rows: int) -> float | None:
-        if self.kind == "replace":
-            return float(self._margin(rows))
-        if self.kind == "rank":
-            return detectable_lead(self._smallest_group(rows), _DECIDED, self._pair_alpha, _POWER)
-        return detectable_lead(min(rows, clusters(self.table.lines)), _DECIDED, _ALPHA, _POWER)
-
-    def _margin(self, rows: int) -> Decimal:
-        """The narrowest margin, in twentieths, that equal jurors who differ on a third of rows would usually clear."""
-        shortfall = ceil(_Z_POWER * (rows / 3) ** 0.5)
-        margins = (Decimal(twentieths) / 20 for twentieths in range(1, 19))
-        cleared = (each for each in margins if margin.below_margin(rows, shortfall, Fraction(each))[0] <= _ALPHA)
-        return next(cleared, Decimal("0.95"))
-
     def notes(self, rows: int) -> list[str]:
-        table, lead = self.table, self.detectable(rows)
+        table, lead = self.table, self.sizing.detectable(rows)
         asks = {
             "calibrate": f"It asks whether the jury can be trusted on the column {table.candidates[0]}",
             "rank": f"It asks which of {', '.join(table.candidates)} is best"
@@ -194,26 +144,20 @@ class Writer:
             reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
         lack = "a text, or a winner under expected" if self.kind == "replace" else "the texts to judge"
         unused = [each for each in table.columns if each not in (table.source, table.group, *table.candidates, "id")]
-        return [
-            f"{asks[self.kind]}, on {rows} of {self.all_rows} rows.",
-            *[f"{self.all_rows - len(table.lines)} rows lack {lack}."] * (self.all_rows > len(table.lines)),
-            *[f"They are {clusters(table.lines)} clusters, and those are what a test counts."] * self.clustered,
-            *[f"All rows are judged TOGETHER, as {table.unfit_group} has blank cells or too many values."]
-            * bool(table.unfit_group),
-            *([] if self.request.candidates else ["To judge other columns, name each with --candidate."]),
-            *(
-                []
-                if table.source
-                else [f"Jurors see NO SOURCE. If one of {', '.join(unused)} is it, say so with --source."]
-                * bool(unused)
+        lacking = self.all_rows - len(table.lines)
+        remarks = [
+            (lacking, f"{lacking} rows lack {lack}."),
+            (self.clustered, f"They are {clusters(table.lines)} clusters, and those are what a test counts."),
+            (table.unfit_group, f"All rows are judged TOGETHER: {table.unfit_group} has blanks or too many values."),
+            (not self.request.candidates, "To judge other columns, name each with --candidate."),
+            (
+                unused and not table.source,
+                f"Jurors see NO SOURCE. If one of {', '.join(unused)} is it, say so with --source.",
             ),
-            *(
-                []
-                if self.request.jurors
-                else ["The jurors are two local models, which need the extra `local`. See --juror."]
-            ),
-            reach,
+            (not self.request.jurors, "The jurors are two local models, which need the extra `local`. See --juror."),
         ]
+        opening = f"{asks[self.kind]}, on {rows} of {self.all_rows} rows."
+        return [opening, *(remark for applies, remark in remarks if applies), reach]
 
     def price(self, rows: int) -> Json:
         files = self._files(self.text(rows, Decimal(0)))
@@ -227,23 +171,23 @@ class Writer:
     def _parts(self, rows: int) -> Json:
         if self.kind == "replace":
             return {
-                "margin": self._margin(rows),
+                "margin": self.sizing.margin(rows),
                 "winners": sorted({e.cells["expected"].strip() for e in self.table.lines}),
             }
         if self.kind == "rank":
-            wanted = min(_rows_to_see(_GROSS_LEAD, _ALPHA), max(_FEWEST_ROWS, self._smallest_group(rows) // 2))
+            wanted = self.sizing.calibration_rows(rows)
             where = {group: {"where": {self.table.group: [group]}} if self.table.group else {} for group in self.groups}
             served = {
                 g: self.served(operator="damage", language=code, **where[g]) for g, code in self.languages.items()
             }
             self._require(min(independent for _, independent in served.values()), 5)
             sizes = {group: min(wanted, size) for group, (size, _) in served.items()}
-            return {"sizes": sizes, "alpha": Decimal(int(_ALPHA / len(self.groups) * 10**4)).scaleb(-4).normalize()}
+            return {"sizes": sizes, "alpha": self.sizing.group_alpha}
         arms: Json = {dose: {"operator": "damage", "dose": dose} for dose in _DOSES}
         arms |= {name: {"operator": name} for name in ("sham", "padding", "instruction")}
         served = {name: self.served(language=self.language, **arm) for name, arm in arms.items()}
-        self._require(served["light"][1], _FEWEST_ROWS)
-        sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= _FEWEST_ROWS}
+        self._require(served["light"][1], FEWEST_ROWS)
+        sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= FEWEST_ROWS}
         doses = [dose for dose in reversed(_DOSES) if dose in sizes]
         return {
             "sizes": sizes,
