@@ -170,7 +170,7 @@ def check_materials(db: sqlite3.Connection, version: Version, log: Log) -> None:
                     check_cells(item, row, arms[item["arm"]]["source"])
                 for entry in segments:
                     cells = {key: cell.strip() for key, cell in row.items()}
-                    cells["verse"] = "yes" if cells.get("verse") else ""
+                    cells["verse"] = "" if cells.get("verse", "").lower() in ("", "no", "false", "0") else "yes"
                     require({"verse": ""} | entry["loci"][number - 1] == cells, f"locus {number} is not its row")
             require({table["rows"], *(len(s["loci"]) for s in segments)} == {number}, f"it has {number} rows")
             require(not items, f"it has no row {next(iter(items), '')}")

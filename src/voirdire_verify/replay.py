@@ -36,7 +36,8 @@ class Replay:
 
     def __init__(self, db: sqlite3.Connection, log: Log, listen: Callable[[Json], object] | None = None) -> None:
         self.db, self.log, self.listen = db, log, listen
-        self.versions, self.head, self.answers_exist = 0, "", False
+        self.versions, self.head, self.readable = 0, "", False
+        self.awaited: set[str] = set()  # Votes and probes issued in a batch, with no reply yet.
         self.histories: dict[str, History] = {}
         self.open: dict[str, tuple[Json, Version | None]] = {}
         self.excused: set[str] = set()
@@ -50,6 +51,10 @@ class Replay:
         self.usd: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
         self.blob = lru_cache(maxsize=64)(partial(blob, db))
         self.read_answer = lru_cache(maxsize=256)(replies.read_answer)
+
+    @property
+    def answers_exist(self) -> bool:
+        return self.readable or bool(self.awaited)
 
     def run(self, count: int) -> None:
         for seq, body, self.head in itertools.islice(events(self.db), count):  # noqa: B020
@@ -118,7 +123,8 @@ class Replay:
         history = self.histories.setdefault(name, History(None))
         history.attempts += 1
         if voting:
-            self.answers_exist |= bool(event.get("batch"))
+            if event.get("batch"):
+                self.awaited.add(attempt)
             history.call = call = self.latest.calls.get(name)
             require(call, f"the call {name} is not in the version in force")
             require(not history.answer and self.excused.issuperset(history.final), f"the call {name} was already done")
@@ -163,6 +169,8 @@ class Replay:
         history.failed += (attempt,) * (state == "failed")
         history.final += (attempt,) * (event.get("final") is True)
         reply = self.blob(event["reply"]) if event.get("reply") else None
+        if reply is not None:
+            self.awaited.discard(attempt)
         chat, body, status = not version or juror["provider"] in CHAT, None, event.get("status")
         if chat and reply is not None:
             body = replies.read_body(reply)
@@ -174,7 +182,7 @@ class Replay:
         if version:
             content = replies.chat_content(body, status) if chat else (reply or b"").decode(errors="replace")
             answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
-            self.answers_exist |= state == "answered" or (reply is not None and status in (200, None))
+            self.readable |= state == "answered" or (reply is not None and status in (200, None))
             require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
             history.answer = history.answer or answer
             require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
