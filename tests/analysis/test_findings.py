@@ -285,3 +285,11 @@ def test_a_sensitivity_analysis_cannot_cut_units_in_half(cli, tmp_path):
     assert "cannot be narrowed by order" in cli("check", make(tmp_path, rest=BETTER + one_order), status=2).err
     results = scripted(tmp_path, ["tr"] * 2 + ["rt"] * 8, f'{BETTER}level = "vote"\n{one_order}')
     assert results["sensitivity"] == {"s": {"better": "fails"}}
+
+
+def test_a_ranking_is_of_votes_for_candidates_and_says_who_never_met(cli, run, tmp_path):
+    rows, arm = pairs(8, third=lambda n: f"THIRD {n}"), 'candidates = ["text", "third"]\nbaseline = "rival"'
+    best = '[findings.best]\ntest = "ranking"\n'
+    assert "findings.best.toward" in cli("check", make(tmp_path, rest=best + 'toward = "first"'), status=2).err
+    run(make(tmp_path, simulated(accuracy=1, ranking=["text", "rival", "third"]), best, rows=rows, arm=arm))
+    assert "cannot separate text, third (never compared: text and third)" in cli("report", tmp_path).said

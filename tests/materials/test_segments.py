@@ -1,6 +1,6 @@
 import pytest
 
-from support import change, make, shared
+from support import change, make, pairs, shared, write_table
 from voirdire.design.files import Files
 from voirdire.design.load import load_design
 from voirdire.design.materials import Segments
@@ -82,3 +82,25 @@ def test_the_arabic_table_reads_vowels_and_a_users_table_has_no_exceptions(tmp_p
     assert own("да, ад 1") == "YES, ad 1"
     with pytest.raises(Exception, match='no entry for "б"'):
         own("б")
+
+
+def test_a_table_of_loci_keeps_its_clusters_and_may_say_no_under_verse(cli, run, tmp_path):
+    rows = pairs(
+        8, cluster=lambda n: f"d{n // 4}", verse=lambda n: ("no", "FALSE", "0", "")[n % 4], expected=lambda n: "text"
+    )
+    rule = '[segments.s]\ntable = "pairs.csv"\nsize = 2\n[findings.p]\ntest = "sign-flip"\nalpha = 0.25'
+    write_table(segmented(tmp_path, rule) / "pairs.csv", rows)
+    results = run(tmp_path)
+    assert (results["findings"]["p"]["p"], results["arms"]["main"]["accuracy"]["right_units"]) == ("1/4", 4)
+    change(tmp_path / "design.toml", "size = 2", "size = 3")
+    assert 'G02 has both "d0" and "d1" under cluster' in cli("check", tmp_path, status=2).err
+
+
+def test_a_group_in_the_divider_is_no_locus_and_a_blind_text_is_none_either(cli, tmp_path):
+    rest = '[texts]\na = { file = "a.txt" }\nb = { file = "b.txt" }\n'
+    segmented(tmp_path, rest + '[segments.s]\ntexts = { text = "a", rival = "b" }\nsize = 1\nsplit = "(;|,)"')
+    (tmp_path / "a.txt").write_text("one; two, three")
+    (tmp_path / "b.txt").write_text("eins, zwei; drei")
+    assert "<passage_A>\ntwo\n" in cli("check", tmp_path, "--prompt", "item=G02").out
+    change(tmp_path / "design.toml", '"b.txt"', '"b.txt", blind = true')
+    assert '"b" is a blind comparator' in cli("check", tmp_path, status=2).err

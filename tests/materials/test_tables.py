@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+import zipfile
 
 import openpyxl
 import pytest
@@ -156,18 +158,20 @@ def test_an_expected_column_scores_accuracy(run, tmp_path):
 
 
 def test_a_quotation_that_runs_over_two_rows_does_not_join_them(tmp_path):
-    found = items(table(tmp_path, "t.tsv", 'text\trival\n"Go,\tLeave,\nand stay."\tand remain.\n'))
+    found = items(table(tmp_path, "t.tsv", 'text\trival\tnote\n"Go,\tLeave,\nand stay."\tand remain.\n'))
     assert [(it.text, it.rival) for it in found] == [('"Go,', "Leave,"), ('and stay."', "and remain.")]
 
 
 def test_a_workbook_is_read_as_it_looks(tmp_path):
     rows = [["A title"], ["cluster", "source", "text", "rival", "check"], ["d1", "eins", 0.15, "a", "#N/A"]]
-    rows += [[None, None, 0.125, "b", "=1+1"], ["d2", "zwei", "c", "d"]]
-    saved = workbook(rows, merged=["A1:E1", "A3:A4", "B3:B4"], formats={"C3": "0%", "C4": "0.0%"})
+    rows += [[None, None, 0.125, "b", "=1+1"], ["d2", "zwei", "c_x0020_c_x000A_c", "d"], [], ["d3", "drei", 0.125, "e"]]
+    merged = ["A1:E1", "A3:A4", "B3:B4", *(f"{column}5:{column}6" for column in "ABCD")]
+    saved = workbook(rows, merged=merged, formats={"C3": "0%_)", "C4": "#,##0.0%", "C7": "0 %"})
     assert [(it.cluster, it.source, it.text) for it in items(table(tmp_path, "t.xlsx", saved))] == [
         ("d1", "eins", "15%"),
         ("d1", "eins", "12.5%"),
-        ("d2", "zwei", "c"),
+        ("d2", "zwei", "c_x0020_c\nc"),
+        ("d3", "drei", "13 %"),
     ]
 
 
@@ -181,3 +185,24 @@ def test_edits_borrow_only_from_the_arms_own_rows(tmp_path):
     arm = 'operator = "o"\nwhere = { language = "de" }'
     found = items(make(tmp_path, rest='[operators.o]\nmechanical = "addition"', rows=rows, arm=arm))
     assert [item.rival.count("Ja") for item in found] == [2] * 6
+
+
+def test_a_hidden_sheet_is_passed_over_and_a_placeholder_is_no_value(cli, tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook([HEAD, *ROWS], [["text", "rival"], ["a", "=A2"]])))
+    book.worksheets[1].sheet_state = "hidden"
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(zeroed := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, re.sub(rb"</f><v ?/>|</f><v></v>", b"</f><v>0</v>", old.read(name)))
+    assert openpyxl.load_workbook(zeroed, data_only=True).worksheets[2]["B2"].value == 0
+    assert "never calculated" in cli("check", table(tmp_path, "t.xlsx", zeroed.getvalue()), status=2).err
+
+
+def test_a_sample_covers_the_clusters_however_unequal(tmp_path):
+    rows = pairs(60, cluster=lambda n: min(n, 7))
+    assert len({item.cluster for item in items(make(tmp_path, rows=rows, arm="sample = { size = 8 }"))}) == 8
+
+
+def test_an_empty_dose_is_refused(cli, tmp_path):
+    make(tmp_path, rest='[operators.o]\nbasis = "MQM"\ntypes = "t"\ndoses = { low = [] }')
+    assert "operators.o.doses.low" in cli("check", tmp_path, status=2).err

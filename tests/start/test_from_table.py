@@ -131,3 +131,22 @@ def test_a_jury_that_does_not_repeat_itself_is_not_trusted(cli, run, tmp_path):
     cli("init", tmp_path / "e", "--from", table(tmp_path, 60, text=sentence), "--juror", "simulated:noisy,accuracy=0.4")
     results = run(tmp_path / "e")
     assert (results["cards"]["noisy"]["flaws"], results["claims"]["trusted"]["outcome"]) == (["repeatable"], "fails")
+
+
+def test_a_design_for_unequal_clusters_passes_check(cli, tmp_path):
+    source = table(tmp_path, 90, a=VENDORS["a"], b=VENDORS["b"], cluster=lambda n: min(n, 11))
+    cli("init", tmp_path / "e", "--from", source, *HOSTED)
+    cli("check", tmp_path / "e", "--runs", 20)
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"b": lambda n: sentence(n, "!" if n < 3 else ".")}, "No outcome can make"),
+        ({"b": VENDORS["b"], "expected": lambda n: "a", "cluster": lambda n: n % 3}, "No outcome can make"),
+        ({"b": VENDORS["b"], "language": lambda n: ("en", "EN")[n % 2]}, 'both "en" and "EN"'),
+    ],
+)
+def test_no_design_is_written_that_could_not_be_frozen(cli, tmp_path, columns, said):
+    source = table(tmp_path, 30, a=sentence, **columns)
+    assert said in cli("init", tmp_path / "e", "--from", source, *HOSTED, status=2).err

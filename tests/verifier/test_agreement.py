@@ -86,7 +86,7 @@ def random_finding(dice: Dice, kind: str, design: Json) -> Json:
     elif kind == "dose":
         finding["arm"] = dice.sample(["main", "other", "damaged"], 3)
     elif kind == "ranking":
-        finding["arm"] = "ranked"
+        finding |= {"arm": "ranked", "toward": "text"}
     elif kind == "rate":
         finding["of"] = dice.choice(RATES if "repeats" in design else RATES[:-1])
         finding |= dice.maybe(0.5 * (finding["of"] in ("text", "rival", "first")), ties="drop")
@@ -226,7 +226,7 @@ arms = { main = { pairs = "pairs.csv", candidates = ["text", "rival", "third"] }
 """
 
 
-@pytest.mark.parametrize("finding", ['test = "sign"\nby = "candidate"', 'test = "ranking"\ntoward = "expected"'])
+@pytest.mark.parametrize("finding", ['test = "sign"\nby = "candidate"', 'test = "ranking"'])
 def test_a_corner_verifies(finding: str, tmp_path: Path) -> None:
     (tmp_path / "pairs.csv").write_text("text,rival,third,expected\na,b,c,text\n", encoding="utf-8")
     (tmp_path / "design.toml").write_text(SMALL + finding, encoding="utf-8")

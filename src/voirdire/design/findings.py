@@ -90,6 +90,7 @@ class Ranking(Tested):
     """Two-sided sign-flip tests between candidates, under Holm. It holds if one candidate beats every other."""
 
     test: Literal["ranking"] = key(REQUIRED, "The kind.")
+    toward: Literal["text"] = key("text", "A vote is for a candidate, and for nothing else.")
 
 
 class Band(BaseFinding):

@@ -3,7 +3,7 @@
 import codecs
 from typing import Annotated, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, key, one_or_more
 
@@ -71,7 +71,9 @@ class Passage(Table):
 class Segments(Table):
     """Renderings aligned locus by locus, and the rule that groups the loci into segments."""
 
-    table: str | None = key(None, "A table with one row a locus. A row with anything under `verse` is verse.")
+    table: str | None = key(
+        None, "A table with one row a locus. A row is verse unless `verse` is blank, `no`, `false` or `0`."
+    )
     texts: dict[str, str] = key({}, "Or aligned texts: the text or passage for `source` and for each rendering.")
     split: Pattern = key("line", "How those are split: `line`, `sentence` or a regular expression.")
     landmarks: dict[str, Names] = key({}, "Or, for each of those texts, the landmarks with which its loci start.")
@@ -107,7 +109,9 @@ class Operator(Table):
     )
     sites: Positive | None = key(None, "The number of edits that each passage must have.")
     min_per_type: Count = key(0, "The edits of each type that each passage must have.")
-    doses: dict[str, Positive | list[Positive]] = key({}, "Each dose's site numbers, or the size of a seeded subset.")
+    doses: dict[str, Positive | Annotated[list[Positive], Field(min_length=1)]] = key(
+        {}, "Each dose's site numbers, or the size of a seeded subset."
+    )
     asserts: Names = key([], "What the author asserts and the tool cannot measure.")
 
     @model_validator(mode="before")
@@ -161,7 +165,7 @@ class ListedItem(Table):
 
 
 class Sample(Table):
-    """A seeded sample."""
+    """A seeded sample. It takes a row from every cluster before it takes a second from any."""
 
     size: Positive = key(REQUIRED, "How many to draw.")
     by: Names = key([], "Fields whose values form strata, which are drawn from in proportion.")

@@ -12,6 +12,7 @@ Faults = Iterator[tuple[tuple[str, ...], str]]
 
 def dangling_names(design: Design) -> Faults:
     yield from _materials(design)
+    yield from _blind(design)
     yield from _arms(design)
     yield from _stages(design)
     yield from _findings(design)
@@ -44,6 +45,18 @@ def _materials(design: Design) -> Faults:
     for name, operator in design.operators.items():
         if design.task.senses:
             yield from _known([operator.target], design.task.senses, "sense", "operators", name, "target")
+
+
+def _blind(design: Design) -> Faults:
+    shown: dict[tuple[str, ...], list[str | None]] = {}
+    shown |= {("segments", name): [each.table, *each.texts.values()] for name, each in design.segments.items()}
+    shown |= {("landmark_audits", name): [each.source] for name, each in design.landmark_audits.items()}
+    for name, arm in design.arms.items():
+        shown["arms", name] = [arm.pairs, *(span for it in arm.items for span in (it.source, it.text, it.rival))]
+    for place, names in shown.items():
+        for each in names:
+            if each in design.texts and design.texts[each].blind:
+                yield place, f'"{each}" is a blind comparator, so it cannot be shown.'
 
 
 def _arms(design: Design) -> Faults:

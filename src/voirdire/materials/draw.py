@@ -1,7 +1,8 @@
 """Seeded choices."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import count
 from random import Random
 from typing import TypeVar
 
@@ -16,14 +17,25 @@ def seeded(*purpose: object) -> Random:
 
 
 def stratified(
-    things: Sequence[Thing], size: int, stratum: Callable[[Thing], Hashable], name: Callable[[Thing], str], seed: int
+    things: Sequence[Thing],
+    size: int,
+    stratum: Callable[[Thing], Hashable],
+    name: Callable[[Thing], str],
+    seed: int,
+    cluster: Callable[[Thing], str] | None = None,
 ) -> list[Thing]:
     """A sample in the original order, from each stratum in proportion, by largest remainder.
 
-    A thing's luck depends on its name alone, so samples from overlapping sets overlap as far as they can.
+    A thing's luck depends on its name alone, so samples from overlapping sets overlap as far as they can. In a
+    stratum, every cluster gives one thing before any gives a second, since clusters are what a test counts.
     """
+    by_luck = sorted(range(len(things)), key=lambda at: sha256(f"{seed} {name(things[at])}".encode()))
+    if cluster:
+        turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
+        turn = {at: next(turns[stratum(things[at]), cluster(things[at])]) for at in by_luck}
+        by_luck.sort(key=turn.__getitem__)
     strata: defaultdict[Hashable, list[int]] = defaultdict(list)
-    for index in sorted(range(len(things)), key=lambda at: sha256(f"{seed} {name(things[at])}".encode())):
+    for index in by_luck:
         strata[stratum(things[index])].append(index)
     groups = sorted(strata.values(), key=lambda group: -(len(group) * size % len(things)))
     quotas = [len(group) * size // len(things) for group in groups]

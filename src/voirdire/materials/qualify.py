@@ -5,11 +5,13 @@ import regex
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.exact import Json
-from voirdire.materials.landmarks import nearest, occurrences
+from voirdire.materials.landmarks import APOSTROPHES, DOUBLE_QUOTES, nearest, occurrences
 from voirdire.materials.overlap import overlap
 from voirdire.materials.rows import read_segments
 from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import column_name
+
+_PLAIN_QUOTES = str.maketrans(dict.fromkeys(DOUBLE_QUOTES, '"') | dict.fromkeys(APOSTROPHES, "'"))
 
 
 def overlap_gate(name: str, shelf: Shelf) -> Json:
@@ -55,11 +57,11 @@ def landmark_audit(name: str, shelf: Shelf) -> Json:
             raise BadInput(f'{place}: "{fact.source}" does not occur in the source.{nearest(fact.source, source)}')
     results: Json = {}
     for translation in audit.translations:
-        passage = shelf.passage(translation)
+        passage = shelf.passage(translation).translate(_PLAIN_QUOTES)
         flags = {
             fact_name: ruling.model_dump() if (ruling := fact.adjudications.get(translation)) else None
             for fact_name, fact in audit.facts.items()
-            if not regex.search(fact.pattern, passage, regex.IGNORECASE)
+            if not regex.search(fact.pattern.translate(_PLAIN_QUOTES), passage, regex.IGNORECASE)
         }
         results[translation] = {"matched": len(audit.facts) - len(flags), "facts": len(audit.facts), "flags": flags}
     return results

@@ -67,7 +67,7 @@ def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
     def stratum(row: Row) -> tuple[str, ...]:
         return tuple(_value(row, field, f"arms.{arm}.sample.by") for field in sample.by)
 
-    return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed)
+    return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed, lambda row: row.cluster)
 
 
 def _value(row: Row, field: str, key: str) -> str:
@@ -97,8 +97,6 @@ def _listed_rows(name: str, shelf: Shelf) -> list[Row]:
         passages = {part: span for part in ("source", "text", "rival") if (span := getattr(item, part))}
         cells = {column_name(field): value for field, value in item.fields.items()}
         for part, span in passages.items():
-            if shelf.spec(span).blind:
-                raise BadInput(f'{place}: "{span}" is a blind comparator, so it cannot be shown.')
             cells[part] = shelf.passage(span)
             refuse_scan_artefacts(cells[part], shelf.spec(span).hyphens, f'{shelf.spec(span).file}, passage "{span}"')
         origin = {"passages": passages} | ({"edits": item.edits} if item.edits else {})

@@ -53,12 +53,11 @@ def _split(name: str, shelf: Shelf, column: str) -> list[str]:
         if not starts or starts != sorted(set(starts)):
             raise BadInput(f"{place}: list its landmarks, in the order in which they occur.")
         pieces = [text[start:end] for start, end in pairwise([*starts, len(text)])]
+    elif spec.split == "sentence":
+        pieces = sentences(text)
     else:
-        pieces = (
-            sentences(text)
-            if spec.split == "sentence"
-            else regex.split("\n" if spec.split == "line" else spec.split, text)
-        )
+        divider = regex.compile("\n" if spec.split == "line" else spec.split)
+        pieces = divider.split(text)[:: divider.groups + 1]
     return [piece.strip() for piece in pieces if piece and piece.strip()]
 
 
@@ -85,12 +84,38 @@ def chunks(loci: list[Locus], spec: Segments) -> list[Json]:
 
 
 def segment_rows(name: str, loci: list[Locus], spec: Segments) -> list[Row]:
-    rows = []
+    rows, clustered = [], any(locus.get("cluster") for locus in loci)
+    if clustered and not all(locus["cluster"] or locus["verse"] for locus in loci):
+        raise BadInput(f"{DESIGN_FILE}: segments.{name}: some loci have no cluster. Fill it in on every row.")
     for chunk in chunks(loci, spec):
         if label := chunk["label"]:
             members = loci[chunk["start"] : chunk["end"]]
             pieces = {column: [locus[column] for locus in members if locus[column]] for column in members[0]}
             cells = {column: ("\n" if column == "source" else spec.join).join(each) for column, each in pieces.items()}
             cells |= {"loci": str(len(members)), "differing": str(chunk["differing"])}
-            rows.append(Row(label, label, cells, f"segment {label}", {"segments": name}, pieces))
+            cells |= {
+                column: _shared(members, column, name, label)
+                for column in ("cluster", "expected")
+                if pieces.get(column)
+            }
+            rows.append(
+                Row(
+                    label,
+                    cells["cluster"] if clustered else label,
+                    cells,
+                    f"segment {label}",
+                    {"segments": name},
+                    pieces,
+                )
+            )
     return rows
+
+
+def _shared(members: list[Locus], column: str, name: str, label: str) -> str:
+    first, *others = dict.fromkeys(locus[column] for locus in members if locus[column])
+    if others:
+        raise BadInput(
+            f'{DESIGN_FILE}: segments.{name}: {label} has both "{first}" and "{others[0]}" under {column}. '
+            "Put a row that is marked as verse between them, or change the size."
+        )
+    return first

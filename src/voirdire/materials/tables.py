@@ -82,7 +82,7 @@ def _delimited(text: str, file: str, wanted: list[str]) -> Sheet:
     dialect = {"kind": "delimited", "delimiter": delimiter, "skip_spaces": spaced, "quoted": True}
     try:
         sheet = _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
-        if delimiter != "\t" or not _joins_whole_rows(sheet, text, len(header)):
+        if delimiter != "\t" or not _joins_whole_rows(sheet, text, wanted):
             return sheet
     except _BadQuotes:
         if delimiter != "\t":
@@ -92,11 +92,12 @@ def _delimited(text: str, file: str, wanted: list[str]) -> Sheet:
     return _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
 
 
-def _joins_whole_rows(sheet: Sheet, text: str, width: int) -> bool:
+def _joins_whole_rows(sheet: Sheet, text: str, wanted: list[str]) -> bool:
     """Whether a quotation that runs on from one row of a TSV into the next was taken for one quoted cell."""
     joined = [number for number, cells in sheet.lines if any("\n" in cell and "\t" in cell for cell in cells.values())]
     lines = text.split("\n") if joined else []
-    return any(all(line.count("\t") == width - 1 for line in lines[at - 1 : at + 1]) for at in joined)
+    tabs = max(1, *map(sheet.columns.index, wanted))
+    return any(all(line.count("\t") >= tabs for line in lines[at - 1 : at + 1]) for at in joined)
 
 
 class _BadQuotes(BadInput):

@@ -1,5 +1,7 @@
 """A finding's figures, in words."""
 
+from itertools import combinations
+
 from voirdire.exact import Json
 from voirdire.report.blocks import interval, number, probability, share
 
@@ -43,11 +45,7 @@ def in_words(test: str, figures: Json) -> str:
         case "dose":
             return f"lowest dose detected: {figures['lowest'] or 'none'}"
         case "ranking":
-            return (
-                f"the winner is {figures['winner']}"
-                if figures["winner"]
-                else f"cannot separate {', '.join(figures['unseparated'])}"
-            )
+            return f"the winner is {figures['winner']}" if figures["winner"] else _no_winner(figures)
         case "rate":
             chance = f"; chance is {number(figures['chance'])}" if "chance" in figures else ""
             return f"{share(figures['count'], figures['of'])} {interval(figures['interval'])}{chance}"
@@ -63,3 +61,10 @@ def in_words(test: str, figures: Json) -> str:
     rounded = "" if figures.get("exact", True) else " (rounded up)"
     holm = f", after Holm {probability(figures['p_adjusted'])}" if "p_adjusted" in figures else ""
     return f"{counts}p = {probability(figures['p'])}{rounded}{holm}"
+
+
+def _no_winner(ranking: Json) -> str:
+    met = [{pair["text"], pair["rival"]} for pair in ranking["pairs"]]
+    strangers = [" and ".join(pair) for pair in combinations(ranking["unseparated"], 2) if set(pair) not in met]
+    never = f" (never compared: {'; '.join(strangers[:3])})" if strangers else ""
+    return f"cannot separate {', '.join(ranking['unseparated'])}{never}"

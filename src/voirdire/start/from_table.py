@@ -10,6 +10,10 @@ from pathlib import Path
 
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
+from voirdire.analysis.findings import Findings
+from voirdire.audit.logic import logic_problems
+from voirdire.audit.outcomes import Outcomes
+from voirdire.audit.problem import BLOCKING
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design, validate
 from voirdire.design.materials import Arm, Text
@@ -22,6 +26,7 @@ from voirdire.materials.shelf import Shelf
 from voirdire.materials.tables import Line, column_name
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
+from voirdire.plan.plan import Plan
 from voirdire.start.jury import jury
 from voirdire.start.sizing import FEWEST_ROWS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
@@ -49,13 +54,16 @@ def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
     if request.budget is not None:
         budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
     rows, fewest_rows = writer.sizing.wanted_rows(), min(writer.sizing.fewest_rows(), writer.sizing.wanted_rows())
-    while (price := Decimal((priced := writer.price(rows))["worst_case_usd"])) > (price if budget is None else budget):
+    while (price := Decimal((priced := quote(writer.plan(rows)))["worst_case_usd"])) > (
+        price if budget is None else budget
+    ):
         if rows <= fewest_rows:
             raise BadInput(
                 f"--budget: the smallest sound design costs ${price} at worst. Raise it, or seat cheaper jurors."
             )
         rows = max(fewest_rows, min(rows - 1, int(rows * (budget or 0) / price)))
     text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
+    writer.refuse_if_hopeless(rows)
     lead = writer.sizing.detectable(rows)
     notes = [
         *writer.notes(rows),
@@ -99,6 +107,7 @@ class Writer:
         self.language = self.table.group if by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._shelf_design, self._served = base, dict[str, tuple[int, int]]()
+        self._plans: dict[int, Plan] = {}
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
 
     def _usable_lines(self) -> list[Line]:
@@ -143,13 +152,17 @@ class Writer:
         else:
             reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
         lack = "a text, or a winner under expected" if self.kind == "replace" else "the texts to judge"
-        unused = [each for each in table.columns if each not in (table.source, table.group, *table.candidates, "id")]
+        used = (table.source, table.group, *table.candidates, "id", "cluster", "expected")
+        unused = [each for each in table.columns if each not in used]
         lacking = self.all_rows - len(table.lines)
         remarks = [
             (lacking, f"{lacking} rows lack {lack}."),
-            (self.clustered, f"They are {clusters(table.lines)} clusters, and those are what a test counts."),
+            (
+                self.clustered,
+                f"They are in {min(rows, clusters(table.lines))} clusters, and those are what a test counts.",
+            ),
             (table.unfit_group, f"All rows are judged TOGETHER: {table.unfit_group} has blanks or too many values."),
-            (not self.request.candidates, "To judge other columns, name each with --candidate."),
+            (unused and not self.request.candidates, f"Not judged: {', '.join(unused)}. To choose, use --candidate."),
             (
                 unused and not table.source,
                 f"Jurors see NO SOURCE. If one of {', '.join(unused)} is it, say so with --source.",
@@ -159,9 +172,19 @@ class Writer:
         opening = f"{asks[self.kind]}, on {rows} of {self.all_rows} rows."
         return [opening, *(remark for applies, remark in remarks if applies), reach]
 
-    def price(self, rows: int) -> Json:
-        files = self._files(self.text(rows, Decimal(0)))
-        return quote(build_plan(load_design(files), files))
+    def plan(self, rows: int) -> Plan:
+        if rows not in self._plans:
+            files = self._files(self.text(rows, Decimal(0)))
+            self._plans[rows] = build_plan(load_design(files), files)
+        return self._plans[rows]
+
+    def refuse_if_hopeless(self, rows: int) -> None:
+        problems = logic_problems(Outcomes(Findings(self.plan(rows))), [])
+        if found := next((each for each in problems if each.code == "unreachable" and each.severity == BLOCKING), None):
+            raise BadInput(
+                f"{self.request.table}: too few independent rows have texts that differ. {found.message} "
+                "Add rows or clusters, or compare fewer candidates."
+            )
 
     def text(self, rows: int, ceiling: Decimal) -> str:
         return self._render("head", rows=rows, ceiling=ceiling) + self._render(

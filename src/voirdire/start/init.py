@@ -85,7 +85,8 @@ def _successor(old: Path) -> dict[str, bytes]:
         copies[copy] = data
         if outside:
             design = design.replace(f'"{name}"', f'"{copy}"').replace(f"'{name}'", f'"{copy}"')
-    design = f'parent = "{version.signature}"\n{design}'
+    # Below the opening comments, since an editor looks for its schema there.
+    design = re.sub(r"\A(?:#.*\n)*", rf'\g<0>parent = "{version.signature}"\n', design)
     return copies | {DESIGN_FILE: design.encode()}
 
 

@@ -38,7 +38,8 @@ class Sizing:
         wanted = {
             "calibrate": _rows_to_see(_GROSS_LEAD, _FLAW_ALPHA),
             "rank": len(self.groups) * _rows_to_see(_WANTED_LEAD, self._pair_alpha),
-            "replace": margin.MAX_UNITS // 2,
+            # A margin test takes its units to be independent, so it gets one row from each cluster.
+            "replace": min(margin.MAX_UNITS // 2, clusters(self.table.lines)),
         }
         return min(len(self.table.lines), wanted[self.kind])
 

@@ -84,4 +84,8 @@ def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], gro
         if group:
             raise BadInput(f'{spec.file}: "{group}" must have no blank cell, and at most {_MOST_GROUPS} values.')
         return Survey(lines, sheet.columns, found.source, chosen, None, grouping)
+    spellings: dict[str, str] = {}
+    for value in groups:
+        if (other := spellings.setdefault(value.casefold(), value)) != value:
+            raise BadInput(f'{spec.file}: {grouping} has both "{other}" and "{value}". Spell each group one way.')
     return found
