@@ -1,6 +1,6 @@
 import json
 
-from support import PRICE, change, discerning, make
+from support import BETTER, PRICE, change, discerning, make
 from voirdire.dispatch import batch
 
 JUROR = '[jurors.j]\nprovider = "openai"\nmodel = "m"\nmax_tokens = 200\nmax_input_tokens = 400\n' + PRICE.replace(
@@ -145,3 +145,33 @@ def test_an_error_file_alone_closes_nothing_and_expiry_is_free(cli, tmp_path):
     assert cli("batch", "read", tmp_path, save(tmp_path / "out.jsonl", answers(rest)), "--json").json["settled"] == 23
     spend = cli("report", tmp_path, "--json").json["spend"]
     assert (spend["usd"], spend["states"]["unbilled"]) == ("0.0115", 1)
+
+
+def test_an_echoed_key_is_kept_nowhere_and_a_refused_batch_leaves_the_design_open(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "made-up-key-12345")
+    cli("freeze", folder := make(tmp_path / "e", JUROR))
+    cli("batch", "write", folder)
+    refusal = {"status_code": 401, "body": {"error": {"message": f"Wrong key {key}"}}}
+    lines = [each | {"response": refusal} for each in answers(requests(folder / "batches" / "001.jsonl"))]
+    assert "[key redacted]" in cli("batch", "read", folder, save(tmp_path / "out.jsonl", lines), status=3).err
+    change(folder / "design.toml", 'model = "m"', 'model = "other"')
+    assert not cli("amend", folder, "--reason", "the model", "--json").json["answers_existed"]
+    cli("report", folder)
+    assert not [path for path in folder.rglob("*.*") if key.encode() in path.read_bytes()]
+
+
+def test_an_abandoned_batch_may_have_been_read(cli, tmp_path):
+    cli("freeze", make(tmp_path, JUROR))
+    cli("batch", "write", tmp_path)
+    cli("batch", "abandon", tmp_path)
+    change(tmp_path / "design.toml", 'model = "m"', 'model = "other"')
+    assert cli("amend", tmp_path, "--reason", "the model", "--json").json["answers_existed"]
+    cli("report", tmp_path)
+
+
+def test_tied_stages_go_out_together(cli, tmp_path):
+    stages = (
+        '[arms.later]\npairs = "pairs.csv"\n[stages]\none = { arms = "main" }\ntwo = { arms = "later", tied = true }'
+    )
+    cli("freeze", make(tmp_path, JUROR, BETTER + stages))
+    assert cli("batch", "write", tmp_path, "--json").json["files"] == {"batches/001.jsonl": 48}

@@ -52,6 +52,15 @@ def test_a_critic_that_overbilled_is_not_asked_again_on_the_same_terms(cli, serv
     assert len(service.requests) == 2
 
 
+def test_a_critique_that_failed_is_asked_again_and_no_old_disposition_answers_it(cli, service, tmp_path):
+    old = '[dispositions."critic:1"]\ndecision = "implemented"\nreason = "Of an earlier design."\n'
+    make(tmp_path, simulated(accuracy=1) + service.juror("reader", table="critics"), BETTER + old)
+    assert "No critique could be read" in cli("critique", tmp_path, status=1).err
+    service.reply = lambda body: completion(json.dumps({"verdict": "needs-redesign", "findings": FINDINGS[:1]}))
+    cli("critique", tmp_path)
+    assert "[critic:2] reader (major): No sham." in cli("freeze", tmp_path, status=1).err
+
+
 def drafting(service, folder):
     def draft(body):
         find = "GOOD" if "<0>" not in prompt_of(body) else "not there"
@@ -65,13 +74,12 @@ def drafting(service, folder):
 
 
 def test_drafts_are_validated_and_cannot_be_frozen_until_each_is_reviewed(cli, run, service, tmp_path, monkeypatch):
-    assert cli("draft", drafting(service, tmp_path), "--arm", "main", "--json").json == {
-        "files": {"edits/e.toml": 7},
-        "failed": ["r0"],
-    }
+    drafted = cli("draft", drafting(service, tmp_path), "--arm", "main", "--json").json
+    assert (drafted["files"], list(drafted["failed"])) == ({"edits/e.toml": 7}, ["r0"])
+    assert '"not there" does not occur' in drafted["failed"]["r0"]
     assert "never overwrite" in cli("draft", tmp_path, "--arm", "main", status=2).err
     assert "await review" in cli("freeze", tmp_path, status=1).err
-    monkeypatch.setattr("sys.stdin", io.StringIO("r\nc\nWORSE\n"))
+    monkeypatch.setattr("sys.stdin", io.StringIO("r\nc\nGOOD\nWORSE\n"))
     cli("review", tmp_path, status=3)
     monkeypatch.setattr("sys.stdin", io.StringIO("a\n" * 5))
     cli("review", tmp_path)

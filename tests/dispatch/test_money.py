@@ -105,6 +105,7 @@ def test_billing_beyond_the_reservation_stops_the_run_until_it_is_amended(
     service.reply = lambda body: discerning(body, **usage)
     assert run(make(tmp_path, service.juror(more=BOUNDED)), status=1)["spend"]["usd"] == booked
     assert said in cli("run", tmp_path, status=1).err
+    assert said in cli("status", tmp_path).said
     assert len(service.requests) == 1
 
 
@@ -151,12 +152,15 @@ def test_nobody_is_told_to_wait_for_a_day_that_is_too_small(cli, service, tmp_pa
     assert "the whole day's cap is $0.0100. Raise" in cli("run", tmp_path / "a", status=3).err
 
 
-def test_a_link_out_of_a_workspace_does_not_escape_its_cap(cli, service, tmp_path):
+def test_a_link_out_of_a_workspace_does_not_escape_its_cap(cli, service, tmp_path, monkeypatch):
     cli("freeze", outside := make(tmp_path / "outside", service.juror()))
     (lab := tmp_path / "lab").mkdir()
     (lab / "voirdire.toml").write_text("daily_cap = 0.01")
     (lab / "e").symlink_to(outside)
     assert "escape its daily cap" in cli("run", lab / "e", status=2).err
+    monkeypatch.chdir(lab / "e")
+    monkeypatch.setenv("PWD", str(lab / "e"))
+    assert "escape its daily cap" in cli("run", status=2).err
     assert not service.requests
 
 

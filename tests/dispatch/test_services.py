@@ -125,6 +125,17 @@ def test_prices_are_the_dearest_that_a_call_can_meet(cli, service):
     assert "price = { input = 3, output = 6, request = 0 }" in cli("prices", "x/y", "--base-url", service.url).out
     assert cli("prices", "x/y", "--base-url", service.url, "--provider", "a", "--json").json["price"]["input"] == "1.25"
     assert "lists no endpoint" in cli("prices", "x/z", "--base-url", service.url, status=2).err
+    pinned = ["--provider", "a", "--provider", "typo"]
+    assert "among typo" in cli("prices", "x/y", "--base-url", service.url, *pinned, status=2).err
+    tiered |= {"overrides": None, "request": None}
+    assert "output = 4" in cli("prices", "x/y", "--base-url", service.url).out
+    tiered["prompt"] = "-1"
+    assert "no fixed price" in cli("prices", "x/y", "--base-url", service.url, status=2).err
+
+
+def test_a_key_audit_that_was_asked_for_does_not_fail_in_silence(cli, run, service, tmp_path):
+    run(make(tmp_path, service.juror(provider="openrouter")))
+    assert "No key's usage could be read" in cli("status", tmp_path, "--reconcile", status=3).err
 
 
 @pytest.mark.parametrize(

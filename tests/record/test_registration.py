@@ -90,11 +90,12 @@ def test_answers_are_never_reused_for_a_changed_prompt(cli, run, service, tmp_pa
 
 def test_a_part_is_sealed_ahead_of_the_rest(cli, run, tmp_path):
     make(tmp_path, rest=BETTER + '[operators.o]\nbasis = "MQM"\ntypes = ["t"]', arm='operator = "o"\nedits = "e.toml"')
-    assert cli("seal", tmp_path, "design.toml", "pairs.csv", "--json").json["absent"] == ["e.toml"]
+    assert cli("seal", tmp_path, "./design.toml", "pairs.csv", "--json").json["absent"] == ["e.toml"]
     (tmp_path / "e.toml").write_text(
         "".join(f'[[edit]]\nitem = "r{n}"\nfind = "GOOD"\nreplace = "BAD"\ntype = "t"\n' for n in range(6))
     )
     change(tmp_path / "design.toml", "A test", "Retitled")
+    assert "design.toml has changed since it was sealed" in cli("freeze", tmp_path).err
     sealed, registered = run(tmp_path)["notes"]["history"]
     assert (sealed["kind"], registered["changed_since_sealed"]) == ("sealed", ["design.toml"])
 
@@ -189,3 +190,16 @@ def test_after_an_amendment_the_export_still_has_every_registered_vote(cli, run,
     assert [(each["version"], each["item"], each["labels"]) for each in units] == cells
     assert sorted((each["version"], each["item"], each["labels"]) for each in votes) == sorted(2 * cells)
     assert {(each["version"], each["item"]) for each in items} >= {cell[:2] for cell in cells}
+
+
+def test_the_export_has_the_votes_of_a_version_that_was_dropped_and_none_of_a_probe(cli, run, service, tmp_path):
+    run(make(tmp_path, service.juror(), BETTER + "[probe]\ncalls = 2"))
+    for old, new in (("model-mine", "model-other"), ("model-other", "model-mine")):
+        change(tmp_path / "design.toml", old, new)
+        cli("amend", tmp_path, "--reason", new)
+        cli("run", tmp_path)
+    cli("export", tmp_path)
+    votes = [json.loads(line) for line in (tmp_path / "export" / "votes.jsonl").read_text("utf-8").splitlines()]
+    assert [(each["version"], each["labels"]) for each in votes] == [(1, "")] * 24 + [(2, "UNREGISTERED")] * 24
+    (tmp_path / "export" / "votes.csv").write_text("my own notes")
+    assert "no export wrote it" in cli("export", tmp_path, status=2).err

@@ -129,7 +129,7 @@ def read(
         f"{counts['settled']} lines were settled, and {counts['answered']} of them hold a vote.",
         *(f"{count} hold none: {reason}" for reason, count in islice(counts["reasons"].items(), 3)),
         *(f"{counts[key]} {remark}" for key, remark in remarks.items() if counts[key]),
-        f"Next: voirdire batch write {folder}",
+        f"Next: voirdire batch write {folder}, to send whatever is left, or voirdire run {folder}",
     ]
     answer(counts, as_json, lambda: "\n".join(lines))
 

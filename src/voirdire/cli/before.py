@@ -118,9 +118,10 @@ def draft(
     lines = [
         f"Drafted {count} edits in {file}. Next: voirdire review {folder}" for file, count in drafted["files"].items()
     ]
-    lines += [f"No valid draft came for: {', '.join(drafted['failed'])}"] if drafted["failed"] else []
+    if failed := drafted["failed"]:
+        lines += [f"No valid draft came for: {', '.join(failed)}", f"For the first: {next(iter(failed.values()))}"]
     if not drafted["files"]:
-        raise Refused(lines[0], drafted)
+        raise Refused("\n".join([*lines, "Ask again, or raise max_tokens, or try another model."]), drafted)
     answer(drafted, as_json, lambda: "\n".join(lines))
 
 
@@ -142,6 +143,8 @@ def _ask_about(file: str, edit: "Edit") -> "Edit":
     while (choice := _line("[a]ccept, [c]hange or [r]eject? ").strip().lower()) not in ("a", "c", "r"):
         pass
     changed = {"replace": _line("Replace with: ")} if choice == "c" else {}
+    while changed.get("replace") == edit.find:
+        changed = {"replace": _line("That changes nothing. Replace with: ")}
     return edit.model_copy(update=changed | {"review": "rejected" if choice == "r" else "accepted"})
 
 
@@ -211,5 +214,7 @@ def _registered(version: dict[str, Any], as_json: bool) -> None:
     for problem in version["problems"]:
         if not problem["disposition"]:
             say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)
+    for name in version["changed_since_sealed"]:
+        say(f"warning: {name} has changed since it was sealed, and the report will say so.", to_stderr=True)
     say("Frozen. Publish this signature, and then: voirdire run", to_stderr=True)
     answer(version, as_json, lambda: str(version["signature"]))

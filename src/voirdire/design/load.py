@@ -42,9 +42,12 @@ def load_design(files: Files) -> Design:
 
 def find_workspace(folder: Path) -> Path | None:
     """The nearest folder, this one or above, that has a workspace file."""
+    # The shell remembers the way that it came, through any link.
+    shell = Path(os.environ.get("PWD", ""))
+    here = shell if shell.is_absolute() and shell.resolve() == Path.cwd() else Path.cwd()
     real, as_named = (
         next((each.resolve() for each in (path, *path.parents) if (each / WORKSPACE_FILE).is_file()), None)
-        for path in (folder.resolve(), Path(os.path.normpath(folder.absolute())))
+        for path in (folder.resolve(), Path(os.path.normpath(here / folder)))
     )
     if as_named and not folder.resolve().is_relative_to(as_named):
         raise BadInput(f"{folder} links out of the workspace {as_named}, and would escape its daily cap. Move it in.")

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from voirdire.dispatch.purse import Purse
 from voirdire.errors import BadInput, Unfinished
 from voirdire.exact import Json, canonical
 from voirdire.jurors import services
+from voirdire.jurors.chat import without_key
 from voirdire.jurors.seat import Delivery, Reply, request_body
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.history import ANSWERED, OPEN, Attempt, History
@@ -51,8 +53,8 @@ def write_batches(plan: Plan, history: History) -> Json:
         raise BadInput("The next stage has no juror that takes OpenAI Batch files. Use `voirdire run` for it.")
     if stages:
         with purse.reserved(fit, errand.tariff):
-            calls = sorted(next(calls for calls in fit.values() if calls), key=lambda call: call.juror)
-            _issue(calls, plan, docket, purse)
+            calls = (call for stage, each in fit.items() if docket.may_enter(stage) for call in each)
+            _issue(sorted(calls, key=lambda call: call.juror), plan, docket, purse)
     return {"files": _write_files(plan, docket), "already_out": already_out}
 
 
@@ -135,7 +137,7 @@ def _settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, hist
         call = calls[attempt.call]
         settled.append(errand.settled(call, attempt.id, attempt.usd, history.failures(call.id), reply, batch=True))
         breaches += filter(None, [errand.breach(call, attempt.cap, attempt.usd, reply)])
-    history.record.append([*settled, *breaches[:1]], (lines[each.id] for each in due if each.id in lines))
+    history.record.append([*settled, *breaches[:1]], (each.raw for each in replies if each.raw is not None))
     Purse(history, Decimal(0)).recover()
     if breaches:
         raise errand.refusal(breaches[0])
@@ -161,13 +163,15 @@ def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
             yield attempt.id, raw
 
 
-def _reply(raw: bytes | None, plan: Plan, call: Call) -> Reply:
+def _reply(received: bytes | None, plan: Plan, call: Call) -> Reply:
     juror = plan.design.jurors[call.juror]
     assert isinstance(juror, ChatJuror)
-    line = body_of(raw or b"")
-    if raw is None or not isinstance(status := dig(line, "response", "status_code"), int):
-        if dig(line, "error", "code") in ("batch_expired", "batch_cancelled"):
-            return Reply(Delivery.BUSY, raw, "its batch ended before it was run")
-        reason = "missing from its batch" if raw is None else f"failed in its batch: {str(line.get('error'))[:300]!a}"
-        return Reply(Delivery.BROKEN, raw, reason)
-    return services.interpret(Reply(raw=raw, status=status), body_of(raw, batch=True), juror)
+    if received is None:
+        return Reply(Delivery.BROKEN, reason="missing from its batch")
+    line = body_of(raw := without_key(received, juror))
+    reply = Reply(raw=raw, redacted=raw != received or None)
+    if isinstance(status := dig(line, "response", "status_code"), int):
+        return services.interpret(replace(reply, status=status), body_of(raw, batch=True), juror)
+    if dig(line, "error", "code") in ("batch_expired", "batch_cancelled"):
+        return replace(reply, delivery=Delivery.BUSY, reason="its batch ended before it was run")
+    return replace(reply, delivery=Delivery.BROKEN, reason=f"failed in its batch: {str(line.get('error'))[:300]!a}")

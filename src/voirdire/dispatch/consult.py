@@ -33,6 +33,13 @@ class Consultation:
         }
         self.design = design.model_copy(update={"jurors": self.models})
 
+    def _call_id(self, asked: list[object]) -> str:
+        """The same for the same question, unless that got no answer: it is no vote, so it may be put again."""
+        call_id = sha256(canonical(asked))[:20]
+        while (closing := self.history.closing(call_id)) and closing.state != ANSWERED:
+            call_id = sha256(call_id.encode())[:20]
+        return call_id
+
     def ask(
         self, purpose: str, system: str, schema: Json, questions: Mapping[str, str], read: Callable[[str, bytes], Json]
     ) -> list[tuple[Call, Json | None]]:
@@ -44,9 +51,7 @@ class Consultation:
         for name, question in questions.items():
             item = Item(purpose, name, name, name, question, "", "", ("", ""), {}, {})
             for juror, model in self.models.items():
-                call_id = sha256(canonical([purpose, system, name, question, juror, model.model_dump(mode="json")]))[
-                    :20
-                ]
+                call_id = self._call_id([purpose, system, name, question, juror, model.model_dump(mode="json")])
                 calls.append(Call(call_id, purpose, item, "", juror, TEXT_FIRST, 0, Prompt(system, "{{ source }}")))
         errand = Errand(purpose, Tariff(self.design, schema=schema), lambda call, raw, _: read(call.item.id, raw))
         self.dispatcher.run_errand(errand, calls)

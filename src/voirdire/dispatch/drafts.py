@@ -65,7 +65,7 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
     (model,) = consultation.models.values()
     for file, edits in drafts.items():
         save(files, file, EditFile(author="model", model=model.model, edit=edits))
-    failed = [call.item.id for call, answer in answers if not answer]
+    failed = {call.item.id: consultation.history.tried(call.id)[-1].reason for call, answer in answers if not answer}
     return {"files": {file: len(edits) for file, edits in drafts.items()}, "failed": failed}
 
 

@@ -31,7 +31,7 @@ def explain(deferral: Json) -> str:
     return (
         f"{opening} the ceiling leaves ${deferral['left_usd']}. "
         f"Raise budget.ceiling to {deferral['ceiling_needed_usd']} "
-        "or more, register that with `voirdire amend --reason ...`, and run again."
+        "or more, register that with `voirdire amend --reason ...` if it is frozen, and run again."
     )
 
 

@@ -189,7 +189,7 @@ class Experiment:
             publish.write(
                 next_file, markdown("What is owed", status_story(status, "" if status["deferred"] else str(stopped)))
             )
-            story = status_story(status | {"deferred": None, "awaited": {}})
+            story = status_story(status | {"deferred": None, "awaited": {}, "breaches": []})
         else:
             next_file.unlink(missing_ok=True)
             stopped = stopped if isinstance(stopped, Refused) else None
@@ -255,7 +255,12 @@ class Experiment:
     def reconcile(self) -> Json:
         """Records OpenRouter's own count of each key's spend, which lags behind a run, beside the ledger's."""
         with self._writing() as history:
+            before = len(history.of_kind("audited"))
             Dispatcher(history).audit_keys(latest(history).plan)
+            if len(history.of_kind("audited")) == before:
+                raise Unfinished(
+                    "No key's usage could be read. That takes an OpenRouter juror, and a key that it accepts."
+                )
         return self.status()
 
     def export(self, to: str | Path | None = None) -> Json:

@@ -1,5 +1,6 @@
 """From the files on the disk to an audited plan, and from that to its registration."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,7 +75,9 @@ class Prepared:
         for call, answer in answers:
             earlier = history.of_kind("critiqued")
             if answer and all(each["call"] != call.id for each in earlier):
-                start = 1 + sum(len(each["findings"]) for each in earlier)
+                # A disposition that came with a copied design must not answer a finding that is new.
+                answered = re.findall(rf"(?m)^{CRITIC}:(\d{{1,9}})$", "\n".join(self.plan.design.dispositions))
+                start = 1 + max([0, *map(int, answered), *(f["number"] for each in earlier for f in each["findings"])])
                 findings = [{"number": number, **each} for number, each in enumerate(answer["findings"], start)]
                 facts = {"critic": call.juror, "call": call.id, "verdict": answer["verdict"], "findings": findings}
                 history.record.append([event("critiqued", **facts, answers_existed=history.has_answers)])
@@ -108,7 +111,8 @@ def prepare(folder: Path, runs: int | None = None) -> Prepared:
 
 
 def registered(version: Version) -> Json:
-    facts = {key: version.event[key] for key in ("version", "time", "commit", "changed", "diff", "answers_existed")}
+    keys = ("version", "time", "commit", "changed", "diff", "answers_existed", "changed_since_sealed")
+    facts = {key: version.event[key] for key in keys}
     return {"signature": version.signature, **facts, "problems": version.problems}
 
 

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 import aiohttp
 
@@ -47,9 +48,7 @@ class ChatSeat:
         self, name: str, juror: ChatJuror, schema: Json, session: aiohttp.ClientSession, timeout: float
     ) -> None:
         self.juror, self.schema, self.session, self.timeout = juror, schema, session, timeout
-        self._key = api_key(name, juror)
-        self._secret = _any_spelling(self._key) if self._key and len(self._key) >= _SHORTEST_KEY else None
-        self._url, self._headers = services.endpoint(juror), services.headers(juror, self._key)
+        self._url, self._headers = services.endpoint(juror), services.headers(juror, api_key(name, juror))
 
     def envelope(self, cap: int, replicate: int) -> str:
         return canonical(services.request(self.juror, cap, self.schema, replicate)).decode()
@@ -76,23 +75,26 @@ class ChatSeat:
     async def _post(self, body: bytes, reply: Reply) -> bool:
         async with self.session.post(self._url, data=body, headers=self._headers, allow_redirects=False) as response:
             reply.status = response.status
-            reply.generation = (
-                self._redacted(response.headers.get("X-Generation-Id", "").encode(errors="replace")).decode() or None
-            )
+            generation = response.headers.get("X-Generation-Id", "").encode(errors="replace")
+            reply.generation = without_key(generation, self.juror).decode() or None
             reply.retry_after = _seconds(response.headers.get("Retry-After"))
             received = bytearray()
             async for chunk in response.content.iter_any():
                 received += chunk
                 if len(received) > MAX_REPLY_BYTES:
                     raise aiohttp.ClientPayloadError
-            reply.raw = self._redacted(bytes(received))
+            reply.raw = without_key(bytes(received), self.juror)
             reply.redacted = reply.raw != received or None
             return response.headers.get("X-OpenRouter-Cache-Status", "").upper() == "HIT"
 
-    def _redacted(self, raw: bytes) -> bytes:
-        return self._secret.sub(b"[key redacted]", raw) if self._secret else raw
+
+def without_key(raw: bytes, juror: ChatJuror) -> bytes:
+    """Some services echo the key in an error."""
+    key = os.environ.get(juror.key_variable or "", "").strip()
+    return _any_spelling(key).sub(b"[key redacted]", raw) if len(key) >= _SHORTEST_KEY else raw
 
 
+@cache
 def _any_spelling(key: str) -> re.Pattern[bytes]:
     """The key as JSON may write it, with any of its characters escaped."""
     spellings = (rf"(?:\\*{re.escape(char)}|\\+u(?i:{ord(char):04x}))" for char in key[1:])

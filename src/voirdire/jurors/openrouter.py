@@ -1,6 +1,7 @@
 """What OpenRouter tells beyond a chat: a key's usage, and a model's prices."""
 
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 
 import aiohttp
 
@@ -41,20 +42,29 @@ async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: l
     status, body = await _get(session, f"{url}/models/{model}/endpoints", {})
     if status not in (200, 404):
         raise Unfinished(f"{url} gave no prices ({f'HTTP {status}' if status else 'no connection'}). Try again later.")
-    endpoints = {}
+    endpoints, unknown = {}, {name.lower() for name in pinned}
     for each in dig(body, "data", "endpoints") or []:
-        tag = str(each.get("tag") or each.get("provider_name"))
-        known_as = {tag.lower(), tag.lower().partition("/")[0], str(each.get("provider_name")).lower()}
-        if each.get("pricing") and (not pinned or known_as & {name.lower() for name in pinned}):
-            tiers = [each["pricing"], *each["pricing"].get("overrides", [])]
+        tag = str(dig(each, "tag") or dig(each, "provider_name"))
+        known_as = {tag.lower(), tag.lower().partition("/")[0], str(dig(each, "provider_name")).lower()}
+        if dig(each, "pricing") and (not pinned or known_as & {name.lower() for name in pinned}):
+            tiers = [each["pricing"], *(dig(each, "pricing", "overrides") or [])]
             endpoints[tag] = {
-                part: max(Decimal(tier.get(field) or 0) for tier in tiers for field in fields) * factor
+                part: max(_rate(dig(tier, field), model) for tier in tiers for field in fields) * factor
                 for part, (fields, factor) in _PARTS.items()
             }
-    if not endpoints:
-        raise BadInput(f'OpenRouter lists no endpoint for "{model}"{" among " + ", ".join(pinned) if pinned else ""}.')
+            unknown -= known_as
+    if unknown or not endpoints:
+        among = f" among {', '.join(sorted(unknown))}" if unknown else ""
+        raise BadInput(f'OpenRouter lists no endpoint for "{model}"{among}.')
     dearest = {part: max(price[part] for price in endpoints.values()) for part in _PARTS}
     return {"price": _written(dearest), "endpoints": {tag: _written(price) for tag, price in endpoints.items()}}
+
+
+def _rate(listed: object, model: str) -> Decimal:
+    with suppress(InvalidOperation):
+        if 0 <= (rate := Decimal(str(listed or 0))) < 10**6:
+            return rate
+    raise BadInput(f'OpenRouter lists no fixed price for "{model}". Name the model that it routes to.')
 
 
 def _written(price: dict[str, Decimal]) -> dict[str, str]:

@@ -123,7 +123,7 @@ class History:
         """Whether anything that a juror said could have been seen, even in a reply that gave no vote."""
         judging = (attempt for attempt in self.attempts.values() if attempt.purpose in JUDGING)
         return any(
-            each.state == ANSWERED or each.batch or (each.reply and each.status in (None, 200)) for each in judging
+            each.state == ANSWERED or (each.status in (None, 200) if each.reply else each.batch) for each in judging
         )
 
     def lose(self, attempts: list[Attempt], reason: str) -> None:

@@ -75,7 +75,8 @@ def register(history: History, plan: Plan, files: Files, problems: list[Json], r
     earlier = history.of_kind("registered")
     previous = latest(history) if earlier else None
     manifest = canonical({"format": FORMAT, "files": stored, "problems": problems, **body})
-    sealed = {name: digest for each in history.of_kind("sealed") for name, digest in each["files"].items()}
+    seals = (each["files"].items() for each in history.of_kind("sealed"))
+    sealed = {files.path(name).resolve(): digest for each in seals for name, digest in each}
     registered = event(
         "registered",
         version=len(earlier) + 1,
@@ -85,7 +86,9 @@ def register(history: History, plan: Plan, files: Files, problems: list[Json], r
         reason=reason,
         diff=differences(history.record, previous, files, list(stored)) if previous else [],
         answers_existed=history.has_answers,
-        changed_since_sealed=[name for name, digest in sealed.items() if stored.get(name, digest) != digest],
+        changed_since_sealed=[
+            name for name, digest in stored.items() if sealed.get(files.path(name).resolve(), digest) != digest
+        ],
         **_provenance(files.folder),
     )
     history.record.append([registered], [manifest, *files.read.values()])

@@ -133,6 +133,7 @@ def _spend(spend: Json, notes: Json) -> Iterator[Block]:
         [
             f"The probe set these caps: {', '.join(f'{n} {cap}' for n, cap in each['caps'].items())}."
             for each in notes["caps"]
+            if each["caps"]
         ]
     )
     yield Bullets(key_audits(notes["key_audits"]))

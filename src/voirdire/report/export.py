@@ -1,6 +1,7 @@
 """Tidy tables of items, votes, scores, units and attempts, as CSV and as JSON Lines."""
 
 import csv
+import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,13 +11,13 @@ from pathlib import Path
 from voirdire.analysis.ballots import VOTE_NAMES, Ballots
 from voirdire.analysis.conclusions import marks
 from voirdire.analysis.replies import Void, body_of, dig, read_reply
-from voirdire.analysis.results import Analysed, analyse
 from voirdire.analysis.selection import Selection
+from voirdire.design.model import PROBE
 from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
 from voirdire.plan.plan import Call
 from voirdire.record.history import ANSWERED, History
-from voirdire.record.registration import Version, latest, superseded
+from voirdire.record.registration import Version, load_version
 
 _MARKER = ".voirdire-export"
 _CELL = ["version", "arm", "item", "cluster", "condition", "juror", "stage", "labels"]
@@ -39,14 +40,14 @@ _ATTEMPT += ["input_tokens", "output_tokens", "seconds"]
 
 
 def export(history: History, folder: Path) -> dict[str, int]:
-    """The registered version's rows, and those of the calls that the latest adds. Returns each table's size."""
-    last = latest(history)
-    first = superseded(history) or last
-    analysed = analyse(history, last)
-    parts = [_Rows(first, analysed.registered.ballots, analysed, history, set())]
-    old = {call.id for call in first.plan.calls}
-    if any(call.id not in old for call in last.plan.calls):
-        parts.append(_Rows(last, analysed.current.ballots, analysed, history, old))
+    """The registered version's rows, and those of the calls that each later one adds. Returns each table's size."""
+    versions = history.of_kind("registered")
+    first = max(at for at, each in enumerate(versions) if not each["answers_existed"])
+    parts, given = list[_Rows](), set[str]()
+    for version in (load_version(history.record, each) for each in versions[first:]):
+        if new := {call.id for call in version.plan.calls if call.stage != PROBE} - given:
+            parts.append(_Rows(version, history, new))
+            given |= new
     fields = dict.fromkeys(f"field_{name}" for part in parts for item in part.plan.items for name in item.fields)
     tables = {
         "items": ([*_ITEM, *fields], chain(*map(_Rows.items, parts))),
@@ -58,38 +59,50 @@ def export(history: History, folder: Path) -> dict[str, int]:
         "units": ([*_CELL, "score"], chain(*map(_Rows.units, parts))),
         "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply"], _attempts(history)),
     }
-    targets = (folder / f"{name}{suffix}" for name in tables for suffix in (".csv", ".jsonl"))
-    if not (folder / _MARKER).exists() and (taken := next(filter(Path.exists, targets), None)):
-        raise BadInput(f"{taken} exists, and no export wrote it. Name another folder with --to.")
+    targets = [folder / f"{name}{suffix}" for name in tables for suffix in (".csv", ".jsonl")]
+    written = (folder / _MARKER).read_text("utf-8").split() if (folder / _MARKER).exists() else []
+    if taken := next((path for path in targets if path.exists() and _digest(path) not in written), None):
+        raise BadInput(f"{taken} exists, and no export wrote it as it is. Delete it, or name another folder with --to.")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / _MARKER).touch()
-    return {name: _write(folder / name, *table) for name, table in tables.items()}
+    try:
+        return {name: _write(folder / name, *table) for name, table in tables.items()}
+    finally:
+        (folder / _MARKER).write_text("\n".join(_digest(path) for path in targets if path.exists()), "utf-8")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Rows:
-    """One version's rows, without the calls that another has given already."""
+    """The rows of some of one version's calls."""
 
-    def __init__(
-        self, version: Version, ballots: Ballots, analysed: Analysed, history: History, given: set[str]
-    ) -> None:
-        self.history, self.ballots, self.plan = history, ballots, ballots.plan
-        self._version, self._registered, self._given = version.event["version"], analysed.registered_calls, given
+    def __init__(self, version: Version, history: History, calls: set[str]) -> None:
+        self.history, self.plan, self.ballots = history, version.plan, Ballots.read(version.plan, history)
+        self._registration, self._calls = version.event, calls
 
     def _cell(self, call: Call) -> Json:
-        labels = " ".join(marks([self.plan.design.jurors[call.juror]], call.id not in self._registered))
-        item = (self._version, call.item.arm, call.item.id, call.item.cluster)
+        unregistered = self._registration["answers_existed"] or call.stage in self.plan.design.addenda
+        labels = " ".join(marks([self.plan.design.jurors[call.juror]], unregistered))
+        item = (self._registration["version"], call.item.arm, call.item.id, call.item.cluster)
         cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
         return cell | {"call": call.id, "first": call.order.removesuffix("-first")}
 
     def _cast(self) -> Iterator[tuple[int, Call]]:
         calls = enumerate(self.plan.calls)
-        return ((at, call) for at, call in calls if at not in self.ballots.owed and call.id not in self._given)
+        return ((at, call) for at, call in calls if at not in self.ballots.owed and call.id in self._calls)
 
     def items(self) -> Iterator[Json]:
         for item in self.plan.items:
             yield {
                 **{key: getattr(item, key) for key in ("arm", "cluster", "source", "text", "rival")},
-                **{"version": self._version, "item": item.id, "text_name": item.names[0], "rival_name": item.names[1]},
+                **{
+                    "version": self._registration["version"],
+                    "item": item.id,
+                    "text_name": item.names[0],
+                    "rival_name": item.names[1],
+                },
                 "expected": None if item.expected is None else VOTE_NAMES[item.expected],
                 **{f"field_{name}": value for name, value in item.fields.items()},
             }
@@ -125,7 +138,7 @@ class _Rows:
     def units(self) -> Iterator[Json]:
         scores = self.ballots.column(level="unit")
         for at in Selection(self.plan, addenda=True).units():
-            if (call := self.plan.calls[at]).id not in self._given:
+            if (call := self.plan.calls[at]).id in self._calls:
                 yield self._cell(call) | {"score": None if scores.void and scores.void[at] else scores.low[at]}
 
 

@@ -15,7 +15,7 @@ _MARKS = {
 }
 _STATUS = {
     "incomplete": "The run is not finished. A stage that is part-run yields no finding.",
-    "stopped": "The run stopped at a registered gate.",
+    "stopped": "The run stopped at a gate.",
     "void": "The run is void, by a registered gate. Nothing is claimed.",
 }
 _HEADLINES = 3

@@ -39,6 +39,7 @@ def status_of(history: History, version: Version, results: Json | None = None) -
         "ceiling_usd": usd(plan.design.budget.ceiling),
         "headroom_usd": usd(headroom),
         "deferred": _as_of_now(deferrals[-1], headroom, day) if deferrals else None,
+        "breaches": list(dict.fromkeys(each["message"] for each in history.since("breached", "registered"))),
         "awaited": dict(awaited) if unfinished else {},
         "key_audits": results["notes"]["key_audits"],
         "day": day,
@@ -80,6 +81,7 @@ def status_story(status: Json, stopped_by: str = "") -> list[Section]:
             f"which leaves ${status['headroom_usd']}."
         ),
         Paragraph(CHANGED if status.get("differences") else "", "lead"),
+        *(Paragraph(breach, "alarm") for breach in status["breaches"][:1]),
         *_day(status["day"]),
         Bullets(key_audits(status["key_audits"])),
         Paragraph(explain(status["deferred"]) if status["deferred"] else "", "lead"),
