@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from support import Service, needs
+from voirdire.audit import chances
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
 from voirdire.dispatch import sender
@@ -26,6 +27,13 @@ def no_real_keys(monkeypatch):
 def short_pauses(monkeypatch):
     monkeypatch.setattr(sender, "_FIRST_PAUSE", 0.001)
     monkeypatch.setattr(sender, "_CONNECTION_PATIENCE", 0.01)
+
+
+@pytest.fixture(autouse=True)
+def short_audits(monkeypatch, request):
+    """Every freeze simulates juries. Where the audit is not the subject, a few runs do."""
+    if request.path.parent.name in ("analysis", "dispatch", "materials", "record", "report", "serve", "verifier"):
+        monkeypatch.setattr(chances, "_MOST_RUNS", 20)
 
 
 @dataclass
