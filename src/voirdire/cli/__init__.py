@@ -1,5 +1,6 @@
 """The command line: argument handling only."""
 
+import atexit
 import errno
 import gc
 import io
@@ -18,7 +19,9 @@ _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 def main() -> None:
     # A large run keeps millions of objects alive, which frequent collections would only walk again and again.
+    # So would the last ones, as the interpreter exits.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
