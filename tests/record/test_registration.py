@@ -3,6 +3,8 @@ import shutil
 import sqlite3
 import subprocess
 
+import pytest
+
 from support import BETTER, change, completion, discerning, make, pairs, simulated, write_table
 
 LET_BE = '[dispositions.gate-rejects-perfect-jury]\ndecision = "rebutted"\nreason = "A test."\n'
@@ -88,9 +90,10 @@ def test_answers_are_never_reused_for_a_changed_prompt(cli, run, service, tmp_pa
     assert len(service.requests) == 48
 
 
-def test_a_part_is_sealed_ahead_of_the_rest(cli, run, tmp_path):
+@pytest.mark.parametrize("spelt", ["design.toml", "./design.toml"])
+def test_a_part_is_sealed_ahead_of_the_rest(cli, run, tmp_path, spelt):
     make(tmp_path, rest=BETTER + '[operators.o]\nbasis = "MQM"\ntypes = ["t"]', arm='operator = "o"\nedits = "e.toml"')
-    assert cli("seal", tmp_path, "./design.toml", "pairs.csv", "--json").json["absent"] == ["e.toml"]
+    assert cli("seal", tmp_path, spelt, "pairs.csv", "--json").json["absent"] == ["e.toml"]
     (tmp_path / "e.toml").write_text(
         "".join(f'[[edit]]\nitem = "r{n}"\nfind = "GOOD"\nreplace = "BAD"\ntype = "t"\n' for n in range(6))
     )
@@ -203,3 +206,8 @@ def test_the_export_has_the_votes_of_a_version_that_was_dropped_and_none_of_a_pr
     assert [(each["version"], each["labels"]) for each in votes] == [(1, "")] * 24 + [(2, "UNREGISTERED")] * 24
     (tmp_path / "export" / "votes.csv").write_text("my own notes")
     assert "no export wrote it" in cli("export", tmp_path, status=2).err
+
+
+def test_what_is_only_sealed_has_nothing_to_export(cli, tmp_path):
+    cli("seal", make(tmp_path), "design.toml")
+    assert "is not frozen yet" in cli("export", tmp_path, status=1).err

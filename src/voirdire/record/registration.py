@@ -47,17 +47,21 @@ def load_version(record: Record, registered: Json) -> Version:
         raise Refused(f"{record.path} is damaged: its manifest cannot be read. Restore it from a copy.") from None
 
 
-def latest(history: History) -> Version:
+def since_registered(history: History) -> list[Json]:
+    """The event of the last version from before any answer, and those of all later ones."""
     if not (versions := history.of_kind("registered")):
         raise Refused(f"{history.record.path.parent} is not frozen yet. Run `voirdire freeze` on it first.")
-    return load_version(history.record, versions[-1])
+    return versions[max((at for at, each in enumerate(versions) if not each["answers_existed"]), default=0) :]
+
+
+def latest(history: History) -> Version:
+    return load_version(history.record, since_registered(history)[-1])
 
 
 def superseded(history: History) -> Version | None:
     """The last version from before any answer, if a later one has been registered since."""
-    versions = history.of_kind("registered")
-    registered = [each for each in versions if not each["answers_existed"]][-1]
-    return None if registered is versions[-1] else load_version(history.record, registered)
+    registered, *later = since_registered(history)
+    return load_version(history.record, registered) if later else None
 
 
 def seal(history: History, files: Files, names: list[str], note: str, absent: list[str]) -> Json:

@@ -17,7 +17,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
 from voirdire.plan.plan import Call
 from voirdire.record.history import ANSWERED, History
-from voirdire.record.registration import Version, load_version
+from voirdire.record.registration import Version, load_version, since_registered
 
 _MARKER = ".voirdire-export"
 _CELL = ["version", "arm", "item", "cluster", "condition", "juror", "stage", "labels"]
@@ -41,10 +41,8 @@ _ATTEMPT += ["input_tokens", "output_tokens", "seconds"]
 
 def export(history: History, folder: Path) -> dict[str, int]:
     """The registered version's rows, and those of the calls that each later one adds. Returns each table's size."""
-    versions = history.of_kind("registered")
-    first = max(at for at, each in enumerate(versions) if not each["answers_existed"])
     parts, given = list[_Rows](), set[str]()
-    for version in (load_version(history.record, each) for each in versions[first:]):
+    for version in (load_version(history.record, each) for each in since_registered(history)):
         if new := {call.id for call in version.plan.calls if call.stage != PROBE} - given:
             parts.append(_Rows(version, history, new))
             given |= new
