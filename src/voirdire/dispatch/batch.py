@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -14,7 +14,7 @@ from voirdire.dispatch.purse import Purse
 from voirdire.errors import BadInput, Unfinished
 from voirdire.exact import Json, canonical
 from voirdire.jurors import services
-from voirdire.jurors.chat import without_key
+from voirdire.jurors.chat import redactor
 from voirdire.jurors.seat import Delivery, Reply, request_body
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.history import ANSWERED, OPEN, Attempt, History
@@ -131,7 +131,9 @@ def fail_missing_lines(plan: Plan, history: History) -> None:
 
 def _settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, history: History) -> list[Reply]:
     errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
-    replies = [_reply(lines.get(attempt.id), plan, calls[attempt.call]) for attempt in due]
+    jurors = {name: each for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
+    redactors = {name: redactor(juror) for name, juror in jurors.items()}
+    replies = [_reply(lines.get(each.id), jurors[each.juror], redactors[each.juror]) for each in due]
     settled, breaches = list[Json](), list[Json]()
     for attempt, reply in zip(due, replies, strict=True):
         call = calls[attempt.call]
@@ -163,12 +165,10 @@ def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
             yield attempt.id, raw
 
 
-def _reply(received: bytes | None, plan: Plan, call: Call) -> Reply:
-    juror = plan.design.jurors[call.juror]
-    assert isinstance(juror, ChatJuror)
+def _reply(received: bytes | None, juror: ChatJuror, redacted: Callable[[bytes], bytes]) -> Reply:
     if received is None:
         return Reply(Delivery.BROKEN, reason="missing from its batch")
-    line = body_of(raw := without_key(received, juror))
+    line = body_of(raw := redacted(received))
     reply = Reply(raw=raw, redacted=raw != received or None)
     if isinstance(status := dig(line, "response", "status_code"), int):
         return services.interpret(replace(reply, status=status), body_of(raw, batch=True), juror)

@@ -3,10 +3,11 @@
 import asyncio
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import partial
 
 import aiohttp
 
@@ -33,10 +34,14 @@ def open_session() -> aiohttp.ClientSession:
     )
 
 
+def _key(juror: ChatJuror) -> str:
+    return os.environ.get(juror.key_variable or "", "").strip()
+
+
 def api_key(name: str, juror: ChatJuror) -> str | None:
     if not juror.key_variable:
         return None
-    if not (key := os.environ.get(juror.key_variable, "").strip()):
+    if not (key := _key(juror)):
         raise BadInput(f'"{name}" needs a key: set the environment variable {juror.key_variable}, and run again.')
     if not re.fullmatch(r"[ -~]+", key):
         raise BadInput(f"{juror.key_variable} holds a line break or another character that no key has.")
@@ -49,6 +54,7 @@ class ChatSeat:
     ) -> None:
         self.juror, self.schema, self.session, self.timeout = juror, schema, session, timeout
         self._url, self._headers = services.endpoint(juror), services.headers(juror, api_key(name, juror))
+        self._redacted = redactor(juror)
 
     def envelope(self, cap: int, replicate: int) -> str:
         return canonical(services.request(self.juror, cap, self.schema, replicate)).decode()
@@ -76,25 +82,24 @@ class ChatSeat:
         async with self.session.post(self._url, data=body, headers=self._headers, allow_redirects=False) as response:
             reply.status = response.status
             generation = response.headers.get("X-Generation-Id", "").encode(errors="replace")
-            reply.generation = without_key(generation, self.juror).decode() or None
+            reply.generation = self._redacted(generation).decode() or None
             reply.retry_after = _seconds(response.headers.get("Retry-After"))
             received = bytearray()
             async for chunk in response.content.iter_any():
                 received += chunk
                 if len(received) > MAX_REPLY_BYTES:
                     raise aiohttp.ClientPayloadError
-            reply.raw = without_key(bytes(received), self.juror)
+            reply.raw = self._redacted(bytes(received))
             reply.redacted = reply.raw != received or None
             return response.headers.get("X-OpenRouter-Cache-Status", "").upper() == "HIT"
 
 
-def without_key(raw: bytes, juror: ChatJuror) -> bytes:
-    """Some services echo the key in an error."""
-    key = os.environ.get(juror.key_variable or "", "").strip()
-    return _any_spelling(key).sub(b"[key redacted]", raw) if len(key) >= _SHORTEST_KEY else raw
+def redactor(juror: ChatJuror) -> Callable[[bytes], bytes]:
+    """Takes the juror's key, as it is now, out of a reply. Some services echo it in an error."""
+    key = _key(juror)
+    return partial(_any_spelling(key).sub, b"[key redacted]") if len(key) >= _SHORTEST_KEY else lambda raw: raw
 
 
-@cache
 def _any_spelling(key: str) -> re.Pattern[bytes]:
     """The key as JSON may write it, with any of its characters escaped."""
     spellings = (rf"(?:\\*{re.escape(char)}|\\+u(?i:{ord(char):04x}))" for char in key[1:])
