@@ -8,7 +8,7 @@ from math import prod
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.counts import Count
 from voirdire.analysis.findings import INCOMPLETE, Findings, joined, with_claims
-from voirdire.analysis.gates import Gates
+from voirdire.analysis.gates import FAILED, PENDING, Gates
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.statistic import WORDS, Outcome
 from voirdire.analysis.tallies import agreement_with_people, arm_tally
@@ -46,9 +46,9 @@ class Conclusions:
         self.waiting = self.findings.incomplete(ballots)
         raw = self.findings.decide(ballots)
         self.gates = Gates.decide(self.findings, ballots, raw)
-        self.withheld = self.gates.withheld()
+        self.withheld = self.gates.withheld(FAILED, PENDING)
         if registered:
-            self.withheld |= registered.gates.withheld(pending=False)
+            self.withheld |= registered.gates.withheld(FAILED)
         self.blocked = dict.fromkeys(self.gates.voided([*raw, *self.design.claims]), "void run")
         self.blocked |= dict.fromkeys(self.withheld, "withheld") | dict.fromkeys(withdrawn, "withdrawn")
         self.outcomes = with_claims(self.design, raw, self.blocked)

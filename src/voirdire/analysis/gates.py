@@ -35,11 +35,11 @@ class Gates:
             name for name, state in self.states.items() if state == FAILED and gates[name].otherwise in consequences
         ]
 
-    def withheld(self, pending: bool = True) -> dict[str, str]:
-        """Each figure that a failed gate withholds, or one that is still pending, with that gate."""
+    def withheld(self, *states: str) -> dict[str, str]:
+        """Each figure that a gate in one of these states withholds, with the first such gate."""
         withheld: dict[str, str] = {}
         for name, gate in self.design.gates.items():
-            if gate.otherwise == "withhold" and self.states[name] in (FAILED, PENDING if pending else FAILED):
+            if gate.otherwise == "withhold" and self.states[name] in states:
                 withheld = dict.fromkeys(gate.figures, name) | withheld
         return withheld
 

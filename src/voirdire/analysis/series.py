@@ -54,14 +54,12 @@ class League(Statistic):
         self.candidates = list(dict.fromkeys(name for pair in pairs for name in pair))
         self.positions = sorted(at for test in self.tests.values() for at in test.positions)
 
-    def _adjusted(self, ballots: Ballots, exclude: bool, bound: int) -> list[Fraction]:
-        return holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
-
-    def _wins(self, ballots: Ballots, exclude: bool, bound: int) -> set[tuple[str, str]]:
-        """Who beats whom, at the smallest (0) or the largest (1) p."""
-        return {
+    def _standings(self, ballots: Ballots, exclude: bool, bound: int) -> tuple[list[Fraction], set[tuple[str, str]]]:
+        """The adjusted p-values and who beats whom, at the smallest (0) or the largest (1) p."""
+        adjusted = holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
+        return adjusted, {
             win
-            for (pair, test), p in zip(self.tests.items(), self._adjusted(ballots, exclude, bound), strict=True)
+            for (pair, test), p in zip(self.tests.items(), adjusted, strict=True)
             for win, direction in ((pair, "greater"), (pair[::-1], "less"))
             if p <= self.alpha and 2 * test.p_range(ballots, exclude, direction)[bound] <= self.alpha
         }
@@ -73,17 +71,20 @@ class League(Statistic):
         return [name for name in self.candidates if name not in behind]
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
-        wins = self._wins(ballots, exclude, 1)
+        _, wins = self._standings(ballots, exclude, 1)
         if len(self._unseparated(wins)) == 1:
             return True
-        possible = self._wins(ballots, exclude, 0)
+        if None not in ballots.votes or exclude:
+            return False
+        _, possible = self._standings(ballots, exclude, 0)
         sweeps = (all((one, other) in possible for other in self.candidates if other != one) for one in self.candidates)
         return None if possible != wins and any(sweeps) else False
 
     def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        unseparated = self._unseparated(self._wins(ballots, exclude, 1))
+        adjusted, wins = self._standings(ballots, exclude, 1)
+        unseparated = self._unseparated(wins)
         pairs = [
             {"text": text, "rival": rival, **_brief(test, ballots, exclude), **fractions(p_adjusted=p)}
-            for ((text, rival), test), p in zip(self.tests.items(), self._adjusted(ballots, exclude, 1), strict=True)
+            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
         ]
         return {"winner": unseparated[0] if len(unseparated) == 1 else None, "unseparated": unseparated, "pairs": pairs}

@@ -54,16 +54,18 @@ def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
     if request.budget is not None:
         budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
     rows, fewest_rows = writer.sizing.wanted_rows(), min(writer.sizing.fewest_rows(), writer.sizing.wanted_rows())
-    while (price := Decimal((priced := quote(writer.plan(rows)))["worst_case_usd"])) > (
-        price if budget is None else budget
-    ):
+    while True:
+        priced = quote(plan := writer.plan(rows))
+        price = Decimal(priced["worst_case_usd"])
+        if budget is None or price <= budget:
+            break
         if rows <= fewest_rows:
             raise BadInput(
                 f"--budget: the smallest sound design costs ${price} at worst. Raise it, or seat cheaper jurors."
             )
-        rows = max(fewest_rows, min(rows - 1, int(rows * (budget or 0) / price)))
+        rows = max(fewest_rows, min(rows - 1, int(rows * budget / price)))
     text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
-    writer.refuse_if_hopeless(rows)
+    _refuse_if_hopeless(plan, request.table)
     lead = writer.sizing.detectable(rows)
     notes = [
         *writer.notes(rows),
@@ -73,6 +75,15 @@ def design_for(request: Request) -> tuple[dict[str, bytes], Json]:
     facts = {"kind": writer.kind, "rows": rows, "detectable_difference": lead, "notes": notes}
     facts |= {key: priced[key] for key in ("calls", "worst_case_usd", "central_usd")}
     return {DESIGN_FILE: text.encode(), writer.file: writer.data}, facts
+
+
+def _refuse_if_hopeless(plan: Plan, table: Path) -> None:
+    problems = logic_problems(Outcomes(Findings(plan)), [])
+    if found := next((each for each in problems if each.code == "unreachable" and each.severity == BLOCKING), None):
+        raise BadInput(
+            f"{table}: too few independent rows have texts that differ. {found.message} "
+            "Add rows or clusters, or compare fewer candidates."
+        )
 
 
 def _toml(value: object) -> str:
@@ -98,8 +109,8 @@ class Writer:
         if "expected" in self.table.columns and len(self.table.candidates) == 2 and len(request.jurors) == 2:
             self.kind = "replace"
         self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
-        self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
         self.sizing = Sizing(self.table, self.kind)
+        self.groups, self.clustered = self.sizing.groups, clusters(self.table.lines) < len(self.table.lines)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
         # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
         coded = all(code in (language_code(group), "und") for group, code in self.languages.items())
@@ -107,7 +118,6 @@ class Writer:
         self.language = self.table.group if by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._shelf_design, self._served = base, dict[str, tuple[int, int]]()
-        self._plans: dict[int, Plan] = {}
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
 
     def _usable_lines(self) -> list[Line]:
@@ -173,18 +183,8 @@ class Writer:
         return [opening, *(remark for applies, remark in remarks if applies), reach]
 
     def plan(self, rows: int) -> Plan:
-        if rows not in self._plans:
-            files = self._files(self.text(rows, Decimal(0)))
-            self._plans[rows] = build_plan(load_design(files), files)
-        return self._plans[rows]
-
-    def refuse_if_hopeless(self, rows: int) -> None:
-        problems = logic_problems(Outcomes(Findings(self.plan(rows))), [])
-        if found := next((each for each in problems if each.code == "unreachable" and each.severity == BLOCKING), None):
-            raise BadInput(
-                f"{self.request.table}: too few independent rows have texts that differ. {found.message} "
-                "Add rows or clusters, or compare fewer candidates."
-            )
+        files = self._files(self.text(rows, Decimal(0)))
+        return build_plan(load_design(files), files)
 
     def text(self, rows: int, ceiling: Decimal) -> str:
         return self._render("head", rows=rows, ceiling=ceiling) + self._render(

@@ -56,9 +56,8 @@ def _is_remark(column: str) -> bool:
 
 def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], group: str | None) -> Survey:
     named = [*candidates, *([group] if group else []), *([source] if source != "source" else [])]
-    mend = ENCODING_FLAG_MEND
     try:
-        sheet = read_table(files, spec, named or ["source"], mend)
+        sheet = read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
     except BadInput as fault:
         if named or 'no column "source"' not in str(fault):
             raise
