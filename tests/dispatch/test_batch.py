@@ -31,6 +31,7 @@ def save(path, lines):
 def test_a_stage_goes_out_and_comes_back_in_any_order_with_its_failures_retried(cli, tmp_path):
     cli("freeze", make(tmp_path, JUROR))
     assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}, "already_out": False}
+    assert cli("batch", "write", tmp_path, "--json").json == {"files": {"batches/001.jsonl": 24}, "already_out": True}
     assert "still out" in cli("batch", "write", tmp_path).out
     assert cli("status", tmp_path, "--json").json["spend"]["usd"] == "0.0720"
     assert "batches/001.jsonl (24 calls)" in cli("run", tmp_path, status=3).err

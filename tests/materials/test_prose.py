@@ -190,10 +190,11 @@ def test_the_overlap_gate_passes_independent_passages_and_refuses_a_revision(cli
     )
 
 
-def test_the_landmark_audit_finds_three_real_errors_and_none_in_garnett(cli, tmp_path):
+@pytest.mark.parametrize("apostrophe", ["'", "’"])
+def test_the_landmark_audit_finds_three_real_errors_and_none_in_garnett(cli, tmp_path, apostrophe):
     facts = {
         "hours": "five hours before",
-        "noon": "twelve o’clock(?! midnight),? I (regain|shall obtain)",
+        "noon": f"twelve o{apostrophe}clock(?! midnight),? I (regain|shall obtain)",
         "gospel": "Gospel",
         "years": "fifteen years",
     }

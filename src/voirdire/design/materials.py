@@ -26,7 +26,7 @@ class Text(Table):
 
     file: str = key(REQUIRED, "Its path from the experiment's folder.")
     encoding: str = key("utf-8", "Such as `latin-1`, `cp1252`, `cp932` or `utf-16`.")
-    sheet: str | None = key(None, "The sheet of a workbook. Default: the only one with the wanted columns.")
+    sheet: str | None = key(None, "The sheet of a workbook. Default: the only visible one with the wanted columns.")
     provenance: Literal["published", "author", "model"] | None = key(None, "Who wrote it.")
     model: str | None = key(None, "The model that wrote it, so that `check` can warn if it also judges.")
     names: Names = key([], "Names that may not survive into any prompt, such as the translator's.")
