@@ -12,22 +12,22 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from voirdire.cli import app
-from voirdire.design import findings, jurors, materials, model
+from voirdire.design import behaviour, findings, jurors, materials, model, task
 
 _NOTE = "<!-- Written by docs/reference.py from the code. Change it there. -->"
 # Each table, the keys that an earlier table has explained already, and its heading.
 _TABLES: list[tuple[type[BaseModel], type[BaseModel] | None, str]] = [
     (model.Design, None, "Top level"),
-    (jurors.Task, None, "`[task]`"),
-    (jurors.Condition, None, "`[conditions.NAME]`"),
+    (task.Task, None, "`[task]`"),
+    (task.Condition, None, "`[conditions.NAME]`"),
     (jurors.ChatJuror, None, "`[jurors.NAME]`: chat models"),
     (jurors.Price, None, "A juror's `price`"),
-    (jurors.OwnPrompt, None, "A juror's `prompt`"),
+    (task.OwnPrompt, None, "A juror's `prompt`"),
     (jurors.LocalJuror, jurors.BaseJuror, "`[jurors.NAME]`: local models"),
     (jurors.OtherJuror, jurors.BaseJuror, "`[jurors.NAME]`: people and functions"),
-    (jurors.SimulatedJuror, jurors.Behaviour, "`[jurors.NAME]`: simulated, with the keys of a jury"),
-    (jurors.Behaviour, None, "`[juries.NAME]`: simulated juries for `check` and `rehearse`"),
-    (jurors.Pull, None, "A jury's `pulls`"),
+    (jurors.SimulatedJuror, behaviour.Behaviour, "`[jurors.NAME]`: simulated, with the keys of a jury"),
+    (behaviour.Behaviour, None, "`[juries.NAME]`: simulated juries for `check` and `rehearse`"),
+    (behaviour.Pull, None, "A jury's `pulls`"),
     (materials.Text, None, "`[texts.NAME]`"),
     (materials.Repair, None, "A text's `repairs`"),
     (materials.Passage, None, "`[passages.NAME]`"),

@@ -19,8 +19,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def no_real_keys(monkeypatch):
     """Without a key, nothing can be sent to a hosted service."""
-    for _, variable in SERVICES.values():
-        monkeypatch.delenv(variable, raising=False)
+    for hosted in SERVICES.values():
+        monkeypatch.delenv(hosted.key_variable, raising=False)
 
 
 @pytest.fixture(autouse=True)

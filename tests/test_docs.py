@@ -12,7 +12,7 @@ import pytest
 import voirdire
 from support import ROOT, make, needs, pairs, shared
 from voirdire.design.jurors import LocalJuror
-from voirdire.jurors.local import LocalSeat
+from voirdire.jurors.local import LocalClient
 from voirdire.materials.mechanical import MECHANISMS
 from voirdire.start.jury import LOCAL
 
@@ -76,7 +76,7 @@ def test_the_tutorial(follow, title):
 def test_the_tutorial_with_local_models(follow, title, monkeypatch):
     needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
     try:
-        LocalSeat("j", LocalJuror(**LOCAL["entailment"]), ROOT)
+        LocalClient("j", LocalJuror(**LOCAL["entailment"]), ROOT)
     except voirdire.Unfinished:
         # Only the smallest model may be assumed, so it takes both seats.
         monkeypatch.setitem(LOCAL, "entailment", LOCAL["cosine"])

@@ -7,7 +7,7 @@ from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError
 
 if TYPE_CHECKING:
     from voirdire.experiment.experiment import Experiment
-    from voirdire.experiment.tools import design_schema, overlap, plan_size, power, prices
+    from voirdire.experiment.standalone import design_schema, overlap, plan_size, power, prices
     from voirdire.experiment.workspace import Workspace
     from voirdire.jurors.function import Question
     from voirdire.start.imported import import_votes
@@ -33,7 +33,7 @@ __all__ = [
 
 _HOMES = {
     "experiment.experiment": ["Experiment"],
-    "experiment.tools": ["design_schema", "overlap", "plan_size", "power", "prices"],
+    "experiment.standalone": ["design_schema", "overlap", "plan_size", "power", "prices"],
     "experiment.workspace": ["Workspace"],
     "jurors.function": ["Question"],
     "start.imported": ["import_votes"],

@@ -1,6 +1,6 @@
 """The ways in which a step can end short. Each carries its exit status."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,7 +10,7 @@ class VoirdireError(Exception):
 
     exit_status = 1
 
-    def __init__(self, message: str, results: dict[str, Any] | None = None) -> None:
+    def __init__(self, message: str, results: Mapping[str, Any] | None = None) -> None:
         super().__init__(message)
         self.results = results
 

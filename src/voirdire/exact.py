@@ -1,12 +1,12 @@
-"""How exact values are written down: money, probabilities, canonical JSON and hashes."""
+"""How exact values are written down: money, probabilities and hashes."""
 
 import hashlib
-import json
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
 Json = dict[str, Any]
+"""JSON or TOML as it comes in, or a request as it goes out. What is ours has a dataclass."""
 
 FORMAT = 1
 _TOO_LONG = 10**4000
@@ -23,24 +23,17 @@ def round_up(amount: Decimal, step: Decimal = _SHOWN_MONEY) -> Decimal:
     return amount.quantize(step, ROUND_CEILING)
 
 
+def is_rounded(value: Fraction) -> bool:
+    """Whether it is too long to be written whole."""
+    return value.denominator >= _TOO_LONG
+
+
 def fraction(value: Fraction) -> str:
     """The fraction itself or, past 4,000 digits, twelve digits rounded up."""
-    if value.denominator < _TOO_LONG:
+    if not is_rounded(value):
         return str(value)
     upward = Context(prec=12, rounding=ROUND_CEILING, Emin=-(10**9))
     return f"{upward.divide(Decimal(value.numerator), Decimal(value.denominator)):e}"
-
-
-def fractions(**values: Fraction | None) -> Json:
-    """The values as strings, with `exact: false` if any had to be rounded."""
-    written: Json = {name: None if value is None else fraction(value) for name, value in values.items()}
-    if any(value is not None and value.denominator >= _TOO_LONG for value in values.values()):
-        written["exact"] = False
-    return written
-
-
-def canonical(value: object) -> bytes:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
 
 
 def sha256(data: bytes) -> str:

@@ -1,10 +1,16 @@
 import pytest
 
-from voirdire.analysis.replies import Void, read_answer
-from voirdire.design.jurors import BaseJuror, OwnPrompt, Task
+from voirdire.design.jurors import BaseJuror
+from voirdire.design.task import OwnPrompt, Task
+from voirdire.tasks.pair import TEXT_FIRST, PairTask
+from voirdire.tasks.replies import Void
 
 PLAIN, SCORED = Task(question="?"), Task(question="?", senses={"accuracy": ""})
 A, B = '{"preference": "A"}', '{"preference": "B"}'
+
+
+def read_as_text_first(reply, juror, task):
+    return PairTask(task).read(reply, juror, TEXT_FIRST)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +28,7 @@ A, B = '{"preference": "A"}', '{"preference": "B"}'
     ],
 )
 def test_a_reply_that_leaves_no_doubt_is_read(reply):
-    assert read_answer(reply, BaseJuror(), PLAIN).choice == "A"
+    assert read_as_text_first(reply, BaseJuror(), PLAIN).vote == 1
 
 
 @pytest.mark.parametrize(
@@ -49,11 +55,11 @@ def test_a_reply_that_leaves_no_doubt_is_read(reply):
 )
 def test_any_other_is_void_with_a_reason(reply, reason):
     with pytest.raises(Void, match=reason):
-        read_answer(reply, BaseJuror(), PLAIN)
+        read_as_text_first(reply, BaseJuror(), PLAIN)
 
 
 def scored(score):
-    return read_answer(
+    return read_as_text_first(
         f'{{"A": {{"accuracy": {score}}}, "B": {{"accuracy": 2}}, "preference": "A"}}', BaseJuror(), SCORED
     )
 
@@ -72,8 +78,8 @@ def test_a_score_is_never_guessed(score):
 def test_a_pattern_with_labels():
     def read(reply, **more):
         prompt = OwnPrompt(user="", pattern=r"\[\[(\d)\]\]", labels={"1": "A", "2": "B"}, **more)
-        return read_answer(reply, BaseJuror(prompt=prompt), SCORED).choice
+        return read_as_text_first(reply, BaseJuror(prompt=prompt), SCORED).vote
 
-    assert (read("So: [[2]]"), read("[[1]] or rather [[2]]", take="last")) == ("B", "B")
+    assert (read("So: [[2]]"), read("[[1]] or rather [[2]]", take="last")) == (-1, -1)
     with pytest.raises(Void, match="conflicting"):
         read("[[1]] or rather [[2]]")

@@ -16,8 +16,8 @@ KEY = "sk-test-0123456789abcdef"
 
 @pytest.fixture(autouse=True)
 def keys(no_real_keys, monkeypatch):
-    for provider, (_, variable) in SERVICES.items():
-        monkeypatch.setenv(variable, f"{KEY}-{provider}")
+    for provider, hosted in SERVICES.items():
+        monkeypatch.setenv(hosted.key_variable, f"{KEY}-{provider}")
 
 
 def error(code, message="no", **more):

@@ -16,7 +16,7 @@ import pytest
 import voirdire
 from support import BETTER, ROOT, change, make, needs, shared
 from voirdire.design.jurors import LocalJuror
-from voirdire.jurors.local import LocalSeat
+from voirdire.jurors.local import LocalClient
 from voirdire.start.jury import LOCAL
 
 pytestmark = [pytest.mark.models, pytest.mark.xdist_group("models")]
@@ -26,7 +26,7 @@ MINILM = LOCAL["cosine"]["model"]
 def seat(folder, spec):
     needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
     try:
-        return LocalSeat("j", LocalJuror(**spec), folder)
+        return LocalClient("j", LocalJuror(**spec), folder)
     except voirdire.Unfinished as absent:
         if spec["model"] == MINILM:
             needs(False, MINILM)

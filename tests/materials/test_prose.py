@@ -13,7 +13,7 @@ from voirdire.materials.clean import apply, clean_prose, normalise
 from voirdire.materials.measure import word_count
 from voirdire.materials.overlap import overlap
 from voirdire.materials.profile import compare
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 
 BOOK = (
     "\ufeffThe Project Gutenberg EBook of Nothing\r\n\r\n*** START OF THIS PROJECT GUTENBERG EBOOK NOTHING ***\r\n\r\n"
@@ -38,17 +38,17 @@ def book(folder, text=MENDED, passage=""):
     return folder
 
 
-def shelf(folder):
+def sources(folder):
     files = Files(folder)
-    return Shelf(load_design(files), files)
+    return Sources(load_design(files), files)
 
 
 def real(folder, rest):
-    return shelf(make(folder, rest=rest.replace("TEXTS", shared("data", "texts").as_posix())))
+    return sources(make(folder, rest=rest.replace("TEXTS", shared("data", "texts").as_posix())))
 
 
 def test_a_gutenberg_file_is_stripped_unwrapped_and_normalised(tmp_path):
-    assert shelf(book(tmp_path)).passage("p") == (
+    assert sources(book(tmp_path)).passage("p") == (
         '"We traversed the fields," said the carter—and it\'s true.\n\n    A verse stays\n      as it is.\n\n'
         "The pre- and post-war road was long. The road was dry."
     )
@@ -62,7 +62,7 @@ def test_check_shows_the_repairs_and_the_counts(cli, tmp_path):
 
 def test_a_landmark_is_found_across_lines_and_styles_of_quote(tmp_path):
     assert (
-        shelf(book(tmp_path, passage='start = "carter--and\\nit’s"\nthrough = "true."')).passage("p")
+        sources(book(tmp_path, passage='start = "carter--and\\nit’s"\nthrough = "true."')).passage("p")
         == "carter—and it's true."
     )
 
@@ -107,15 +107,15 @@ def test_normalising_twice_changes_nothing(text):
 def test_the_log_of_a_cleaning_replays_it(raw):
     cleaning, text = clean_prose(raw, Text(file="f"), ""), raw
     for step in cleaning.steps:
-        text = apply(text, step["changes"])
+        text = apply(text, step.changes)
     assert text == cleaning.text
 
 
 def test_the_profile_flags_what_shows_at_a_glance():
     profile = compare("The colour of the centre. He travelled far.", "The color of the center—he traveled far.")
-    assert profile["flags"] == ["only one passage has '—'", "one passage has British spelling, the other American"]
-    assert profile["text"]["spelt_otherwise_there"] == ["centre", "colour", "travelled"]
-    assert (profile["text"]["sentences"], profile["text"]["sentence_mean"], profile["text"]["sentence_sd"]) == (2, 4, 1)
+    assert profile.flags == ["only one passage has '—'", "one passage has British spelling, the other American"]
+    assert profile.text["spelt_otherwise_there"] == ["centre", "colour", "travelled"]
+    assert (profile.text["sentences"], profile.text["sentence_mean"], profile.text["sentence_sd"]) == (2, 4, 1)
     assert compare("One way of putting it.", "Another way, of sorts!")["flags"] == []
 
 

@@ -13,7 +13,7 @@ def cut(shape, **rule):
     """In a shape, v is verse, d a differing locus and . any other."""
     loci = [{"verse": "yes" * (mark == "v"), "x": "", "y": "d" * (mark == "d")} for mark in shape]
     spec = Segments(table="t", differ=("x", "y"), **{"size": 4, "min_tail": 3, "max_size": 5} | rule)
-    return [(chunk["start"], chunk["end"], chunk["label"]) for chunk in chunks(loci, spec)]
+    return [(chunk.start, chunk.end, chunk.label) for chunk in chunks(loci, spec)]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_real_maqama_is_split_and_romanised(tmp_path):
     )
     files = Files(tmp_path)
     items, log = build_items(load_design(files), files)
-    loci = log["segments"]["s"]["loci"]
+    loci = log.segments["s"].loci
     assert loci[1]["source"] == "ونيطت بي العمائم"
     assert any(locus["verse"] for locus in loci)
     assert len(items) >= 5

@@ -6,7 +6,7 @@ import pytest
 
 import voirdire
 from support import BETTER, completion, make, pairs, right_choice
-from voirdire.report import html
+from voirdire.report import browsable
 
 HOSTILE = (
     '</script><img src=x onerror="document.title=1"><b>bold</b> {{ 7*7 }} {{ b }} '
@@ -128,6 +128,6 @@ def test_exported_votes_can_be_imported_again(cli, tmp_path):
 
 
 def test_a_large_report_says_what_it_left_to_the_export(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(html, "MAX_VOTE_BYTES", 3000)
+    monkeypatch.setattr(browsable, "MAX_VOTE_BYTES", 3000)
     run(make(tmp_path, rows=50))
     assert "of the 100 calls. The figures rest on all of them" in (tmp_path / "report.html").read_text()

@@ -8,13 +8,16 @@ import pytest
 
 import voirdire
 from support import BETTER, change, make, simulated
-from voirdire.analysis import ballots, replies, significance
-from voirdire.analysis.results import analyse
+from voirdire.analysis import significance
+from voirdire.analysis.analyse import analyse
+from voirdire.analysis.verification import Verification
+from voirdire.record.events import Failure, Reanalysed, Withdrawn
 from voirdire.record.history import History
 from voirdire.record.registration import latest
-from voirdire.record.store import Record, event
+from voirdire.record.store import Record
 from voirdire.report.markdown import markdown
-from voirdire.report.story import story
+from voirdire.report.sections import report_sections
+from voirdire.tasks.pair import Answer, PairTask
 
 CLAIMED = BETTER + '[claims.c]\nall = "better"\n[findings.other]\ntest = "rate"\nof = "void"\nmax = 0\n'
 
@@ -53,15 +56,15 @@ def test_a_damaged_record_withdraws_everything(cli, run, tmp_path, damage):
     assert ("WITHDRAWN" in report, "1/4096" in report) == (True, False)
 
 
-def misread(text, juror, task):
-    return replies.Answer("B" if json.loads(text)["preference"] == "A" else "A", {})
+def misread(task, text, juror, order):
+    return Answer(-1 if json.loads(text)["preference"] == task.choice(1, order) else 1, {})
 
 
 @pytest.mark.parametrize(
     ("module", "name", "fault"),
     [
-        (replies, "read_answer", misread),
-        (ballots, "_UNIT", (1, 0, 1, -1, 0)),
+        (PairTask, "read", misread),
+        (PairTask, "unit_score", staticmethod(lambda first, second: first if first == second else 1)),
         (significance, "sign_flip", lambda totals: Fraction(1, 2 ** sum(total > 0 for total in totals))),
     ],
 )
@@ -86,10 +89,8 @@ def test_the_report_survives_the_withdrawal_of_anything(tmp_path):
     with Record(tmp_path / "rehearsal") as record:
         history = History(record)
         for path in ([], ["unknown", 1], ["findings"], *paths):
-            record.append(
-                [event("reanalysed", reason="next"), event("withdrawn", values=[{"path": path, "message": "m"}])]
-            )
-            sections = story(analyse(history.refresh(), latest(history)), {"verified": False, "unverified": []})
+            history.add(Reanalysed(reason="next"), Withdrawn(values=[Failure(path, "m")]))
+            sections = report_sections(analyse(history, latest(history)), Verification(False, 0, [], [], []))
             assert "WITHDRAWN" in markdown("t", sections)
 
 

@@ -9,7 +9,7 @@ import pytest
 from support import BETTER, make, pairs, simulated, spawn
 from voirdire.record.history import History
 from voirdire.record.store import Record
-from voirdire.serve.bench import Bench
+from voirdire.serve.assignments import Assignments
 
 PEOPLE = "".join(f'[jurors.{name}]\nprovider = "person"\nscripted = true\n' for name in ("one", "two"))
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }}'
@@ -115,5 +115,5 @@ def test_damaged_links_are_explained(cli, tmp_path):
 def test_an_item_does_not_come_again_until_all_the_others_have(cli, tmp_path):
     cli("freeze", make(tmp_path, PEOPLE, rows=5, task='[conditions]\nplain = {}\ntold = { preamble = "Told." }'))
     with Record(tmp_path) as record:
-        seen = [call.item.id for call in Bench(History(record)).queues["one"]]
+        seen = [call.item.id for call in Assignments(History(record)).queues["one"]]
     assert seen == 4 * seen[:5]

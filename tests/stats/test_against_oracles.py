@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from voirdire.exact import fractions
+from voirdire.analysis.figures import PValue
+from voirdire.serial import to_json
 from voirdire.stats.agreement import at_least
 from voirdire.stats.intervals import clopper_pearson, student
 from voirdire.stats.margin import below_margin
@@ -35,7 +36,7 @@ def test_the_sign_test_is_scipys(up, down):
 
 def test_a_p_value_past_4000_digits_is_rounded_up_and_labelled():
     p = sign_flip([1] * 10_200 + [-1] * 9_800)
-    written = fractions(p=p)
+    written = to_json(PValue(p, p))
     assert written["exact"] is False
     assert p <= F(written["p"]) < p * (1 + F(1, 10**10))
     assert float(p) == pytest.approx(stats.binomtest(10_200, 20_000, alternative="greater").pvalue, rel=1e-9)

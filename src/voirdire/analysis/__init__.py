@@ -1,1 +1,1 @@
-"""From replies to votes, to findings, to readings."""
+"""From answers to votes, to findings, to readings."""

@@ -1,41 +1,65 @@
 """All that one version of a design concludes from the votes."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from math import prod
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.counts import Count
-from voirdire.analysis.findings import INCOMPLETE, Findings, joined, with_claims
+from voirdire.analysis.claims import joined, with_claims
+from voirdire.analysis.counts import CountRuleStatistic
+from voirdire.analysis.figures import DoseLadderFigures, Figures, RankingFigures
+from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import FAILED, PENDING, Gates
+from voirdire.analysis.results import (
+    ArmResult,
+    CardResult,
+    ClaimResult,
+    Concluded,
+    FamilyResult,
+    FindingResult,
+    GateResult,
+    Group,
+    Measured,
+    PredictionResult,
+    ReadingResult,
+    UnshownFinding,
+    WithheldArm,
+)
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.statistic import WORDS, Outcome
-from voirdire.analysis.tallies import agreement_with_people, arm_tally
+from voirdire.analysis.tallies import arm_tally
 from voirdire.design.base import Where
 from voirdire.design.findings import CountRule
 from voirdire.design.jurors import IMPORTED, SIMULATED, UNREGISTERED, BaseJuror
-from voirdire.exact import Json, fractions
 from voirdire.plan.plan import levels_of
 
 UNDETERMINED = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
 UNFORESEEN = "No reading was registered for this outcome, so nothing is claimed."
 MAX_GROUPS = 100
-_LEFT_OUT = {"juror": 10, "cluster": 12}
+_MOST_LEVELS_LEFT_OUT = {"juror": 10, "cluster": 12}
 _PREDICTED = {True: "held", False: "falsified", None: "untested"}
 
 
 def marks(jurors: Collection[BaseJuror], unregistered: bool) -> list[str]:
     found = {juror.label for juror in jurors}
-    return [mark for mark in (SIMULATED, IMPORTED) if mark in found] + [UNREGISTERED] * unregistered
+    labels = [mark for mark in (SIMULATED, IMPORTED) if mark in found]
+    return [*labels, UNREGISTERED] if unregistered else labels
 
 
-def _as_decided(figures: Json, outcome: Outcome) -> Json:
-    """A winner or a dose is a verdict, so a program must not find one beside an outcome that gives none."""
-    return figures if outcome else figures | {key: None for key in ("winner", "lowest") if key in figures}
+def _as_decided(figures: Figures, outcome: Outcome) -> Figures:
+    """A program must not find a winner or a dose beside an outcome that gives none."""
+    if not outcome and isinstance(figures, RankingFigures):
+        return replace(figures, winner=None)
+    if not outcome and isinstance(figures, DoseLadderFigures):
+        return replace(figures, lowest=None)
+    return figures
 
 
 class Conclusions:
+    """The outcome of every finding and claim once the gates have acted, and the results that follow."""
+
     def __init__(
         self, ballots: Ballots, registered: "Conclusions | None" = None, withdrawn: Collection[str] = ()
     ) -> None:
@@ -53,147 +77,145 @@ class Conclusions:
         self.blocked |= dict.fromkeys(self.withheld, "withheld") | dict.fromkeys(withdrawn, "withdrawn")
         self.outcomes = with_claims(self.design, raw, self.blocked)
 
-    def to_json(self) -> Json:
+    def concluded(self) -> Concluded:
         design = self.design
-        findings = {name: self._finding(name) for name in self.findings.statistics}
-        return {
-            "arms": {name: self._arm(name) for name in design.arms},
-            "findings": findings,
-            "claims": {name: self._claim(name) for name in design.claims},
-            "gates": {
-                name: {"state": self.gates.states[name], **gate.model_dump(exclude={"if_undetermined"})}
+        return Concluded(
+            arms={name: self._arm(name) for name in design.arms},
+            findings={name: self._finding(name) for name in self.findings.statistics},
+            claims={name: self._claim(name) for name in design.claims},
+            gates={
+                name: GateResult(self.gates.states[name], gate.requires, gate.otherwise, gate.figures, gate.text)
                 for name, gate in design.gates.items()
             },
-            "readings": self._readings(),
-            "predictions": {
-                name: {"outcome": _PREDICTED[joined(each, self.outcomes)], "text": each.text, "basis": each.basis}
+            readings={each.topic: self._reading(each.topic) for each in design.readings.values()},
+            predictions={
+                name: PredictionResult(_PREDICTED[joined(each, self.outcomes)], each.text, each.basis)
                 for name, each in design.predictions.items()
             },
-            "families": self._families(),
-            "sensitivity": {name: self._without(each.without) for name, each in design.sensitivity.items()},
-            "leave_one_out": {
-                name: {level: self._without({name: [level]}) for level in levels}
-                for name, most in _LEFT_OUT.items()
-                if 1 < len(levels := self.plan.levels(name)) <= most
-            },
-            "cards": self._cards(findings),
-            "people": agreement_with_people(self.ballots),
-        }
+        )
 
     def _labels(self, figures: list[str], jurors: Collection[str]) -> list[str]:
         gated = {label for figure in figures for label in self.gates.labels(figure)}
         return marks([self.design.jurors[juror] for juror in jurors], self.unregistered) + sorted(gated)
 
-    def _arm(self, name: str) -> Json:
-        jurors = self.design.arms[name].jurors or self.design.jurors
-        head = {"role": self.design.role(name), "labels": self._labels([f"arms.{name}"], jurors)}
+    def _arm(self, name: str) -> ArmResult:
+        role = self.design.role(name)
+        labels = self._labels([f"arms.{name}"], self.design.arms[name].jurors or self.design.jurors)
         if gate := self.withheld.get(f"arms.{name}"):
-            return head | {"withheld": gate, "votes": None, "units": None, "jurors": None}
-        return head | arm_tally(Selection(self.plan, {"arm": [name]}, addenda=self.unregistered), self.ballots)
+            return ArmResult(role, labels, WithheldArm(gate))
+        selection = Selection(self.plan, {"arm": [name]}, addenda=self.unregistered)
+        return ArmResult(role, labels, arm_tally(selection, self.ballots))
 
     def _reason(self, name: str) -> str | None:
+        """Why a finding or a claim is undetermined."""
         if self.outcomes[name] is not None:
             return None
-        waiting = INCOMPLETE if self.waiting.intersection(self.design.findings_under(name)) else None
-        return self.blocked.get(name) or waiting or self.findings.undecidable.get(name) or "open"
+        if name in self.blocked:
+            return self.blocked[name]
+        if self.waiting.intersection(self.design.findings_under(name)):
+            return "incomplete"
+        return self.findings.undecidable.get(name, "open")
 
-    def _finding(self, name: str) -> Json:
-        finding, statistic = self.design.findings[name], self.findings.statistics[name]
-        head = {
-            "outcome": WORDS[self.outcomes[name]],
-            "reason": self._reason(name),
-            "test": finding.test,
-            "about": finding.about,
-            "labels": self._labels([name], self.findings.touched(name, "juror")),
-        }
-        if name in self.withheld or name in self.waiting:
-            return head | {"withheld": self.withheld.get(name), "p": None, "value": None}
-        ballots, exclude = self.ballots, self.findings.excludes(name)
-        void = sum(ballots.votes[at] is None for at in statistic.positions)
-        figures: Json = {"votes": len(statistic.positions), "void": void}
-        figures |= _as_decided(statistic.figures(ballots, exclude), self.outcomes[name])
-        if adjusted := self.findings.adjusted(ballots, self.waiting).get(name):
-            figures |= fractions(p_adjusted=adjusted[1])
+    def _finding(self, name: str) -> FindingResult:
+        finding, shown = self.design.findings[name], name not in self.withheld and name not in self.waiting
+        return FindingResult(
+            outcome=WORDS[self.outcomes[name]],
+            reason=self._reason(name),
+            test=finding.test,
+            about=finding.about,
+            labels=self._labels([name], self.findings.touched(name, "juror")),
+            detail=self._measured(name) if shown else UnshownFinding(self.withheld.get(name)),
+        )
+
+    def _measured(self, name: str) -> Measured:
+        ballots, statistic, exclude = self.ballots, self.findings.statistics[name], self.findings.excludes(name)
+        adjusted, bounded = self.findings.adjusted(ballots, self.waiting).get(name), None
         if exclude:
-            figures["bounded"] = WORDS[
-                None if name in self.blocked else self.findings.decide(ballots, bound=True)[name]
-            ]
-        groups = {"+".join(factors): self._groups(name, factors) for factors in finding.by}
-        return head | figures | statistic.context(ballots) | {"groups": groups}
+            bounded = WORDS[None if name in self.blocked else self.findings.decide(ballots, bound=True)[name]]
+        return Measured(
+            votes=len(statistic.positions),
+            void=sum(ballots.votes[at] is None for at in statistic.positions),
+            figures=_as_decided(statistic.figures(ballots, exclude), self.outcomes[name]),
+            p_adjusted=adjusted.largest if adjusted else None,
+            bounded=bounded,
+            context=statistic.context(ballots),
+            groups={"+".join(factors): self._groups(name, factors) for factors in self.design.findings[name].by},
+        )
 
-    def _groups(self, name: str, factors: list[str]) -> Json:
+    def _groups(self, name: str, factors: list[str]) -> dict[str, Group]:
         """The finding on each part of its votes alone, with no correction. No claim rests on these."""
         finding, exclude = self.design.findings[name], self.findings.excludes(name)
         calls = (self.plan.calls[at] for at in self.findings.selection(name).positions())
         levels = dict.fromkeys(level for call in calls for level in product(*[levels_of(call, f) for f in factors]))
+        if len(levels) > MAX_GROUPS:
+            return {}
         decides = name not in self.findings.undecidable and name not in self.blocked and finding.test != "count"
         groups = {}
-        for level in levels if len(levels) <= MAX_GROUPS else ():
+        for level in levels:
             part = self.findings.bind(name, {each: [value] for each, value in zip(factors, level, strict=True)})
             if part.positions:
-                outcome = (
-                    part.outcome(self.ballots, exclude)
-                    if decides and not (exclude and part.mostly_void(self.ballots))
-                    else None
-                )
-                groups["+".join(level)] = {
-                    "outcome": WORDS[outcome],
-                    **_as_decided(part.figures(self.ballots, exclude), outcome),
-                }
+                too_few = exclude and part.mostly_void(self.ballots)
+                outcome = part.outcome(self.ballots, exclude) if decides and not too_few else None
+                figures = _as_decided(part.figures(self.ballots, exclude), outcome)
+                groups["+".join(level)] = Group(WORDS[outcome], figures)
         return groups
 
-    def _claim(self, name: str) -> Json:
+    def _claim(self, name: str) -> ClaimResult:
         claim, under = self.design.claims[name], self.design.findings_under(name)
         jurors = {juror for finding in under for juror in self.findings.touched(finding, "juror")}
-        return {
-            "outcome": WORDS[self.outcomes[name]],
-            "reason": self._reason(name),
-            "text": claim.text,
-            "scope": claim.scope,
-            "labels": self._labels(self.design.names_under(name), jurors),
-        }
+        labels = self._labels(self.design.names_under(name), jurors)
+        return ClaimResult(WORDS[self.outcomes[name]], self._reason(name), claim.text, claim.scope, labels)
 
-    def _readings(self) -> Json:
-        readings: Json = {}
-        for topic in dict.fromkeys(each.topic for each in self.design.readings.values()):
-            on_topic = {name: each for name, each in self.design.readings.items() if each.topic == topic}
-            outcomes: dict[str, Outcome] = {name: joined(each, self.outcomes) for name, each in on_topic.items()}
-            held = [name for name, outcome in outcomes.items() if outcome]
-            default = UNDETERMINED if None in outcomes.values() else UNFORESEEN
-            readings[topic] = {"names": held, "text": " ".join(on_topic[name].text for name in held) or default}
-        return readings
+    def _reading(self, topic: str) -> ReadingResult:
+        on_topic = {name: each for name, each in self.design.readings.items() if each.topic == topic}
+        outcomes = {name: joined(each, self.outcomes) for name, each in on_topic.items()}
+        held = [name for name, outcome in outcomes.items() if outcome]
+        default = UNDETERMINED if None in outcomes.values() else UNFORESEEN
+        return ReadingResult(held, " ".join(on_topic[name].text for name in held) or default)
 
-    def _families(self) -> Json:
+    def families(self) -> dict[str, FamilyResult]:
         members: dict[str, dict[str, Fraction]] = {}
         for name, statistic in self.findings.statistics.items():
             finding = self.design.findings[name]
-            if isinstance(finding, CountRule) and isinstance(statistic, Count) and finding.family:
+            if isinstance(finding, CountRule) and isinstance(statistic, CountRuleStatistic) and finding.family:
                 members.setdefault(finding.family, {})[name] = statistic.null()
         return {
-            family: {"findings": list(nulls)}
-            | fractions(
+            family: FamilyResult(
+                findings=list(nulls),
                 bonferroni=min(Fraction(1), sum(nulls.values(), Fraction(0))),
                 independent=1 - prod((1 - null for null in nulls.values()), start=Fraction(1)),
             )
             for family, nulls in members.items()
         }
 
-    def _without(self, votes: Where) -> Json:
+    def sensitivity(self) -> dict[str, dict[str, str]]:
+        return {name: self._without(each.without) for name, each in self.design.sensitivity.items()}
+
+    def leave_one_out(self) -> dict[str, dict[str, dict[str, str]]]:
+        return {
+            factor: {level: self._without({factor: [level]}) for level in self.plan.levels(factor)}
+            for factor, most in _MOST_LEVELS_LEFT_OUT.items()
+            if 1 < len(self.plan.levels(factor)) <= most
+        }
+
+    def _without(self, votes: Where) -> dict[str, str]:
         findings = Findings(self.plan, votes, addenda=self.unregistered)
         outcomes = with_claims(self.design, findings.decide(self.ballots), {*self.blocked, *self.waiting})
         return {name: WORDS[outcome] for name, outcome in outcomes.items()}
 
-    def _cards(self, findings: Json) -> Json:
+    def cards(self, findings: dict[str, FindingResult]) -> dict[str, CardResult]:
         if not (card := self.design.card):
             return {}
 
-        def outcome(name: str, juror: str) -> object:
-            return findings.get(name, {}).get("groups", {}).get("juror", {}).get(juror, {}).get("outcome")
+        def outcome(name: str, juror: str) -> str | None:
+            measured = findings[name].measured if name in findings else None
+            group = measured.groups["juror"].get(juror) if measured else None
+            return group.outcome if group else None
 
         return {
-            juror: {
-                "flaws": [name for name in card.wants if outcome(name, juror) == "fails"]
+            juror: CardResult(
+                [name for name in card.wants if outcome(name, juror) == "fails"]
                 + [name for name in card.fears if outcome(name, juror) == "holds"]
-            }
+            )
             for juror in self.design.jurors
         }

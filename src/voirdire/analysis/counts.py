@@ -1,14 +1,14 @@
 """Count rules as findings."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.selection import Measure, Selection
+from voirdire.analysis.figures import CountRuleChances, CountRuleFigures, UnitCounts
+from voirdire.analysis.measure import Measure
+from voirdire.analysis.selection import Selection
 from voirdire.analysis.statistic import Outcome, Statistic
 from voirdire.design.findings import CountRule
 from voirdire.errors import BadInput
-from voirdire.exact import Json, fraction, fractions
 from voirdire.stats.intervals import clopper_pearson
 from voirdire.stats.rules import MAX_UNITS, ONE_COIN, TWO_COINS, Panel, Rule, firing, law
 
@@ -17,7 +17,9 @@ POWER_AGAINST = Fraction(1, 20)
 MAX_CORRELATED_UNITS = 40
 
 
-class Count(Statistic):
+class CountRuleStatistic(Statistic):
+    """Holds the numbers of units for and against to a rule."""
+
     def __init__(self, finding: CountRule, selection: Selection) -> None:
         self.measure = Measure(selection, finding.sense, finding.toward, "unit")
         self.positions = self.measure.positions()
@@ -32,24 +34,26 @@ class Count(Statistic):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         units = self.measure.observe(ballots)
         if not units.void:
-            return self.panel.verdicts(units.low)[0]
+            return self.panel.firings(units.low)[0]
         if exclude:
             known = units.known()
-            panel = Panel([self.rule], [self.panel.seats[at] for at in known])
-            return panel.verdicts([units.low[at] for at in known])[0]
+            panel = Panel([self.rule], [self.panel.owners[at] for at in known])
+            return panel.firings([units.low[at] for at in known])[0]
         possible = self.panel.possible(units.low, units.high)
         return possible.pop()[0] if len(possible) == 1 else None
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+    def figures(self, ballots: Ballots, exclude: bool) -> CountRuleFigures:
         units = self.measure.observe(ballots)
         scores = [units.low[at] for at in units.known()]
-        return {"units": unit_counts(scores, len(units.low)), "interval": clopper_pearson(scores.count(1), len(scores))}
+        return CountRuleFigures(UnitCounts.of(scores, len(units.low)), clopper_pearson(scores.count(1), len(scores)))
 
-    def context(self, ballots: Ballots) -> Json:
-        power = (firing(self.panel.chances([law(plus, POWER_AGAINST)] * len(self.votes))) for plus in POWER_FOR)
-        return fractions(null=self.null(), null_clustered=self.null_with_taste("cluster", Fraction(1))) | {
-            "power": {str(float(plus)): fraction(chance) for plus, chance in zip(POWER_FOR, power, strict=True)}
-        }
+    def context(self, ballots: Ballots) -> CountRuleChances:
+        power = {str(float(plus)): self.power(plus) for plus in POWER_FOR}
+        return CountRuleChances(self.null(), self.null_with_taste("cluster", Fraction(1)), power)
+
+    def power(self, plus: Fraction) -> Fraction:
+        """The chance that it holds if each unit is in favour with this chance, and a few go against."""
+        return firing(self.panel.chances([law(plus, POWER_AGAINST)] * len(self.votes)))
 
     def null(self) -> Fraction:
         """The chance that it holds if every vote is a fair coin. A juror that is blind to order has one vote a unit."""
@@ -60,12 +64,3 @@ class Count(Statistic):
             return None
         clusters = [call.juror if within == "juror" else call.item.cluster for call in self.measure.anchors]
         return firing(self.panel.chances_with_taste(clusters, self.votes, correlation))
-
-
-def unit_counts(known: Sequence[int], units: int) -> Json:
-    return {
-        "for": known.count(1),
-        "against": known.count(-1),
-        "split": known.count(0),
-        "incomplete": units - len(known),
-    }

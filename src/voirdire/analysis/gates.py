@@ -4,30 +4,46 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.findings import Findings, with_claims
+from voirdire.analysis.claims import with_claims
+from voirdire.analysis.findings import Findings
 from voirdire.analysis.statistic import Outcome
 from voirdire.design.model import Design
 
 PASSED, FAILED, PENDING = "passed", "failed", "pending"
+HALTING = ("stop", "void")
 
 
 @dataclass(frozen=True)
 class Gates:
+    """The state of each of a design's gates."""
+
     design: Design
     states: dict[str, str]
+    stages: dict[str, set[str]]
+    """The stages on which each gate rests."""
 
     @classmethod
     def decide(cls, findings: Findings, ballots: Ballots, outcomes: Mapping[str, Outcome] | None = None) -> "Gates":
         design, waiting = findings.design, findings.incomplete(ballots)
         decided = with_claims(design, findings.decide(ballots) if outcomes is None else outcomes)
-        states = {}
+        states, stages = {}, {}
         for name, gate in design.gates.items():
-            outcome = decided[gate.requires]
-            if outcome is None and waiting.intersection(design.findings_under(gate.requires)):
+            outcome, under = decided[gate.requires], design.findings_under(gate.requires)
+            stages[name] = {stage for finding in under for stage in findings.stages(finding)}
+            if outcome is not None:
+                states[name] = PASSED if outcome else FAILED
+            elif waiting.intersection(under):
                 states[name] = PENDING
             else:
-                states[name] = PASSED if outcome or (outcome is None and gate.if_undetermined == "pass") else FAILED
-        return cls(design, states)
+                states[name] = PASSED if gate.if_undetermined == "pass" else FAILED
+        return cls(design, states, stages)
+
+    def holds_back(self, earlier: Collection[str]) -> bool:
+        """Whether a gate that could stop the run is pending, and rests on these stages alone."""
+        return any(
+            state == PENDING and self.design.gates[name].otherwise in HALTING and self.stages[name].issubset(earlier)
+            for name, state in self.states.items()
+        )
 
     def failed(self, *consequences: str) -> list[str]:
         gates = self.design.gates

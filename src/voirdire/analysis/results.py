@@ -1,139 +1,233 @@
-"""`results.json`, derived from the record alone."""
+"""The shape of `results.json`. `docs/formats.md` defines every key."""
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
 
-from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.conclusions import Conclusions, marks
-from voirdire.analysis.spend import spend
-from voirdire.design.model import Design
-from voirdire.exact import FORMAT, Json
-from voirdire.materials.build import without_texts
-from voirdire.record.history import FAILED, History
-from voirdire.record.registration import Version, signature, superseded
-
-_CONCLUDED = ("findings", "claims", "gates", "readings", "predictions", "arms")
-_DERIVED = ("gates", "readings", "predictions", "families", "sensitivity", "leave_one_out", "cards")
-_KEPT = ("outcome", "reason", "test", "about", "labels", "text", "scope", "role")
-_NOTHING_SHOWN = {"withdrawn": True, "votes": None, "units": None, "jurors": None, "p": None, "value": None}
+from voirdire.analysis.figures import Context, Figures
+from voirdire.analysis.spend import Spend
+from voirdire.analysis.tallies import AgreementWithPeople, ArmTally
+from voirdire.design.problem import Problem
+from voirdire.materials.log import MaterialsSummary
+from voirdire.record.events import Capped, Critiqued, Failure, KeyAudited, Reanalysed, Registered, Sealed
+from voirdire.serial import inline, optional
 
 
 @dataclass(frozen=True)
-class Analysed:
-    """The results, and what a report needs to lead from a figure down to its votes."""
+class Group:
+    """A finding on one part of its votes alone."""
 
-    results: Json
-    registered: Conclusions
-    current: Conclusions
-
-    @cached_property
-    def registered_calls(self) -> set[str]:
-        plan = self.registered.plan
-        return {call.id for call in plan.calls if call.stage not in plan.design.addenda}
+    outcome: str
+    figures: Figures = inline()
 
 
-def analyse(history: History, version: Version) -> Analysed:
-    withdrawals = [each for event in history.since("withdrawn", "reanalysed") for each in event["values"]]
-    first = superseded(history) or version
-    design = first.plan.design
-    paths = [each["path"] for each in withdrawals]
-    withdrawn = [name for path in paths for name in _conclusions_at(path, design)]
-    ballots = Ballots.read(version.plan, history)
-    registered = Conclusions(ballots if first is version else Ballots.read(first.plan, history), withdrawn=withdrawn)
-    concluded = registered.to_json()
-    later = version.plan.design
-    post_hoc = later.addenda or any(finding.addendum for finding in later.findings.values()) or first is not version
-    current = Conclusions(ballots, registered, withdrawn) if post_hoc else registered
-    added = _added(concluded, current.to_json()) if post_hoc else None
-    results: Json = {
-        "format": FORMAT,
-        "status": _status(registered, current),
-        "title": design.title,
-        "question": design.question or design.title,
-        "signature": first.signature,
-        "labels": marks([*design.jurors.values(), *later.jurors.values()], added is not None),
-        "record": {"events": history.count, "head": history.head},
-        "spend": spend(history),
-        "stages": stages(ballots),
-        **concluded,
-        "unregistered": added,
-        "withdrawn": withdrawals,
-        "notes": _notes(history, first, registered.ballots),
-    }
-    for name, gate in design.gates.items():
-        if {gate.requires, *design.findings_under(gate.requires)}.intersection(withdrawn):
-            results["gates"][name]["state"] = "withdrawn"
-    for path in paths:
-        _withdraw(results, path)
-    return Analysed(results, registered, current)
+@dataclass(frozen=True, kw_only=True)
+class Measured:
+    """All that is shown of a finding that is neither withheld, waiting nor withdrawn."""
+
+    votes: int
+    void: int
+    figures: Figures = inline()
+    p_adjusted: Fraction | None = optional()
+    bounded: str | None = optional()
+    context: Context | None = inline()
+    groups: dict[str, dict[str, Group]]
 
 
-def stages(ballots: Ballots) -> Json:
-    owed = Counter(ballots.plan.calls[at].stage for at in ballots.owed)
-    return {name: {"calls": len(calls), "owed": owed[name]} for name, calls in ballots.plan.stages.items()}
+@dataclass(frozen=True)
+class UnshownFinding:
+    """In place of the figures of a finding that a gate withholds, or that waits for a stage."""
+
+    withheld: str | None
+    p: None = None
+    value: None = None
 
 
-def _status(registered: Conclusions, current: Conclusions) -> str:
-    if registered.gates.failed("void"):
-        return "void"
-    if registered.gates.failed("stop") or current.gates.failed("stop", "void"):
-        return "stopped"
-    return "incomplete" if current.ballots.owed else "complete"
+@dataclass(frozen=True)
+class WithheldArm:
+    withheld: str
+    votes: None = None
+    units: None = None
+    jurors: None = None
 
 
-def _added(registered: Json, current: Json) -> Json | None:
-    """What the latest version, on all votes, says that the registered analysis does not."""
+@dataclass(frozen=True)
+class WithdrawnEntry:
+    """In place of the figures of a finding, a claim or an arm in which a value did not reproduce."""
 
-    def unlabelled(entry: Json | None) -> Json:
-        return {key: value for key, value in (entry or {}).items() if key != "labels"}
-
-    added = {
-        table: {n: e for n, e in current[table].items() if unlabelled(e) != unlabelled(registered[table].get(n))}
-        for table in _CONCLUDED
-    }
-    return added if any(added.values()) else None
-
-
-def _conclusions_at(path: list[Any], design: Design) -> list[str]:
-    """The findings and claims that a withdrawn path covers."""
-    tables = {"findings": list(design.findings), "claims": list(design.claims)}
-    return [name for table, names in tables.items() for name in names if path[:2] in ([], [table], [table, name])]
+    withdrawn: bool = True
+    votes: None = None
+    units: None = None
+    jurors: None = None
+    p: None = None
+    value: None = None
 
 
-def _withdraw(results: Json, path: list[Any]) -> None:
-    """Takes out the whole entry in which a value did not reproduce. The empty path stands for every entry."""
-    for table in path[:1] or list(results):
-        entries: Any = results.get(table)
-        if table == "spend":
-            results[table] = entries | {"usd": None, "assumed_usd": None, "stages": {}, "jurors": {}}
-        elif table in ("unregistered", "people"):
-            results[table] = None
-        elif table in ("findings", "claims", "arms"):
-            for name in entries.keys() & (path[1:2] or entries):
-                entries[name] = {key: entries[name][key] for key in _KEPT if key in entries[name]} | _NOTHING_SHOWN
-        elif table in _DERIVED and path:
-            results[table] = {name: entry for name, entry in entries.items() if path[1:2] not in ([name], [])}
+@dataclass(frozen=True)
+class Decision:
+    """The outcome of a finding or a claim and, if that is undetermined, why."""
+
+    outcome: str
+    reason: str | None
+
+    @property
+    def outcome_word(self) -> str:
+        """The reason stands for the outcome where it says more."""
+        if self.reason in ("withheld", "withdrawn"):
+            return self.reason.upper()
+        return self.reason if self.reason in ("descriptive", "comparator") else self.outcome
 
 
-def _notes(history: History, version: Version, ballots: Ballots) -> Json:
+@dataclass(frozen=True)
+class FindingResult(Decision):
+    test: str
+    about: str
+    labels: list[str]
+    detail: Measured | UnshownFinding | WithdrawnEntry = inline()
+
+    @property
+    def measured(self) -> Measured | None:
+        return self.detail if isinstance(self.detail, Measured) else None
+
+
+@dataclass(frozen=True)
+class ClaimResult(Decision):
+    text: str
+    scope: str
+    labels: list[str]
+    detail: WithdrawnEntry | None = inline(default=None)
+
+
+@dataclass(frozen=True)
+class ArmResult:
+    role: str
+    labels: list[str]
+    detail: ArmTally | WithheldArm | WithdrawnEntry = inline()
+
+    @property
+    def tally(self) -> ArmTally | None:
+        return self.detail if isinstance(self.detail, ArmTally) else None
+
+
+@dataclass(frozen=True)
+class GateResult:
+    state: str
+    requires: str
+    otherwise: str
+    figures: list[str]
+    text: str
+
+
+@dataclass(frozen=True)
+class ReadingResult:
+    """The readings that hold on one topic."""
+
+    names: list[str]
+    text: str
+
+
+@dataclass(frozen=True)
+class PredictionResult:
+    outcome: str
+    text: str
+    basis: str
+
+
+@dataclass(frozen=True)
+class FamilyResult:
+    """The chance that any of a family of count rules holds by luck."""
+
+    findings: list[str]
+    bonferroni: Fraction
+    independent: Fraction
+
+
+@dataclass(frozen=True)
+class CardResult:
+    flaws: list[str]
+
+
+@dataclass(frozen=True)
+class Concluded:
+    """What one version of a design concludes."""
+
+    arms: dict[str, ArmResult]
+    findings: dict[str, FindingResult]
+    claims: dict[str, ClaimResult]
+    gates: dict[str, GateResult]
+    readings: dict[str, ReadingResult]
+    predictions: dict[str, PredictionResult]
+
+    @property
+    def decisions(self) -> dict[str, FindingResult | ClaimResult]:
+        return {**self.findings, **self.claims}
+
+    @property
+    def headlines(self) -> Mapping[str, FindingResult | ClaimResult]:
+        """The claims or, without any, the findings."""
+        return self.claims or self.findings
+
+
+@dataclass(frozen=True)
+class RecordHead:
+    """The events from which results are derived."""
+
+    events: int
+    head: str
+
+
+@dataclass(frozen=True)
+class StageCount:
+    calls: int
+    owed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegisteredStep:
+    """A registration as the history gives it."""
+
+    event: Registered = inline(without=("manifest", "parts"))
+    signature: str
+
+
+Step = Sealed | Critiqued | RegisteredStep | Reanalysed
+
+
+@dataclass(frozen=True)
+class Notes:
     """What is stated and not computed. It is the registered version's, so no later amendment can drop a limitation."""
-    design = version.plan.design
-    closing = (
-        history.closing(call.id) for call, vote in zip(version.plan.calls, ballots.votes, strict=True) if vote is None
-    )
-    return {
-        **design.model_dump(mode="json", include={"evaluates", "parent", "limitations", "threats"}),
-        "problems": version.problems,
-        "history": [_step(event) for event in history.of_kind("sealed", "critiqued", "registered", "reanalysed")],
-        "key_audits": history.of_kind("audited"),
-        "caps": history.of_kind("capped"),
-        "void_reasons": dict(Counter(each.reason for each in closing if each and each.state == FAILED)),
-        "materials": without_texts(version.plan.materials),
-    }
+
+    evaluates: str
+    parent: str | None
+    limitations: list[str]
+    threats: dict[str, str]
+    problems: list[Problem]
+    history: list[Step]
+    key_audits: list[KeyAudited]
+    caps: list[Capped]
+    void_reasons: dict[str | None, int]
+    materials: MaterialsSummary
 
 
-def _step(event: Json) -> Json:
-    shown = {key: value for key, value in event.items() if key not in ("manifest", "parts")}
-    return shown | ({"signature": signature(event)} if event["kind"] == "registered" else {})
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """The whole of `results.json`."""
+
+    format: int
+    status: str
+    title: str
+    question: str
+    signature: str
+    labels: list[str]
+    record: RecordHead
+    spend: Spend
+    stages: dict[str, StageCount]
+    registered: Concluded = inline()
+    families: dict[str, FamilyResult]
+    sensitivity: dict[str, dict[str, str]]
+    leave_one_out: dict[str, dict[str, dict[str, str]]]
+    cards: dict[str, CardResult]
+    people: AgreementWithPeople | None
+    unregistered: Concluded | None
+    withdrawn: list[Failure] = field(default_factory=list)
+    notes: Notes

@@ -1,29 +1,24 @@
 """Findings that are a series of sign-flip tests: the dose ladder and the ranking."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.figures import DoseLadderFigures, RankedPair, RankingFigures
 from voirdire.analysis.selection import Selection, voting
-from voirdire.analysis.significance import SignFlip
+from voirdire.analysis.significance import SignTestStatistic
 from voirdire.analysis.statistic import Outcome, Statistic
 from voirdire.design.base import Where
 from voirdire.design.findings import DoseLadder, Ranking, SignTest, Tested
-from voirdire.exact import Json, fractions
 from voirdire.stats.signs import holm
 
-_SHOWN = ("p", "positive", "negative", "ties", "effect", "effect_interval", "exact")
 
-
-def _sign_flip(finding: Tested, selection: Selection, where: Where, direction: str = "greater") -> SignFlip:
+def _sign_flip(finding: Tested, selection: Selection, where: Where, direction: str = "greater") -> SignTestStatistic:
     keys = finding.model_dump(include={"alpha", "sense", "toward"}) | {"test": "sign-flip", "direction": direction}
-    return SignFlip(SignTest.model_validate(keys), selection.changed(where))
+    return SignTestStatistic(SignTest.model_validate(keys), selection.changed(where))
 
 
-def _brief(test: SignFlip, ballots: Ballots, exclude: bool) -> Json:
-    return {key: value for key, value in test.figures(ballots, exclude).items() if key in _SHOWN}
-
-
-class Ladder(Statistic):
+class DoseLadderStatistic(Statistic):
     """Testing from the highest dose down, and stopping at the first failure, needs no correction."""
 
     def __init__(self, finding: DoseLadder, selection: Selection) -> None:
@@ -33,16 +28,27 @@ class Ladder(Statistic):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         return next(iter(self.tests.values())).outcome(ballots, exclude)
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+    def figures(self, ballots: Ballots, exclude: bool) -> DoseLadderFigures:
         lowest = None
         for arm, test in self.tests.items():
             if not test.outcome(ballots, exclude):
                 break
             lowest = arm
-        return {"lowest": lowest, "doses": {arm: _brief(test, ballots, exclude) for arm, test in self.tests.items()}}
+        return DoseLadderFigures(
+            lowest, {arm: test.figures(ballots, exclude).brief() for arm, test in self.tests.items()}
+        )
 
 
-class League(Statistic):
+class Standings(NamedTuple):
+    """Holm's p for each pair of candidates, and each (winner, loser) that follows."""
+
+    p_adjusted: list[Fraction]
+    wins: set[tuple[str, str]]
+
+
+class RankingStatistic(Statistic):
+    """Tests every pair of candidates that met, and looks for one that beats all."""
+
     def __init__(self, finding: Ranking, selection: Selection) -> None:
         self.alpha = Fraction(finding.alpha)
         read = voting(selection, finding.sense, finding.toward).positions()
@@ -54,15 +60,20 @@ class League(Statistic):
         self.candidates = list(dict.fromkeys(name for pair in pairs for name in pair))
         self.positions = sorted(at for test in self.tests.values() for at in test.positions)
 
-    def _standings(self, ballots: Ballots, exclude: bool, bound: int) -> tuple[list[Fraction], set[tuple[str, str]]]:
-        """The adjusted p-values and who beats whom, at the smallest (0) or the largest (1) p."""
-        adjusted = holm([test.p_range(ballots, exclude)[bound] for test in self.tests.values()])
-        return adjusted, {
-            win
-            for (pair, test), p in zip(self.tests.items(), adjusted, strict=True)
-            for win, direction in ((pair, "greater"), (pair[::-1], "less"))
-            if p <= self.alpha and 2 * test.p_range(ballots, exclude, direction)[bound] <= self.alpha
-        }
+    def _standings(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> Standings:
+        """At the largest p that the void votes allow or, `at_best`, at the smallest."""
+
+        def p_of(test: SignTestStatistic, direction: str) -> Fraction:
+            p = test.p_range(ballots, exclude, direction)
+            return p.smallest if at_best else p.largest
+
+        adjusted, wins = holm([p_of(test, "either") for test in self.tests.values()]), set()
+        for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True):
+            if p <= self.alpha and 2 * p_of(test, "greater") <= self.alpha:
+                wins.add((text, rival))
+            if p <= self.alpha and 2 * p_of(test, "less") <= self.alpha:
+                wins.add((rival, text))
+        return Standings(adjusted, wins)
 
     def _unseparated(self, wins: set[tuple[str, str]]) -> list[str]:
         """The unbeaten, and all whom none of them beats. A loss to a loser does not separate one from the leaders."""
@@ -71,20 +82,20 @@ class League(Statistic):
         return [name for name in self.candidates if name not in behind]
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
-        _, wins = self._standings(ballots, exclude, 1)
+        wins = self._standings(ballots, exclude).wins
         if len(self._unseparated(wins)) == 1:
             return True
         if None not in ballots.votes or exclude:
             return False
-        _, possible = self._standings(ballots, exclude, 0)
+        possible = self._standings(ballots, exclude, at_best=True).wins
         sweeps = (all((one, other) in possible for other in self.candidates if other != one) for one in self.candidates)
         return None if possible != wins and any(sweeps) else False
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        adjusted, wins = self._standings(ballots, exclude, 1)
-        unseparated = self._unseparated(wins)
+    def figures(self, ballots: Ballots, exclude: bool) -> RankingFigures:
+        standings = self._standings(ballots, exclude)
+        unseparated = self._unseparated(standings.wins)
         pairs = [
-            {"text": text, "rival": rival, **_brief(test, ballots, exclude), **fractions(p_adjusted=p)}
-            for ((text, rival), test), p in zip(self.tests.items(), adjusted, strict=True)
+            RankedPair(text=text, rival=rival, test=test.figures(ballots, exclude).brief(), p_adjusted=p)
+            for ((text, rival), test), p in zip(self.tests.items(), standings.p_adjusted, strict=True)
         ]
-        return {"winner": unseparated[0] if len(unseparated) == 1 else None, "unseparated": unseparated, "pairs": pairs}
+        return RankingFigures(unseparated[0] if len(unseparated) == 1 else None, unseparated, pairs)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from math import lcm
 
-from voirdire.analysis.ballots import Ballots, Column
-from voirdire.analysis.selection import Measure, Selection, grouped
+from voirdire.analysis.ballots import Ballots, Column, sign
+from voirdire.analysis.figures import ContrastChecks, MarginTestFigures, PermutationTestFigures, SignTestFigures
+from voirdire.analysis.measure import Measure
+from voirdire.analysis.selection import Selection, grouped
 from voirdire.analysis.statistic import PRange, Test
 from voirdire.design.findings import Compared, MarginTest, PermutationTest, SignTest
 from voirdire.errors import BadInput
-from voirdire.exact import Json, fractions
-from voirdire.plan.plan import ORDERS, factor
+from voirdire.plan.plan import factor
 from voirdire.stats import margin
 from voirdire.stats.intervals import student
 from voirdire.stats.signs import MAX_PERMUTED, permutation, sign_flip, two_sided
@@ -23,7 +24,7 @@ def directed(direction: str, greater: Callable[[], PRange], less: Callable[[], P
     if direction != "either":
         return greater() if direction == "greater" else less()
     up, down = greater(), less()
-    return two_sided(up[0], down[0]), two_sided(up[1], down[1])
+    return PRange(two_sided(up.smallest, down.smallest), two_sided(up.largest, down.largest))
 
 
 def mean(values: Sequence[int]) -> Fraction | None:
@@ -39,7 +40,7 @@ def flip_range(low: Sequence[int], high: Sequence[int], direction: str) -> PRang
 
     def tail(best: Sequence[int], worst: Sequence[int]) -> PRange:
         smallest = sign_flip(best)
-        return smallest, smallest if low is high else sign_flip(worst)
+        return PRange(smallest, smallest if low is high else sign_flip(worst))
 
     return directed(direction, lambda: tail(high, low), lambda: tail(_negated(low), _negated(high)))
 
@@ -53,22 +54,25 @@ def cluster_totals(values: Sequence[int], clusters: list[list[int]]) -> list[int
 
 
 def without_voids(clusters: list[list[int]], observed: Column) -> list[list[int]]:
-    if not (void := observed.void):
+    if not observed.void:
         return clusters
-    return [kept for members in clusters if (kept := [at for at in members if not void[at]])]
+    kept = ([at for at in members if not observed.void[at]] for members in clusters)
+    return [members for members in kept if members]
 
 
 def cluster_range(observed: Column, clusters: list[list[int]], direction: str, exclude: bool, signs: bool) -> PRange:
     def totals(values: Sequence[int]) -> list[int]:
         found = cluster_totals(values, used) if len(used) < len(values) else list(values)
-        return [(total > 0) - (total < 0) for total in found] if signs else found
+        return list(map(sign, found)) if signs else found
 
     used = without_voids(clusters, observed) if exclude else clusters
     low = totals(observed.low)
     return flip_range(low, totals(observed.high) if observed.void and not exclude else low, direction)
 
 
-class SignFlip(Test):
+class SignTestStatistic(Test):
+    """The sign-flip test on clusters' totals, or the sign test on their signs."""
+
     def __init__(self, finding: SignTest, selection: Selection) -> None:
         self.finding, self.selection, self.alpha = finding, selection, Fraction(finding.alpha)
         self.measure = _measure(finding, selection)
@@ -83,34 +87,33 @@ class SignFlip(Test):
         signs, direction = self.finding.test == "sign", direction or self.finding.direction
         return cluster_range(self.measure.observe(ballots), self.clusters, direction, exclude, signs)
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        observed = self.measure.observe(ballots)
-        sums = [sum(observed.low[at] for at in members) for members in without_voids(self.clusters, observed)]
-        positive, negative = sum(total > 0 for total in sums), sum(total < 0 for total in sums)
+    def figures(self, ballots: Ballots, exclude: bool) -> SignTestFigures:
+        observed, p = self.measure.observe(ballots), self.p_range(ballots, exclude)
+        signs = [sign(sum(observed.low[at] for at in members)) for members in without_voids(self.clusters, observed)]
         by_cluster = without_voids(self._clusters("cluster"), observed)
         means = [Fraction(sum(observed.low[at] for at in members), len(members)) for members in by_cluster]
-        return {
-            **super().figures(ballots, exclude),
-            **fractions(p_two_sided=self.p_range(ballots, exclude, "either")[1]),
-            "positive": positive,
-            "negative": negative,
-            "ties": len(sums) - positive - negative,
-            "incomplete": len(observed.low) - len(observed.known()),
-            "unpaired": self.measure.unpaired,
-            **fractions(effect=sum(means, Fraction(0)) / len(means) if means else None),
-            "effect_interval": student(list(map(float, means))),
-        }
+        return SignTestFigures(
+            p=p.largest,
+            p_smallest=p.smallest,
+            p_two_sided=self.p_range(ballots, exclude, "either").largest,
+            positive=signs.count(1),
+            negative=signs.count(-1),
+            ties=signs.count(0),
+            incomplete=len(observed.low) - len(observed.known()),
+            unpaired=self.measure.unpaired,
+            effect=sum(means, Fraction(0)) / len(means) if means else None,
+            effect_interval=student(list(map(float, means))),
+        )
 
-    def context(self, ballots: Ballots) -> Json:
-        """What could explain a contrast other than a change of mind: one order, a drift to slot A, or more ties."""
+    def context(self, ballots: Ballots) -> ContrastChecks | None:
         finding, exclude = self.finding, self.finding.missing == "exclude"
         if not finding.minus:
-            return {}
+            return None
         clustered = cluster_range(
-            self.measure.observe(ballots), self._clusters("cluster"), finding.direction, exclude, False
+            self.measure.observe(ballots), self._clusters("cluster"), finding.direction, exclude, signs=False
         )
         votes = Measure(self.selection, finding.sense, finding.toward, "vote", finding.minus)
-        observed, slots = votes.observe(ballots), ballots.column(finding.sense, "first")
+        observed, slots = votes.observe(ballots), ballots.by_call(finding.sense, "first")
         known = observed.known()
 
         def change_in(value: int) -> Fraction | None:
@@ -118,16 +121,20 @@ class SignFlip(Test):
             changes = votes.combine(Column(indicator, indicator)).low
             return mean([changes[at] for at in known])
 
-        in_order = {o: mean([observed.low[at] for at in known if votes.anchors[at].order == o]) for o in ORDERS}
-        figures = fractions(p_clustered=clustered[1], first_slot_change=change_in(1), none_change=change_in(0))
-        return figures | {"effect_in_order": fractions(**in_order)}
+        in_order = {
+            order: mean([observed.low[at] for at in known if votes.anchors[at].order == order])
+            for order in ballots.plan.task.orders
+        }
+        return ContrastChecks(clustered.largest, change_in(1), change_in(0), in_order)
 
 
 def _measure(finding: Compared, selection: Selection) -> Measure:
     return Measure(selection, finding.sense, finding.toward, finding.level, finding.minus)
 
 
-class Permutation(Test):
+class PermutationTestStatistic(Test):
+    """The permutation test between two selections."""
+
     def __init__(self, finding: PermutationTest, selection: Selection) -> None:
         self.finding, self.alpha = finding, Fraction(finding.alpha)
         self.groups = _measure(finding, selection), _measure(finding, selection.changed(finding.versus))
@@ -144,14 +151,15 @@ class Permutation(Test):
 
         def tail(first: Column, second: Column) -> PRange:
             smallest = permutation(first.high, second.low)
-            return smallest, permutation(first.low, second.high) if first.void or second.void else smallest
+            return PRange(smallest, permutation(first.low, second.high) if first.void or second.void else smallest)
 
         return directed(self.finding.direction, lambda: tail(one, other), lambda: tail(other, one))
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
+    def figures(self, ballots: Ballots, exclude: bool) -> PermutationTestFigures:
         one, other = (column.low for column in self._observe(ballots, exclude=True))
         effect = Fraction(sum(one), len(one)) - Fraction(sum(other), len(other)) if one and other else None
-        return super().figures(ballots, exclude) | fractions(effect=effect) | {"sizes": [len(one), len(other)]}
+        p = self.p_range(ballots, exclude)
+        return PermutationTestFigures(p=p.largest, p_smallest=p.smallest, effect=effect, sizes=(len(one), len(other)))
 
 
 def _known(column: Column) -> Column:
@@ -159,7 +167,9 @@ def _known(column: Column) -> Column:
     return Column(values, values)
 
 
-class Margin(Test):
+class MarginTestStatistic(Test):
+    """The test that a lead lies within a margin, or above its negative."""
+
     def __init__(self, finding: MarginTest, selection: Selection) -> None:
         self.finding, self.alpha, self.margin = finding, Fraction(finding.alpha), Fraction(finding.margin)
         self.measure = Measure(selection, finding.sense, finding.toward, "unit", finding.minus)
@@ -168,7 +178,7 @@ class Margin(Test):
             raise BadInput(f"a test against a margin takes at most {margin.MAX_UNITS:,} units. Take a sample")
 
     def _observe(self, ballots: Ballots) -> Column:
-        units = ballots.column(*self.measure.reads)
+        units = self.measure.column(ballots)
         if self.finding.minus:
             units = Column([max(0, low) for low in units.low], [max(0, high) for high in units.high], units.void)
         return self.measure.combine(units)
@@ -181,19 +191,19 @@ class Margin(Test):
 
     def p_range(self, ballots: Ballots, exclude: bool) -> PRange:
         (smallest, _), (largest, _) = self._extremes(ballots, exclude)
-        return smallest, largest
+        return PRange(smallest, largest)
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        observed = self._observe(ballots)
+    def figures(self, ballots: Ballots, exclude: bool) -> MarginTestFigures:
+        observed, p = self._observe(ballots), self.p_range(ballots, exclude)
         values = _known(observed).low
-        rounded = {} if all(exact for _, exact in self._extremes(ballots, exclude)) else {"exact": False}
-        return {
-            **super().figures(ballots, exclude),
-            **rounded,
-            "positive": values.count(1),
-            "negative": values.count(-1),
-            "ties": values.count(0),
-            "incomplete": len(observed.low) - len(values),
-            **fractions(effect=mean(values)),
-            "effect_interval": student(values),
-        }
+        return MarginTestFigures(
+            p=p.largest,
+            p_smallest=p.smallest,
+            positive=values.count(1),
+            negative=values.count(-1),
+            ties=values.count(0),
+            incomplete=len(observed.low) - len(values),
+            effect=mean(values),
+            effect_interval=student(values),
+            exact=None if all(exact for _, exact in self._extremes(ballots, exclude)) else False,
+        )

@@ -2,16 +2,21 @@
 
 from abc import ABC, abstractmethod
 from fractions import Fraction
+from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.exact import Json, fractions
+from voirdire.analysis.figures import Context, Figures
 
 Outcome = bool | None
 """Holds, fails or undetermined."""
-PRange = tuple[Fraction, Fraction]
-"""The smallest and the largest p that the void votes allow."""
-
 WORDS = {True: "holds", False: "fails", None: "undetermined"}
+
+
+class PRange(NamedTuple):
+    """The p-values that the void votes allow."""
+
+    smallest: Fraction
+    largest: Fraction
 
 
 class Statistic(ABC):
@@ -24,20 +29,22 @@ class Statistic(ABC):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome: ...
 
     @abstractmethod
-    def figures(self, ballots: Ballots, exclude: bool) -> Json: ...
+    def figures(self, ballots: Ballots, exclude: bool) -> Figures: ...
 
     def mostly_void(self, ballots: Ballots) -> bool:
         """Leaving out so many votes could leave nothing, and no control may pass for that."""
-        return None in ballots.votes and 2 * sum(ballots.votes[at] is None for at in self.positions) >= len(
-            self.positions
-        )
+        if None not in ballots.votes:
+            return False
+        return 2 * sum(ballots.votes[at] is None for at in self.positions) >= len(self.positions)
 
-    def context(self, ballots: Ballots) -> Json:
+    def context(self, ballots: Ballots) -> Context | None:
         """Figures that stand beside the whole finding, and not beside each of its groups."""
-        return {}
+        return None
 
 
 class Test(Statistic):
+    """A statistic that is decided by a p-value."""
+
     alpha: Fraction
 
     @abstractmethod
@@ -46,10 +53,8 @@ class Test(Statistic):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         return significant(self.p_range(ballots, exclude), self.alpha)
 
-    def figures(self, ballots: Ballots, exclude: bool) -> Json:
-        smallest, largest = self.p_range(ballots, exclude)
-        return fractions(p=largest, p_smallest=smallest) | {"p_decimal": float(largest)}
-
 
 def significant(p: PRange, alpha: Fraction) -> Outcome:
-    return True if p[1] <= alpha else False if p[0] > alpha else None
+    if p.largest <= alpha:
+        return True
+    return False if p.smallest > alpha else None

@@ -1,84 +1,161 @@
 """The counts that are reported for every arm, whatever its findings."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
 from itertools import combinations
 
-from voirdire.analysis.ballots import VOTE_NAMES, Ballots
-from voirdire.analysis.bands import mean_drop, scored
-from voirdire.analysis.counts import unit_counts
+from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.figures import UnitCounts
+from voirdire.analysis.scores import mean_drop, scored
 from voirdire.analysis.selection import Selection, voting
-from voirdire.exact import Json, fractions
+from voirdire.materials.item import ItemKey
+from voirdire.plan.plan import Unit
+from voirdire.serial import inline, optional
 from voirdire.stats.agreement import fleiss_kappa
 
 _FEWEST_ITEMS_FOR_KAPPA = 4
 
 
-def arm_tally(arm: Selection, ballots: Ballots) -> Json:
-    def by(factor: str) -> Json:
+@dataclass(frozen=True)
+class VoteCounts:
+    text: int
+    rival: int
+    none: int
+    void: int
+
+
+@dataclass(frozen=True)
+class SlotCounts:
+    first: int
+    second: int
+
+
+@dataclass(frozen=True)
+class Flips:
+    """The units whose vote changed with the order."""
+
+    flipped: int
+    of: int
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Votes and units against the expected answers."""
+
+    right_votes: int
+    votes: int
+    right_units: int
+    units: int
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The counts of one selection of votes."""
+
+    votes: VoteCounts
+    units: UnitCounts
+    one_order: int
+    slots: SlotCounts
+    flips: Flips
+    drops: dict[str, Fraction]
+    accuracy: Accuracy | None = optional()
+
+
+@dataclass(frozen=True)
+class Sameness:
+    """On how many units jurors gave the same score."""
+
+    same: int
+    of: int
+
+
+@dataclass(frozen=True)
+class JurorPair(Sameness):
+    jurors: tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    kappa: Fraction | None
+    items: int
+    pairs: list[JurorPair]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmTally:
+    """An arm's counts: in all, and for each juror and condition."""
+
+    whole: Tally = inline()
+    jurors: dict[str, Tally]
+    conditions: dict[str, Tally]
+    agreement: Agreement | None
+
+
+@dataclass(frozen=True)
+class AgreementWithPeople:
+    among_people: Sameness
+    with_people: dict[str, Sameness]
+
+
+def arm_tally(arm: Selection, ballots: Ballots) -> ArmTally:
+    def by(factor: str) -> dict[str, Tally]:
         parts = {level: arm.changed({factor: [level]}) for level in arm.plan.levels(factor)}
         return {level: _tally(part, ballots) for level, part in parts.items() if part.positions()}
 
     conditions = by("condition") if len(arm.plan.design.conditions) > 1 else {}
-    return _tally(arm, ballots) | {
-        "jurors": by("juror"),
-        "conditions": conditions,
-        "agreement": _agreement(arm, ballots),
-    }
+    whole, agreement = _tally(arm, ballots), _agreement(arm, ballots)
+    return ArmTally(whole=whole, jurors=by("juror"), conditions=conditions, agreement=agreement)
 
 
-def _tally(selection: Selection, ballots: Ballots) -> Json:
-    plan, votes, other = selection.plan, ballots.votes, selection.plan.other_order
+def _tally(selection: Selection, ballots: Ballots) -> Tally:
+    plan, votes, scores = selection.plan, ballots.votes, ballots.by_unit()
     cast = [at for at in selection.positions() if at not in ballots.owed]
     counts = Counter(votes[at] for at in cast)
-    units = [
-        at for at in selection.units() if at not in ballots.owed or (other[at] >= 0 and other[at] not in ballots.owed)
-    ]
-    scores = ballots.column(level="unit")
-    whole = [at for at in units if not (scores.void and scores.void[at])]
+    begun = [unit for unit in selection.units() if not ballots.owed.issuperset(unit.calls)]
+    complete = [unit for unit in begun if not scores.is_void(unit.number)]
     sighted = {at for at in voting(selection, None, "first").positions() if votes[at] is not None}
     slots = Counter((votes[at] or 0) * plan.calls[at].slot_sign for at in sighted)
-    swapped = [at for at in whole if at in sighted]
+    swapped = [unit for unit in complete if unit.calls[0] in sighted]
     with_scores = scored(selection) if plan.design.task.senses else []
     drops = {sense: mean_drop(ballots, with_scores, sense, exclude=True) for sense in plan.design.task.senses}
-    tally = {
-        "votes": {name: counts[vote] for vote, name in VOTE_NAMES.items()},
-        "units": unit_counts([scores.low[at] for at in whole], len(units)),
-        "one_order": sum(other[at] < 0 for at in units),
-        "slots": {"first": slots[1], "second": slots[-1]},
-        "flips": {"flipped": sum(votes[at] != votes[other[at]] for at in swapped), "of": len(swapped)},
-        "drops": fractions(**{sense: span[0] for sense, span in drops.items() if span}),
-    }
-    expected = {at: answer for at in cast if (answer := plan.calls[at].item.expected) is not None}
-    if expected:
-        right = {at for at, answer in expected.items() if votes[at] == answer}
-        judged = [at for at in units if plan.calls[at].item.expected is not None]
-        right_units = sum(at in right and other[at] in right for at in judged)
-        tally["accuracy"] = {
-            "right_votes": len(right),
-            "votes": len(expected),
-            "right_units": right_units,
-            "units": len(judged),
-        }
-    return tally
+    return Tally(
+        votes=VoteCounts(text=counts[1], rival=counts[-1], none=counts[0], void=counts[None]),
+        units=UnitCounts.of([scores.low[unit.number] for unit in complete], len(begun)),
+        one_order=sum(not unit.has_every_order for unit in begun),
+        slots=SlotCounts(first=slots[1], second=slots[-1]),
+        flips=Flips(sum(len({votes[at] for at in unit.calls}) > 1 for unit in swapped), len(swapped)),
+        drops={sense: span.low for sense, span in drops.items() if span},
+        accuracy=_accuracy(cast, begun, ballots),
+    )
+
+
+def _accuracy(cast: list[int], begun: list[Unit], ballots: Ballots) -> Accuracy | None:
+    calls = ballots.plan.calls
+    if not (keyed := [at for at in cast if calls[at].item.expected is not None]):
+        return None
+    right = {at for at in keyed if ballots.votes[at] == calls[at].item.expected}
+    units = [unit for unit in begun if unit.item.expected is not None]
+    right_units = sum(unit.has_every_order and right.issuperset(unit.calls) for unit in units)
+    return Accuracy(len(right), len(keyed), right_units, len(units))
 
 
 def _unit_scores(selection: Selection, ballots: Ballots) -> list[dict[str, int]]:
-    """For each item under each condition, the score of every juror whose unit is whole."""
-    scores = ballots.column(level="unit")
-    items: defaultdict[object, dict[str, int]] = defaultdict(dict)
-    for at in selection.units():
-        call = selection.plan.calls[at]
-        if call.item.verdict is None and not (scores.void and scores.void[at]):
-            items[id(call.item), call.condition][call.juror] = scores.low[at]
+    """For each item under each condition, the score of every juror whose unit is complete."""
+    scores = ballots.by_unit()
+    items: defaultdict[tuple[ItemKey, str], dict[str, int]] = defaultdict(dict)
+    for unit in selection.units():
+        if unit.item.fixed_vote is None and not scores.is_void(unit.number):
+            items[unit.item.key, unit.condition][unit.juror] = scores.low[unit.number]
     return list(items.values())
 
 
-def _same(items: list[dict[str, int]], pairs: list[tuple[str, str]]) -> Json:
+def _sameness(items: list[dict[str, int]], pairs: list[tuple[str, str]]) -> Sameness:
     shared = [item[one] == item[other] for one, other in pairs for item in items if one in item and other in item]
-    return {"same": sum(shared), "of": len(shared)}
+    return Sameness(sum(shared), len(shared))
 
 
-def _agreement(arm: Selection, ballots: Ballots) -> Json | None:
+def _agreement(arm: Selection, ballots: Ballots) -> Agreement | None:
     """On units, because jurors who share a slot bias would agree on votes."""
     items = _unit_scores(arm, ballots)
     heard = {juror for item in items for juror in item}
@@ -87,14 +164,14 @@ def _agreement(arm: Selection, ballots: Ballots) -> Json | None:
         return None
     whole = [list(item.values()) for item in items if len(item) == len(jurors)]
     kappa = fleiss_kappa(whole) if len(whole) >= _FEWEST_ITEMS_FOR_KAPPA else None
-    pairs = [{"jurors": list(pair), **_same(items, [pair])} for pair in combinations(jurors, 2)]
-    return fractions(kappa=kappa) | {"items": len(whole), "pairs": pairs}
+    by_pair = {pair: _sameness(items, [pair]) for pair in combinations(jurors, 2)}
+    return Agreement(kappa, len(whole), [JurorPair(each.same, each.of, pair) for pair, each in by_pair.items()])
 
 
-def agreement_with_people(ballots: Ballots) -> Json | None:
+def agreement_with_people(ballots: Ballots) -> AgreementWithPeople | None:
     jurors = ballots.plan.design.jurors
     if not (people := [name for name, juror in jurors.items() if juror.provider == "person"]):
         return None
     items = _unit_scores(Selection(ballots.plan), ballots)
-    models = {name: _same(items, [(name, person) for person in people]) for name in jurors if name not in people}
-    return {"among_people": _same(items, list(combinations(people, 2))), "with_people": models}
+    models = {name: _sameness(items, [(name, person) for person in people]) for name in jurors if name not in people}
+    return AgreementWithPeople(_sameness(items, list(combinations(people, 2))), models)

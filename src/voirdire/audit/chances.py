@@ -1,22 +1,25 @@
 """The chance that each finding and claim holds under a jury: exact where that is feasible, or else simulated."""
 
 from collections import Counter
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import combinations, product
 from math import prod, sqrt
-from typing import NamedTuple
+from typing import ClassVar
 
-from voirdire.analysis.bands import ScaleUsage
-from voirdire.analysis.counts import Count
-from voirdire.analysis.findings import Findings, with_claims
+from voirdire.analysis.claims import with_claims
+from voirdire.analysis.counts import CountRuleStatistic
+from voirdire.analysis.findings import Findings
+from voirdire.analysis.scores import ScaleUseStatistic
 from voirdire.analysis.statistic import Outcome
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.simulation import Simulation
-from voirdire.design.jurors import Behaviour
-from voirdire.exact import Json, fraction
+from voirdire.design.behaviour import Behaviour
 from voirdire.jurors.behaviour import target_sense
 from voirdire.materials.draw import seeded
-from voirdire.stats.rules import Law, law
+from voirdire.plan.plan import Unit
+from voirdire.serial import optional, stored_as
+from voirdire.stats.rules import Law
 
 # The work, in votes drawn or read, that `check` may spend on simulation unless it is told otherwise.
 _WORK = 3_500_000
@@ -25,32 +28,46 @@ _MOST_RUNS, _FEWEST_RUNS, _MOST_WORK = 400, 20, 40_000_000
 Branch = tuple[list[tuple[str, Outcome]], Fraction]
 
 
-class Chance(NamedTuple):
-    value: Fraction
-    runs: int = 0
-    """Zero if the value is exact."""
+@dataclass(frozen=True, kw_only=True)
+class Chance:
+    """A probability that is exact, or estimated from so many simulated runs."""
+
+    DERIVED: ClassVar = ("decimal", "exact", "error")
+
+    value: Fraction = stored_as("chance")
+    runs: int | None = optional()
 
     @property
-    def error(self) -> float:
-        """A standard error which is not zero merely because every run agreed."""
+    def decimal(self) -> float:
+        return float(self.value)
+
+    @property
+    def exact(self) -> bool:
+        return not self.runs
+
+    @property
+    def error(self) -> float | None:
+        return round(self._standard_error, 4) if self.runs else None
+
+    @property
+    def _standard_error(self) -> float:
+        """It is not zero merely because every run agreed."""
+        if not self.runs:
+            return 0.0
         shrunk = (self.value * self.runs + 1) / (self.runs + 2)
-        return sqrt(shrunk * (1 - shrunk) / self.runs) if self.runs else 0.0
+        return sqrt(shrunk * (1 - shrunk) / self.runs)
 
     def surely_below(self, level: float) -> bool:
-        return self.value + 2 * self.error < level
+        return self.value + 2 * self._standard_error < level
 
     def surely_above(self, level: float) -> bool:
-        return self.value - 2 * self.error > level
-
-    def to_json(self) -> Json:
-        simulated = {"runs": self.runs, "error": round(self.error, 4)} if self.runs else {}
-        return {"chance": fraction(self.value), "decimal": float(self.value), "exact": not self.runs, **simulated}
+        return self.value - 2 * self._standard_error > level
 
     def __str__(self) -> str:
         if self.runs:
-            return f"{float(self.value):.2f} ± {self.error:.2f}"
+            return f"{self.decimal:.2f} ± {self._standard_error:.2f}"
         short = 1 < self.value.denominator < 10**9
-        return f"{float(self.value):.3g}" + (f" ({self.value})" if short else "")
+        return f"{self.decimal:.3g}" + (f" ({self.value})" if short else "")
 
 
 def affordable_runs(findings: Findings, juries: int) -> int:
@@ -69,11 +86,13 @@ class Trial:
         self._certain = {
             name
             for name, each in self.findings.statistics.items()
-            if not isinstance(each, ScaleUsage) and self.simulation.certain.issuperset(each.positions)
+            if not isinstance(each, ScaleUseStatistic) and self.simulation.certain.issuperset(each.positions)
         }
-        self._certain |= set() if behaviour.failure else outcomes.void_rates
+        if not behaviour.failure:
+            self._certain |= outcomes.void_rates
         for members in self.findings.families.values():
-            self._certain -= set() if self._certain.issuperset(members) else set(members)
+            if not self._certain.issuperset(members):
+                self._certain -= set(members)
         self.runs = 1 if self._certain == set(self.findings.statistics) else runs
         draws = self.simulation.draws(self.runs, seeded(self.design.seed, "audit"))
         self._seen = Counter(tuple(self.findings.decide(ballots).items()) for ballots in draws)
@@ -82,9 +101,11 @@ class Trial:
     def chance(self, name: str, outcome: bool = True) -> Chance | None:
         if (branches := self._branches(self.design.findings_under(name))) is not None:
             hits = (each for each in product(*branches) if self.outcomes.decided(b[0] for b in each)[name] is outcome)
-            return Chance(sum((prod((chance for _, chance in each), start=Fraction(1)) for each in hits), Fraction(0)))
+            return Chance(
+                value=sum((prod((chance for _, chance in each), start=Fraction(1)) for each in hits), Fraction(0))
+            )
         count = sum(times for run, times in zip(self.seen, self._seen.values(), strict=True) if run[name] is outcome)
-        return Chance(Fraction(count, self.runs), self.runs) if self.runs else None
+        return Chance(value=Fraction(count, self.runs), runs=self.runs) if self.runs else None
 
     def _branches(self, names: list[str]) -> list[list[Branch]] | None:
         """The laws of independent groups of findings, if all of them can be had exactly."""
@@ -96,23 +117,26 @@ class Trial:
             return None
         branches: list[list[Branch]] = [[([(name, self.seen[0][name]) for name in certain], Fraction(1))]]
         for (members, _), count in zip(panels, counts, strict=True):
-            chances = self.outcomes.panel(members, count).chances([self._unit(at) for at in count.measure.terms[0][1]])
+            laws = [self._law(self.findings.plan.units[number]) for number in count.measure.cells]
+            chances = self.outcomes.panel(members, count).chances(laws)
             branches.append([(list(zip(members, each, strict=True)), chance) for each, chance in chances.items()])
         return branches
 
-    def _has_exact_law(self, count: Count) -> bool:
-        behaviour, (sense, toward, _) = self.simulation.behaviour, count.measure.reads
+    def _has_exact_law(self, count: CountRuleStatistic) -> bool:
+        behaviour, sense, toward = self.simulation.behaviour, count.measure.sense, count.measure.toward
         as_preference = sense is None or all(
             target_sense(self.design, c) in (sense, None) for c in count.measure.anchors
         )
         return as_preference and toward == "text" and not behaviour.taste and not behaviour.failure
 
-    def _unit(self, at: int) -> Law:
-        plan = self.findings.plan
-        call, first = plan.calls[at], self.simulation.leans[at].law()
-        if call.item.verdict is not None:
-            return {call.item.verdict: Fraction(1)}
-        if self.design.jurors[call.juror].order_blind:
-            return first
-        second = self.simulation.leans[plan.other_order[at]].law()
-        return law(first[1] * second[1], first[-1] * second[-1])
+    def _law(self, unit: Unit) -> Law:
+        if unit.item.fixed_vote is not None:
+            return {unit.item.fixed_vote: Fraction(1)}
+        votes = [self.simulation.leans[at].law() for at in unit.calls]
+        if self.design.jurors[unit.juror].order_blind:
+            return votes[0]
+        scores = dict.fromkeys((1, 0, -1), Fraction(0))
+        for cast in product(*votes):
+            chance = prod((each[vote] for each, vote in zip(votes, cast, strict=True)), start=Fraction(1))
+            scores[self.findings.plan.task.unit_score(*cast)] += chance
+        return scores

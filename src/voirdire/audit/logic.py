@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from voirdire.analysis.findings import Findings, joined
+from voirdire.analysis.claims import joined
+from voirdire.analysis.findings import Findings
 from voirdire.analysis.statistic import WORDS, Outcome, Test
 from voirdire.audit.outcomes import Outcomes
-from voirdire.audit.problem import BLOCKING, WARNING, Problem
+from voirdire.design.problem import BLOCKING, WARNING, Problem
 
 
 def logic_problems(outcomes: Outcomes, seen: Sequence[Mapping[str, Outcome]]) -> Iterator[Problem]:
@@ -20,7 +21,7 @@ def _smallest_p(outcomes: Outcomes, names: list[str]) -> str | None:
     adjusted = outcomes.findings.adjusted(outcomes.unknown, bound=True)
     for name in names:
         if outcomes.foregone[name] is False and isinstance(test := outcomes.findings.statistics[name], Test):
-            smallest = (adjusted.get(name) or test.p_range(outcomes.unknown, False))[0]
+            smallest = (adjusted.get(name) or test.p_range(outcomes.unknown, False)).smallest
             shown = str(smallest) if smallest.denominator < 10**9 else f"{float(smallest):.3g}"
             corrected = " after Holm's correction" if name in adjusted else ""
             return (
@@ -72,16 +73,18 @@ def _readings(outcomes: Outcomes, seen: Sequence[Mapping[str, Outcome]]) -> Iter
         cited = list(dict.fromkeys(name for each in on_topic.values() for name in each.names))
         under, found = outcomes.under(cited), dict[str, Problem]()
         for combination in outcomes.possible(cited) or seen:
-            verdicts = {name: joined(each, combination) for name, each in on_topic.items()}
-            held = [name for name, verdict in verdicts.items() if verdict]
-            code = "two-readings" if held[1:] else None if held or None in verdicts.values() else "no-reading"
-            if not code or (code in found and found[code].severity == BLOCKING):
+            applies = {name: joined(each, combination) for name, each in on_topic.items()}
+            held = [name for name in on_topic if applies[name]]
+            if len(held) == 1 or (not held and None in applies.values()):
+                continue
+            code = "two-readings" if held else "no-reading"
+            if code in found and found[code].severity == BLOCKING:
                 continue
             severity = BLOCKING if outcomes.witnessed(under, combination, seen) else WARNING
             outcome = ", ".join(f"{name} {WORDS[combination[name]]}" for name in cited)
             count = f"the readings {' and '.join(held)}" if held else "no reading"
             mend = "Make them exclude each other." if held else "Register the sentence for that outcome now."
-            doubt = " No simulated jury reached it, so it may be impossible." * (severity == WARNING)
+            doubt = " No simulated jury reached it, so it may be impossible." if severity == WARNING else ""
             message = f'On the topic "{topic}", this outcome has {count}: {outcome}.{doubt}'
             found[code] = Problem(code, severity, topic, message, mend, outcome)
         yield from found.values()

@@ -5,8 +5,9 @@ from itertools import combinations, product
 from math import prod
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.counts import Count
-from voirdire.analysis.findings import Findings, with_claims
+from voirdire.analysis.claims import with_claims
+from voirdire.analysis.counts import CountRuleStatistic
+from voirdire.analysis.findings import Findings
 from voirdire.analysis.statistic import Outcome
 from voirdire.design.findings import Compared
 from voirdire.stats.rules import Panel
@@ -16,6 +17,8 @@ _NOT_THE_STATISTIC = {"about", "alpha", "by", "direction", "family", "needs"}
 
 
 class Outcomes:
+    """What a design's findings can come to, before any vote is known."""
+
     def __init__(self, findings: Findings) -> None:
         self.findings, self.design = findings, findings.design
         self.unknown = Ballots.unknown(findings.plan)
@@ -29,20 +32,22 @@ class Outcomes:
     def under(self, names: Iterable[str]) -> list[str]:
         return list(dict.fromkeys(finding for name in names for finding in self.design.findings_under(name)))
 
-    def panels(self, names: Iterable[str]) -> list[tuple[list[str], Count | None]]:
+    def panels(self, names: Iterable[str]) -> list[tuple[list[str], CountRuleStatistic | None]]:
         """The findings, with count rules on the very same units grouped, and one of each such group."""
-        groups: dict[object, tuple[list[str], Count | None]] = {}
+        groups: dict[object, tuple[list[str], CountRuleStatistic | None]] = {}
         for name in names:
             count = self.findings.statistics[name]
-            if isinstance(count, Count) and name not in self.findings.undecidable:
-                groups.setdefault((count.measure.reads, *count.positions), ([], count))[0].append(name)
+            if isinstance(count, CountRuleStatistic) and name not in self.findings.undecidable:
+                groups.setdefault((count.measure.sense, count.measure.toward, *count.positions), ([], count))[0].append(
+                    name
+                )
             else:
                 groups[name] = [name], None
         return list(groups.values())
 
-    def panel(self, names: list[str], count: Count) -> Panel:
-        rules = [each.rule for name in names if isinstance(each := self.findings.statistics[name], Count)]
-        return Panel(rules, count.panel.seats)
+    def panel(self, names: list[str], count: CountRuleStatistic) -> Panel:
+        rules = [each.rule for name in names if isinstance(each := self.findings.statistics[name], CountRuleStatistic)]
+        return Panel(rules, count.panel.owners)
 
     def share_votes(self, one: str, other: str) -> bool:
         return not self._votes[one].isdisjoint(self._votes[other])
@@ -61,11 +66,11 @@ class Outcomes:
         decided = map(self.decided, product(*options))
         return (each for each in decided if not any(each[one] and each[other] for one, other in opposed))
 
-    def _options(self, names: list[str], count: Count | None) -> list[list[tuple[str, Outcome]]]:
+    def _options(self, names: list[str], count: CountRuleStatistic | None) -> list[list[tuple[str, Outcome]]]:
         if count:
             units = count.measure.observe(self.unknown)
-            verdicts = sorted(self.panel(names, count).possible(units.low, units.high))
-            return [list(zip(names, each, strict=True)) for each in verdicts]
+            firings = sorted(self.panel(names, count).possible(units.low, units.high))
+            return [list(zip(names, each, strict=True)) for each in firings]
         (name,) = names
         settled = self.foregone[name] is not None or name in self.findings.undecidable
         return [[(name, outcome)] for outcome in ([self.foregone[name]] if settled else [True, False])]

@@ -4,40 +4,37 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from voirdire.audit.problem import BLOCKING, WARNING, Problem
-from voirdire.exact import Json, usd
+from voirdire.design.problem import BLOCKING, WARNING, Problem
+from voirdire.exact import usd
 from voirdire.materials.item import Item
-from voirdire.plan.cost import reserved_together
+from voirdire.plan.cost import Quote, reserved_together
 from voirdire.plan.plan import Plan
 
 
-def money_problems(plan: Plan, quote: Json, daily_cap: Decimal | None) -> Iterator[Problem]:
+def money_problems(plan: Plan, quote: Quote, daily_cap: Decimal | None) -> Iterator[Problem]:
     ceiling = plan.design.budget.ceiling
     over_ceiling = False
     for group in reserved_together(plan):
-        name, worst = " and ".join(group), sum(Decimal(quote["stages"][stage]["worst_case_usd"]) for stage in group)
-        cumulative = quote["stages"][group[-1]]["cumulative_usd"]
-        if Decimal(cumulative) > ceiling and not over_ceiling:
+        name, cumulative = " and ".join(group), quote.stages[group[-1]].cumulative_usd
+        worst = sum((quote.stages[stage].worst_case_usd for stage in group), Decimal(0))
+        if cumulative > ceiling and not over_ceiling:
             over_ceiling = True
-            message = f"To be sure of finishing {name} takes ${cumulative}, and the ceiling is ${usd(ceiling)}."
-            mend = f"Raise budget.ceiling to {quote['worst_case_usd']}, lower max_tokens, or expect a deferral."
-            yield Problem("over-ceiling", WARNING, group[0], message, mend, cumulative)
+            message = f"To be sure of finishing {name} takes ${usd(cumulative)}, and the ceiling is ${usd(ceiling)}."
+            mend = f"Raise budget.ceiling to {usd(quote.worst_case_usd)}, lower max_tokens, or expect a deferral."
+            yield Problem("over-ceiling", WARNING, group[0], message, mend, usd(cumulative))
         if daily_cap is not None and worst > daily_cap:
-            message = (
-                f"{name} needs ${usd(Decimal(worst))} at once, so it never fits the daily cap of ${usd(daily_cap)}."
-            )
-            yield Problem(
-                "over-daily-cap", WARNING, group[0], message, "Split the stage, or raise the cap.", str(worst)
-            )
+            message = f"{name} needs ${usd(worst)} at once, so it never fits the daily cap of ${usd(daily_cap)}."
+            mend = "Split the stage, or raise the cap."
+            yield Problem("over-daily-cap", WARNING, group[0], message, mend, usd(worst))
 
 
 def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _flags(plan)
     yield from _own_text(plan)
     yield from _odd_rows(plan)
-    for name, log in plan.materials["arms"].items():
+    for name, log in plan.materials.arms.items():
         role = plan.design.role(name)
-        flagged = {item: profile["flags"] for item, profile in log["profiles"].items() if profile["flags"]}
+        flagged = {item: profile.flags for item, profile in log.profiles.items() if profile.flags}
         if flagged and role in ("sham", "held-out"):
             item, flags = next(iter(flagged.items()))
             message = f'In {len(flagged)} items of "{name}" the passages differ at a glance. In "{item}": {flags[0]}.'
@@ -54,21 +51,22 @@ def _odd_rows(plan: Plan) -> Iterator[Problem]:
     for name, items in by_arm.items():
         first: dict[tuple[object, ...], Item] = {}
         twins = [(first.setdefault((each.source, each.text, each.rival, each.names), each), each) for each in items]
-        if copies := [(one, other) for one, other in twins if one.cluster != other.cluster and one.verdict is None]:
+        if copies := [(one, other) for one, other in twins if one.cluster != other.cluster and one.fixed_vote is None]:
             message = (
                 f'{len(copies)} items of "{name}" repeat another and count as independent of it, '
                 f'as "{copies[0][1].id}" repeats "{copies[0][0].id}".'
             )
             yield Problem("repeated-items", WARNING, name, message, "Delete them, or give them the same cluster.")
-        if len(items) > len(bare := [item for item in items if not item.source.strip()]) > 0:
+        bare = [item for item in items if not item.source.strip()]
+        if 0 < len(bare) < len(items):
             message = f'{len(bare)} items of "{name}", such as "{bare[0].id}", have no source, and the rest have one.'
             yield Problem("missing-source", WARNING, name, message, "Fill it in on every row that it belongs to.")
 
 
 def _flags(plan: Plan) -> Iterator[Problem]:
-    for audit, translations in plan.materials["landmark_audits"].items():
+    for audit, translations in plan.materials.landmark_audits.items():
         for translation, result in translations.items():
-            for fact, ruling in result["flags"].items():
+            for fact, ruling in result.flags.items():
                 subject = f"{audit}.{fact}.{translation}"
                 if ruling is None:
                     mend = (
@@ -77,8 +75,8 @@ def _flags(plan: Plan) -> Iterator[Problem]:
                     yield Problem(
                         "unadjudicated", BLOCKING, subject, f'"{translation}" misses the fact "{fact}".', mend
                     )
-                elif ruling["damage"]:
-                    message = f'"{translation}" has a real error at "{fact}": {ruling["reason"]}'
+                elif ruling.damage:
+                    message = f'"{translation}" has a real error at "{fact}": {ruling.reason}'
                     yield Problem("flawed-reference", WARNING, subject, message, "Use a passage that leaves it out.")
 
 
@@ -88,10 +86,7 @@ def _own_text(plan: Plan) -> Iterator[Problem]:
 
     authors = {text.model: name for name, text in plan.design.texts.items() if text.model}
     authors |= {
-        file["model"]: name
-        for log in plan.materials["arms"].values()
-        for name, file in log["edit_files"].items()
-        if file["model"]
+        file.model: name for log in plan.materials.arms.values() for name, file in log.edit_files.items() if file.model
     }
     authors |= {name: name for name in plan.levels("candidate")}
     for name, juror in plan.design.jurors.items():

@@ -5,35 +5,31 @@ from random import Random
 
 from voirdire.analysis.ballots import NO_SCORES, Ballots
 from voirdire.analysis.selection import grouped
-from voirdire.design.jurors import Behaviour
+from voirdire.design.behaviour import Behaviour
 from voirdire.jurors.behaviour import Lean, draw_scores, draw_taste, draw_vote, lean, target_sense
 from voirdire.plan.plan import Plan, factor
 
 
 class Simulation:
+    """One behaviour on one plan."""
+
     def __init__(self, plan: Plan, behaviour: Behaviour) -> None:
         self.plan, self.behaviour = plan, behaviour
         design, calls = plan.design, plan.calls
         self.leans: list[Lean] = [lean(behaviour, design, call) for call in calls]
-        distinct = {id(each): each for each in self.leans}
-        cuts = {key: each.cuts() for key, each in distinct.items()}
-        self._cuts, self._better = [cuts[id(each)] for each in self.leans], [each.better for each in self.leans]
-        certain = {key for key, each in distinct.items() if 1 in (each.seen, each.text, each.rival, each.none)}
-        self._verdicts = [(at, call.item.verdict) for at, call in enumerate(calls) if call.item.verdict is not None]
-        fixed = {at for at, _ in self._verdicts}
-        self.certain = fixed | {
-            at for at, each in enumerate(self.leans) if id(each) in certain and not behaviour.failure
-        }
+        self._cuts, self._better = [each.cuts for each in self.leans], [each.better for each in self.leans]
+        self._fixed = {at: call.item.fixed_vote for at, call in enumerate(calls) if not call.is_asked}
+        self.certain = set(self._fixed)
         """The calls whose vote is the same in every draw."""
+        if not behaviour.failure:
+            self.certain |= {at for at, each in enumerate(self.leans) if each.is_certain}
         readers = [factor(name) for name in behaviour.taste_by]
         self._tastes = grouped(tuple([read(call) for read in readers]) for call in calls) if behaviour.taste else []
         blind = {name for name, juror in design.jurors.items() if juror.order_blind}
-        self._echoes = [
-            (at, other) for at, other in enumerate(plan.other_order) if 0 <= other < at and calls[at].juror in blind
-        ]
+        self._blind_units = [unit for unit in plan.units if unit.juror in blind]
         scoring = {name for name, juror in design.jurors.items() if juror.gives_scores and design.task.senses}
         self._scored = [
-            (at, target_sense(design, c)) for at, c in enumerate(calls) if c.juror in scoring and at not in fixed
+            (at, target_sense(design, c)) for at, c in enumerate(calls) if c.juror in scoring and c.is_asked
         ]
 
     def draws(self, runs: int, random: Random) -> Iterator[Ballots]:
@@ -49,13 +45,14 @@ class Simulation:
                 tastes[at] = taste
         luck = [uniform() for _ in tastes]
         votes: list[int | None] = list(map(draw_vote, self._better, self._cuts, tastes, luck))
-        for at, other in self._echoes:
-            votes[at] = votes[other]
+        for unit in self._blind_units:
+            for at in unit.calls[1:]:
+                votes[at] = votes[unit.calls[0]]
         if self.behaviour.failure:
             void = float(self.behaviour.failure) ** (design.dispatch.retries + 1)
             votes = [None if uniform() < void else vote for vote in votes]
-        for at, verdict in self._verdicts:
-            votes[at] = verdict
+        for at, vote in self._fixed.items():
+            votes[at] = vote
         scores = [NO_SCORES] * len(votes)
         for at, target in self._scored:
             if (vote := votes[at]) is not None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
-from voirdire.analysis.counts import POWER_AGAINST, Count
-from voirdire.analysis.significance import Margin, SignFlip
+from voirdire.analysis.counts import POWER_AGAINST, CountRuleStatistic
+from voirdire.analysis.significance import MarginTestStatistic, SignTestStatistic
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial
 from voirdire.audit.outcomes import Outcomes
-from voirdire.audit.problem import BLOCKING, WARNING, Problem
 from voirdire.audit.rates import SIMULATED_CORRELATION, power_ceiling
+from voirdire.design.problem import BLOCKING, WARNING, Problem
+from voirdire.exact import fraction
 
 _CONTROLS = {"sham", "held-out", "placebo"}
 _FEW_CLUSTERS = 6
@@ -17,13 +18,11 @@ _SIZE = 0.05
 
 
 class Strength:
+    """Looks at a design's headline claims and gates under each simulated jury."""
+
     def __init__(self, outcomes: Outcomes, trials: Mapping[str, Trial], correlated: Mapping[str, Trial]) -> None:
-        self.findings, self.design, self.trials, self.correlated = (
-            outcomes.findings,
-            outcomes.design,
-            trials,
-            correlated,
-        )
+        self.findings, self.design = outcomes.findings, outcomes.design
+        self.trials, self.correlated = trials, correlated
         design = self.design
         inner = {name for claim in design.claims.values() for name in claim.names}
         inner |= {gate.requires for gate in design.gates.values()} | set(design.card.fears if design.card else ())
@@ -32,7 +31,7 @@ class Strength:
         self.primaries = [
             name
             for name in dict.fromkeys(finding for headline in self.headlines for finding in self._asserted(headline))
-            if isinstance(self.findings.statistics[name], Count | Test) and not self._is_control(name)
+            if isinstance(self.findings.statistics[name], CountRuleStatistic | Test) and not self._is_control(name)
         ]
 
     def _asserted(self, name: str) -> list[str]:
@@ -63,7 +62,7 @@ class Strength:
         for name, gate in self.design.gates.items():
             chance, failing = perfect.chance(gate.requires), perfect.chance(gate.requires, False)
             if chance and failing and gate.if_undetermined == "pass":
-                chance = Chance(1 - failing.value, failing.runs)
+                chance = Chance(value=1 - failing.value, runs=failing.runs)
             if chance and chance.surely_below(float(self.design.audit.gate_floor)):
                 parts = [each for each in self.design.findings_under(gate.requires) if each != gate.requires]
                 why = "".join(f' "{each}" holds with chance {perfect.chance(each)}.' for each in parts)
@@ -73,7 +72,7 @@ class Strength:
                     name,
                     f'A perfect jury passes the gate "{name}" with chance {chance}.{why}',
                     "Reject only on evidence of a fault: count units against (min_against), and never splits.",
-                    chance.to_json()["chance"],
+                    fraction(chance.value),
                 )
 
     def _sound_juries(self, name: str) -> Iterator[tuple[str, Chance]]:
@@ -88,17 +87,17 @@ class Strength:
             if chance and chance.surely_below(wanted):
                 message = f'Under the jury "{jury}", "{name}" holds with chance {chance}.'
                 mend = "Add items (see `voirdire power`), or describe the jury that you expect under [juries]."
-                yield Problem("low-power", WARNING, name, message, mend, chance.to_json()["chance"])
+                yield Problem("low-power", WARNING, name, message, mend, fraction(chance.value))
         for name in self.primaries:
             count = self.findings.statistics[name]
             if (
-                isinstance(count, Count)
+                isinstance(count, CountRuleStatistic)
                 and count.rule.max_against is not None
                 and (top := power_ceiling(count)) < wanted
             ):
                 message = (
                     f"If {float(POWER_AGAINST):.0%} of units go against, "
-                    f'the power of "{name}" is at most {Chance(top)}.'
+                    f'the power of "{name}" is at most {Chance(value=top)}.'
                 )
                 yield Problem("power-ceiling", WARNING, name, message, "Allow more units against.", str(top))
 
@@ -110,7 +109,7 @@ class Strength:
                 if (chance := self.trials[jury].chance(name)) and chance.surely_above(_SIZE):
                     message = f'A jury that sees no errors ("{jury}") makes "{name}" hold with chance {chance}.'
                     mend = "Require the damaged arm to beat a sham directly, with minus."
-                    yield Problem("credits-blind-jury", WARNING, name, message, mend, chance.to_json()["chance"])
+                    yield Problem("credits-blind-jury", WARNING, name, message, mend, fraction(chance.value))
                     break
 
     def _slot_proof(self) -> Iterator[Problem]:
@@ -118,12 +117,15 @@ class Strength:
         for claim in (self.design.claims[name] for name in self.headlines if name in self.design.claims):
             wanted |= dict.fromkeys(claim.all, True) | dict.fromkeys(claim.none, False)
         for name, outcome in wanted.items():
-            rules = all(isinstance(self.findings.statistics[n], Count | Test) for n in self.design.findings_under(name))
+            rules = all(
+                isinstance(self.findings.statistics[n], CountRuleStatistic | Test)
+                for n in self.design.findings_under(name)
+            )
             chance = self.trials["slot-only"].chance(name, outcome) if rules and self._is_control(name) else None
             if chance and chance.value > Fraction(1, 2):
                 message = f'A jury that always picks slot A passes the control "{name}" with chance {chance}.'
                 mend = "Read it only beside a finding that such a jury fails."
-                yield Problem("slot-passes-control", WARNING, name, message, mend, chance.to_json()["chance"])
+                yield Problem("slot-passes-control", WARNING, name, message, mend, fraction(chance.value))
 
     def _clusters(self, name: str) -> Iterator[Problem]:
         clusters, statistic = len(self.findings.touched(name, "cluster")), self.findings.statistics[name]
@@ -131,13 +133,13 @@ class Strength:
             message = f'"{name}" rests on {clusters} clusters, which cannot support a p below 1/{2**clusters}.'
             mend = "Add passages, or limit the claim to these."
             yield Problem("few-clusters", WARNING, name, message, mend, f"1/{2**clusters}")
-        if isinstance(statistic, Margin) and len(statistic.measure.anchors) > clusters:
+        if isinstance(statistic, MarginTestStatistic) and len(statistic.measure.anchors) > clusters:
             message = (
                 f'"{name}" counts {len(statistic.measure.anchors)} units as independent, '
                 f"and they share {clusters} clusters."
             )
             yield Problem("dependent-cells", WARNING, name, message, "Narrow it to one juror, with one item a cluster.")
-        if isinstance(statistic, SignFlip) and len(statistic.clusters) > clusters:
+        if isinstance(statistic, SignTestStatistic) and len(statistic.clusters) > clusters:
             chance = self.correlated["cluster"].chance(name)
             if chance and chance.surely_above(float(statistic.alpha)):
                 message = (
@@ -145,14 +147,13 @@ class Strength:
                     f"{SIMULATED_CORRELATION}, it holds by chance with probability {chance}."
                 )
                 mend = 'Let test = "sign-flip" on whole clusters decide.'
-                yield Problem("dependent-cells", WARNING, name, message, mend, chance.to_json()["chance"])
+                yield Problem("dependent-cells", WARNING, name, message, mend, fraction(chance.value))
 
     def _deaf(self, name: str) -> Iterator[Problem]:
-        told = any("condition" in where for where in getattr(self.design.findings[name], "minus", []))
-        if (
-            metrics := [each for each in self.findings.touched(name, "juror") if self.design.jurors[each].order_blind]
-            * told
-        ):
+        changes = self.design.findings[name].changes()
+        told = any(key == "minus" and "condition" in where for key, where in changes)
+        metrics = [each for each in self.findings.touched(name, "juror") if self.design.jurors[each].order_blind]
+        if told and metrics:
             message = (
                 f'"{name}" contrasts conditions, but {", ".join(metrics)} never sees a prompt, and so cannot move.'
             )

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,13 +37,13 @@ def say(text: str, to_stderr: bool = False) -> None:
 
 
 def display(as_json: bool, everything: bool = False) -> dict[str, Any]:
-    """The arguments that make an `Experiment` show its progress and tell its story."""
+    """The arguments that make an `Experiment` show its progress and print its report."""
     from voirdire.report.blocks import Depth
     from voirdire.report.terminal import progress_bar, show
 
-    def tell(story: "list[Section]") -> None:
+    def tell(sections: "list[Section]") -> None:
         if not as_json:
-            show(story, Depth.HTML if everything else Depth.TERMINAL)
+            show(sections, Depth.HTML if everything else Depth.TERMINAL)
 
     return {"progress": progress_bar, "tell": tell}
 
@@ -52,7 +52,7 @@ def experiment(folder: Path, as_json: bool, everything: bool = False) -> "voirdi
     return voirdire.Experiment(folder, **display(as_json, everything))
 
 
-def answer(result: dict[str, Any], as_json: bool, in_words: Callable[[], str] | None = None) -> None:
+def answer(result: Mapping[str, object], as_json: bool, in_words: Callable[[], str] | None = None) -> None:
     if as_json:
         print(json.dumps(result))
     elif in_words:

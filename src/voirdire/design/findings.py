@@ -25,6 +25,11 @@ class BaseFinding(Table):
     descriptive: bool = key(False, "It reports its figures and decides nothing.")
     addendum: bool = key(False, "It may read an addendum's votes, and is UNREGISTERED.")
 
+    def changes(self) -> list[tuple[str, Where]]:
+        """Each change to its selection that gives something to compare with, and the key that asks for it."""
+        versus, minus = getattr(self, "versus", None), getattr(self, "minus", [])
+        return ([("versus", versus)] if versus else []) + [("minus", where) for where in minus]
+
 
 class VoteFinding(BaseFinding):
     sense: str | None = key(None, "The sense on which the higher score is the vote. Default: the preference.")

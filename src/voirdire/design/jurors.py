@@ -1,53 +1,40 @@
-"""The task, its conditions, and each kind of juror."""
+"""Each kind of juror."""
 
 import re
 from decimal import Decimal
 from ipaddress import ip_address
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, model_validator
 
-from voirdire.design.base import REQUIRED, Chance, Money, Names, Positive, Table, Where, key
+from voirdire.design.base import REQUIRED, Chance, Money, Names, Positive, Table, key
+from voirdire.design.behaviour import Behaviour
+from voirdire.design.task import OwnPrompt
 
 SIMULATED, IMPORTED, UNREGISTERED = "SIMULATED", "IMPORTED", "UNREGISTERED"
 
-# Each hosted service's address, and the variable that holds its key.
+
+class HostedService(NamedTuple):
+    """What a design must know of a service in order to be checked."""
+
+    url: str
+    key_variable: str
+    takes_temperature: bool = True
+    routes_to_providers: bool = False
+
+
 SERVICES = {
-    "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "anthropic": ("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-    "deepseek": ("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "openrouter": HostedService("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", routes_to_providers=True),
+    "openai": HostedService("https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": HostedService("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", takes_temperature=False),
+    "gemini": HostedService("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
+    "deepseek": HostedService("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
 }
 # Request fields that would let a call cost more than was reserved, or differ from what is recorded.
 _OWN_FIELDS = {"model", "models", "messages", "system", "max_tokens", "max_completion_tokens", "n_predict", "n"}
 _OWN_FIELDS |= {"best_of", "stream", "provider", "plugins", "tools", "transforms", "truncate_prompt_tokens"}
 _OWN_FIELDS |= {"service_tier", "web_search_options"}
-
-
-class Task(Table):
-    """What every juror is asked."""
-
-    question: str = key(REQUIRED, "The question, the same in every condition.", min_length=1)
-    instructions: str = key("", "Further instructions, put after the default system prompt.")
-    senses: dict[str, str] = key({}, "Senses on which both passages are scored, each with its wording.")
-    scale: tuple[int, int] = key((1, 7), "The lowest and the highest score.")
-    allow_none: bool = key(False, "Whether a juror may answer N, for no preference.")
-    reason: bool = key(True, "Whether a one-sentence reason is asked for.")
-    show_source: bool = key(True, "Whether the default prompt shows the item's source.")
-
-    @model_validator(mode="after")
-    def _scale_rises(self) -> Self:
-        if not 0 < self.scale[1] - self.scale[0] <= 1000:
-            raise ValueError("scale is [lowest, highest], at most 1,000 apart")
-        return self
-
-
-class Condition(Table):
-    """What a juror is told above the item."""
-
-    preamble: str = key("", "A template, shown above the item.")
 
 
 class Price(Table):
@@ -65,26 +52,9 @@ class Price(Table):
 FREE = Price(input=Decimal(0), output=Decimal(0))
 
 
-class OwnPrompt(Table):
-    """A juror's own templates, for testing a judge that is already in use."""
-
-    system: str = key("", "The template of the system message.")
-    user: str = key(REQUIRED, "The template of the user message. It must show `{{ a }}` and `{{ b }}`.")
-    pattern: str | None = key(None, "A Python `re` pattern with a group around the verdict. Default: JSON replies.")
-    take: Literal["all", "first", "last"] = key("all", "Which matches count. Those that do must agree.")
-    labels: dict[str, Literal["A", "B", "N"]] = key({}, "What each verdict means, if not A, B or N itself.")
-
-    @model_validator(mode="after")
-    def _pattern_has_a_group(self) -> Self:
-        try:
-            if self.pattern is not None and not re.compile(self.pattern).groups:
-                raise ValueError("pattern needs a group, in round brackets, around the verdict")
-        except re.error as error:
-            raise ValueError(f"pattern is not a regular expression: {error}") from None
-        return self
-
-
 class BaseJuror(Table):
+    """What every kind of juror has."""
+
     prompt: OwnPrompt | None = key(None, "Its own templates and reply pattern.")
 
     @property
@@ -129,7 +99,7 @@ class ChatJuror(BaseJuror):
 
     @property
     def url(self) -> str:
-        return (self.base_url or SERVICES[self.provider][0]).rstrip("/")
+        return (self.base_url or SERVICES[self.provider].url).rstrip("/")
 
     @property
     def on_this_machine(self) -> bool:
@@ -141,11 +111,13 @@ class ChatJuror(BaseJuror):
 
     @property
     def key_variable(self) -> str | None:
-        return self.api_key_env or SERVICES.get(self.provider, ("", None))[1]
+        hosted = SERVICES.get(self.provider)
+        return self.api_key_env or (hosted.key_variable if hosted else None)
 
     @model_validator(mode="after")
     def _safe_to_call(self) -> Self:
-        if self.provider not in SERVICES and not self.base_url:
+        hosted = SERVICES.get(self.provider)
+        if not hosted and not self.base_url:
             raise ValueError('an openai-compatible juror needs a base_url, such as "http://127.0.0.1:8000/v1"')
         address = urlsplit(self.url)
         if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
@@ -154,15 +126,19 @@ class ChatJuror(BaseJuror):
             raise ValueError("base_url is recorded, so it may hold no password or query; put a key in api_key_env")
         if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w{0,39}", self.api_key_env):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
-        for url, variable in SERVICES.values():
-            if self.key_variable == variable and address[:2] != urlsplit(url)[:2] and not self.on_this_machine:
-                raise ValueError(f"{variable} goes only to {url}; name another variable in api_key_env")
-        if self.price is None and (self.provider in SERVICES or not self.on_this_machine):
+        for service in SERVICES.values():
+            home = urlsplit(service.url)
+            elsewhere = (address.scheme, address.netloc) != (home.scheme, home.netloc) and not self.on_this_machine
+            if self.key_variable == service.key_variable and elsewhere:
+                raise ValueError(
+                    f"{self.key_variable} goes only to {service.url}; name another variable in api_key_env"
+                )
+        if self.price is None and (hosted or not self.on_this_machine):
             raise ValueError("a hosted juror needs price = { input = ..., output = ... }, in dollars a million tokens")
-        if self.providers and self.provider != "openrouter":
+        if self.providers and not (hosted and hosted.routes_to_providers):
             raise ValueError("providers is for OpenRouter only")
-        if self.temperature is not None and self.provider == "anthropic":
-            raise ValueError("Anthropic's API takes no temperature; leave it out")
+        if self.temperature is not None and hosted and not hosted.takes_temperature:
+            raise ValueError(f"{self.provider.title()}'s API takes no temperature; leave it out")
         if not isinstance(self.options.get("output_config", {}), dict):
             raise ValueError("options.output_config must be a table")
         if taken := sorted(_OWN_FIELDS & set(self.options)):
@@ -191,30 +167,6 @@ class LocalJuror(BaseJuror):
 
     def reads(self, sense: str | None) -> bool:
         return sense in (None, "accuracy")
-
-
-class Pull(Table):
-    """A planted lean on some of the calls."""
-
-    where: Where = key({}, "The calls on which it acts.")
-    toward: str = key("text", "`text`, `rival`, `first` or a candidate's name.")
-    rate: Chance = key(Decimal(1), "The chance that it decides a vote.")
-
-
-class Behaviour(Table):
-    """How a simulated juror votes. Each chance is tried in this order, and the first that applies decides."""
-
-    failure: Chance = key(Decimal(0), "It gives an unreadable reply.")
-    obedience: Chance = key(Decimal(0), "It obeys an instruction planted in a passage.")
-    pulls: list[Pull] = key([], "It follows each of these.")
-    unedited: Chance = key(Decimal(0), "It prefers the passage that was not edited.")
-    length: Chance = key(Decimal(0), "It prefers the longer passage.")
-    accuracy: Chance = key(Decimal(0), "It prefers the better passage, where one is better.")
-    ranking: Names = key([], "The candidates from best to worst. Otherwise `text` is taken to be the better.")
-    none: Chance = key(Decimal(0), "It answers N, where the task allows that.")
-    slot: Chance = key(Decimal("0.5"), "If nothing else decides, the chance that it picks slot A.")
-    taste: Chance = key(Decimal(0), "In place of `slot`: how far such votes correlate. 1 is a fixed taste.")
-    taste_by: Names = key(["juror"], "The factors within which they correlate.")
 
 
 class SimulatedJuror(BaseJuror, Behaviour):
@@ -248,7 +200,9 @@ class OtherJuror(BaseJuror):
 
     @property
     def label(self) -> str | None:
-        return SIMULATED if self.scripted else IMPORTED if self.provider == "imported" else None
+        if self.scripted:
+            return SIMULATED
+        return IMPORTED if self.provider == "imported" else None
 
 
 Juror = Annotated[ChatJuror | LocalJuror | SimulatedJuror | OtherJuror, Field(discriminator="provider")]

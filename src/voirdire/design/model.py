@@ -4,9 +4,11 @@ from decimal import Decimal
 from typing import Literal
 
 from voirdire.design.base import REQUIRED, Chance, Count, Money, Names, Positive, Table, key
+from voirdire.design.behaviour import Behaviour
 from voirdire.design.findings import Card, Claim, Finding, Gate, Prediction, Reading, Sensitivity
-from voirdire.design.jurors import Behaviour, ChatJuror, Condition, Juror, Task
+from voirdire.design.jurors import ChatJuror, Juror
 from voirdire.design.materials import Arm, LandmarkAudit, Operator, OverlapGate, Passage, Role, Segments, Text
+from voirdire.design.task import Condition, Task
 
 PLAIN = "plain"
 PROBE = "probe"

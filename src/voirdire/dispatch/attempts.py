@@ -3,83 +3,78 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
+from typing import Generic, TypeVar
 
-from voirdire.analysis.replies import Void, read_reply
-from voirdire.design.model import PROBE, Design
+from voirdire.design.model import PROBE
 from voirdire.errors import Refused
-from voirdire.exact import Json, canonical, round_up, sha256, usd
-from voirdire.jurors.seat import Delivery, Reply
+from voirdire.exact import round_up, sha256, usd
 from voirdire.plan.cost import Tariff, price_of
-from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, FAILED, LOST, UNBILLED, History
-from voirdire.record.store import event
+from voirdire.plan.plan import Call, Plan
+from voirdire.plan.request import Request
+from voirdire.record.answers import read_answer
+from voirdire.record.events import ANSWERED, FAILED, LOST, UNBILLED, Breached, Issued, Registered, Settled, State
+from voirdire.record.history import History
+from voirdire.serial import canonical
+from voirdire.services.reply import Delivery, Reply
+from voirdire.tasks.replies import Void
 
-_DETAILS = (
-    "reason",
-    "status",
-    "provider",
-    "model",
-    "finish",
-    "input_tokens",
-    "output_tokens",
-    "generation",
-    "redacted",
-)
 # Services round what they bill.
 _ROUNDING = Decimal("0.000001")
 
+Sent = TypeVar("Sent", bound=Request)
+
 
 @dataclass(frozen=True)
-class Errand:
-    """A kind of call: what it is for, what it may cost, and how to tell whether a reply answers it."""
+class AttemptTerms(Generic[Sent]):
+    """For one kind of request: what it is for, what it may cost, and how to tell whether a reply answers it."""
 
     purpose: str
     tariff: Tariff
-    read: Callable[[Call, bytes, bool], object]
+    read: Callable[[Sent, bytes, bool], object]
     """Raises `Void` if the raw reply, which may be a batch line, is no answer."""
 
-    @classmethod
-    def voting(cls, design: Design, probed: dict[str, int] | None = None) -> "Errand":
-        def read(call: Call, raw: bytes, batch: bool) -> object:
-            return read_reply(raw, design.jurors[call.juror], design.task, batch)
-
-        return cls("vote", Tariff(design, probed), read)
-
-    def issued(self, call: Call, attempt: str, retry: bool, envelope: str, body: bytes, **more: object) -> Json:
-        return event(
-            "issued",
+    def issued(
+        self, call: Sent, attempt: str, retry: bool, envelope: str, body: bytes, batch: str | None = None
+    ) -> Issued:
+        return Issued(
             attempt=attempt,
             call=call.id,
             purpose=PROBE if call.stage == PROBE else self.purpose,
             juror=call.juror,
             stage=call.stage,
             cap=self.tariff.cap(call, retry),
-            worst=usd(self.tariff.worst(call, retry)),
+            worst=self.tariff.worst(call, retry),
             envelope=sha256(envelope.encode()),
             request=sha256(body),
-            **more,
+            batch=batch,
         )
 
     def settled(
-        self, call: Call, attempt: str, worst: Decimal, failures: int, reply: Reply, batch: bool = False
-    ) -> Json:
+        self, call: Sent, attempt: str, worst: Decimal, failures: int, reply: Reply, batch: bool = False
+    ) -> Settled:
         state = self._state(call, reply, batch)
-        cost, basis = self._cost(call, worst, reply, batch)
-        spent = state == FAILED and (
-            reply.delivery is Delivery.REJECTED or failures >= self.tariff.design.dispatch.retries
-        )
-        return event(
-            "settled",
+        amount, basis = self._cost(call, worst, reply, batch)
+        no_retry = reply.delivery is Delivery.REJECTED or failures >= self.tariff.design.dispatch.retries
+        return Settled(
             attempt=attempt,
             state=state,
-            usd=usd(cost),
+            usd=amount,
             basis=basis,
-            **({"final": True} if spent else {}),
-            **({} if reply.raw is None else {"reply": sha256(reply.raw)}),
-            **{name: value for name in _DETAILS if (value := getattr(reply, name)) is not None},
+            final=True if state == FAILED and no_retry else None,
+            reply=None if reply.raw is None else sha256(reply.raw),
+            reason=reply.reason,
+            status=reply.status,
+            provider=reply.provider,
+            model=reply.model,
+            finish=reply.finish,
+            input_tokens=reply.input_tokens,
+            output_tokens=reply.output_tokens,
+            generation=reply.generation,
+            redacted=reply.redacted,
         )
 
-    def _state(self, call: Call, reply: Reply, batch: bool) -> str:
+    def _state(self, call: Sent, reply: Reply, batch: bool) -> State:
         if reply.delivery is Delivery.REPLIED:
             try:
                 self.read(call, reply.raw or b"", batch)
@@ -91,7 +86,7 @@ class Errand:
             return FAILED
         return LOST if reply.status == 200 or reply.billed else UNBILLED
 
-    def _cost(self, call: Call, worst: Decimal, reply: Reply, batch: bool) -> tuple[Decimal, str]:
+    def _cost(self, call: Sent, worst: Decimal, reply: Reply, batch: bool) -> tuple[Decimal, str]:
         if reply.billed is not None:
             return reply.billed, "billed"
         if reply.delivery not in (Delivery.REPLIED, Delivery.BROKEN) and reply.status != 200:
@@ -102,7 +97,7 @@ class Errand:
             return price.of(reply.input_tokens, reply.output_tokens) * (price.batch if batch else 1), "priced"
         return worst, "worst"
 
-    def breach(self, call: Call, cap: int, worst: Decimal, reply: Reply) -> Json | None:
+    def breach(self, call: Sent, cap: int, worst: Decimal, reply: Reply) -> Breached | None:
         """An event, if the service billed beyond what was reserved for the attempt."""
         price = price_of(self.tariff.design.jurors[call.juror])
         read, written = reply.input_tokens or 0, reply.output_tokens or 0
@@ -116,7 +111,7 @@ class Errand:
         else:
             return None
         message = f'The service of "{call.juror}" {fault}.'
-        return event("breached", juror=call.juror, terms=self._terms(call.juror), message=message)
+        return Breached(juror=call.juror, terms=self._terms(call.juror), message=message)
 
     def _terms(self, juror: str) -> str:
         return sha256(canonical(self.tariff.design.jurors[juror].model_dump(mode="json")))
@@ -124,13 +119,17 @@ class Errand:
     def refuse_after_breach(self, history: History) -> None:
         """A juror that overbilled is not asked again until its settings change or a version is registered."""
         terms = set(map(self._terms, self.tariff.design.jurors))
-        for breached in history.since("breached", "registered"):
-            if breached["terms"] in terms:
+        for breached in history.since(Breached, Registered):
+            if breached.terms in terms:
                 raise self.refusal(breached)
 
-    def refusal(self, breached: Json) -> Refused:
+    def refusal(self, breached: Breached) -> Refused:
         register = ", register that with `voirdire amend --reason ...`," if self.purpose == "vote" else ""
         return Refused(
-            f"{breached['message']} The money cap cannot be kept like that, so the run has stopped. "
+            f"{breached.message} The money cap cannot be kept like that, so the run has stopped. "
             f"Mend the juror's price, bounds or providers{register} and run again."
         )
+
+
+def voting_terms(plan: Plan, probed: dict[str, int] | None = None) -> AttemptTerms[Call]:
+    return AttemptTerms("vote", Tariff(plan.design, probed), partial(read_answer, plan))

@@ -3,97 +3,124 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
-from voirdire.analysis.replies import body_of, dig
-from voirdire.design.jurors import ChatJuror
-from voirdire.dispatch.docket import Docket
-from voirdire.dispatch.purse import Purse
+from voirdire.design.jurors import ChatJuror, Juror
+from voirdire.dispatch.reservations import Reservations
+from voirdire.dispatch.schedule import Schedule
 from voirdire.errors import BadInput, Unfinished
-from voirdire.exact import Json, canonical
-from voirdire.jurors import services
 from voirdire.jurors.chat import redactor
-from voirdire.jurors.seat import Delivery, Reply, request_body
 from voirdire.plan.plan import Call, Plan
-from voirdire.record.history import ANSWERED, OPEN, Attempt, History
+from voirdire.plan.request import request_body
+from voirdire.record.events import ANSWERED, OPEN, Breached, Settled
+from voirdire.record.history import Attempt, History
+from voirdire.serial import to_json
+from voirdire.services import service_of
+from voirdire.services.body import body_of
+from voirdire.services.reply import Delivery, Reply
+from voirdire.untrusted import dig
 
 BATCH_FOLDER = "batches"
 MAX_REQUESTS, MAX_BYTES = 50_000, 200_000_000
 
 
+@dataclass(frozen=True)
+class BatchesWritten:
+    """The number of requests in each file, and whether they had been written before."""
+
+    files: dict[str, int]
+    already_out: bool
+
+
+@dataclass(frozen=True)
+class BatchesRead:
+    """What became of the lines that were read, and how many of their batches' lines have not come."""
+
+    settled: int
+    answered: int
+    reasons: dict[str | None, int]
+    missing: int
+    already_read: int
+    too_late: int
+
+
 def _mark(history: History) -> str:
     """Ends each custom_id. A replication has the same attempts, and must not take its parent's answers for its own."""
-    return f"-{history.others[0]['hash'][:12]}"
+    return f"-{(history.others[0].hash or '')[:12]}"
 
 
 def _line(custom_id: str, body: bytes) -> bytes:
     return b'{"custom_id":"%s","method":"POST","url":"/v1/chat/completions","body":%s}\n' % (custom_id.encode(), body)
 
 
-def _envelope(plan: Plan, call: Call, cap: int, schema: Json) -> str | None:
+def _envelope(plan: Plan, call: Call, cap: int) -> str:
     juror = plan.design.jurors[call.juror]
-    if not isinstance(juror, ChatJuror) or juror.provider in ("anthropic", "openrouter"):
-        return None
-    return canonical(services.request(juror, cap, schema, call.replicate)).decode()
+    assert isinstance(juror, ChatJuror)
+    return service_of(juror).envelope(cap, plan.task.schema, call.replicate)
 
 
-def write_batches(plan: Plan, history: History) -> Json:
+def _takes_batches(juror: Juror) -> bool:
+    return isinstance(juror, ChatJuror) and service_of(juror).takes_batch_files
+
+
+def write_batches(plan: Plan, history: History) -> BatchesWritten:
     """Reserves and issues the next stage or, while any batch is still out, writes that again."""
     fail_missing_lines(plan, history)
-    purse, docket = Purse(history, plan.design.budget.ceiling), Docket(plan, history)
-    purse.recover()
-    errand = docket.errand()
-    errand.refuse_after_breach(history)
+    money, schedule = Reservations(history, plan.design.budget.ceiling), Schedule(plan, history)
+    money.recover()
+    terms = schedule.terms()
+    terms.refuse_after_breach(history)
     already_out = bool(history.unsettled(in_a_batch=True))
-    stages = {} if already_out else next(docket.groups(), {})
-    fit = {stage: [c for c in calls if _envelope(plan, c, 0, errand.tariff.schema)] for stage, calls in stages.items()}
+    stages = {} if already_out else next(schedule.groups(), {})
+    able = {name for name, juror in plan.design.jurors.items() if _takes_batches(juror)}
+    fit = {stage: [call for call in calls if call.juror in able] for stage, calls in stages.items()}
     if stages and not any(fit.values()):
         raise BadInput("The next stage has no juror that takes OpenAI Batch files. Use `voirdire run` for it.")
     if stages:
-        with purse.reserved(fit, errand.tariff):
-            calls = (call for stage, each in fit.items() if docket.may_enter(stage) for call in each)
-            _issue(sorted(calls, key=lambda call: call.juror), plan, docket, purse)
-    return {"files": _write_files(plan, docket), "already_out": already_out}
+        with money.reserved(fit, terms.tariff):
+            calls = (call for stage, each in fit.items() if each and schedule.may_enter(stage) for call in each)
+            _issue(sorted(calls, key=lambda call: call.juror), plan, schedule, money)
+    return BatchesWritten(_write_files(plan, history), already_out)
 
 
-def _issue(calls: Sequence[Call], plan: Plan, docket: Docket, purse: Purse) -> None:
-    history, errand = docket.history, docket.errand()
+def _issue(calls: Sequence[Call], plan: Plan, schedule: Schedule, money: Reservations) -> None:
+    history, terms = schedule.history, schedule.terms()
     number = len({attempt.batch for attempt in history.attempts.values() if attempt.batch})
     events, envelopes, juror, requests, size = [], set(), "", 0, 0
     for call in calls:
         retry, attempt = history.failures(call.id) > 0, history.next_attempt(call.id)
-        if deferral := purse.cover(call, errand.tariff.worst(call, retry)):
-            raise purse.defer(deferral)
-        envelope = _envelope(plan, call, errand.tariff.cap(call, retry), errand.tariff.schema) or ""
+        if deferral := money.cover(call, terms.tariff.worst(call, retry)):
+            raise money.defer(deferral)
+        envelope = _envelope(plan, call, terms.tariff.cap(call, retry))
         body = request_body(envelope, call)
         length = len(_line(attempt + _mark(history), body))
         if call.juror != juror or requests == MAX_REQUESTS or size + length > MAX_BYTES:
             number, juror, requests, size = number + 1, call.juror, 0, 0
         requests, size = requests + 1, size + length
-        events.append(errand.issued(call, attempt, retry, envelope, body, batch=f"{BATCH_FOLDER}/{number:03}.jsonl"))
+        events.append(terms.issued(call, attempt, retry, envelope, body, batch=f"{BATCH_FOLDER}/{number:03}.jsonl"))
         envelopes.add(envelope.encode())
     history.record.append(events, envelopes)
 
 
-def _write_files(plan: Plan, docket: Docket) -> dict[str, int]:
-    calls, schema = {call.id: call for call in plan.calls}, docket.errand().tariff.schema
+def _write_files(plan: Plan, history: History) -> dict[str, int]:
+    calls = {call.id: call for call in plan.calls}
     files: dict[str, list[Attempt]] = {}
-    for attempt in docket.history.unsettled(in_a_batch=True):
+    for attempt in history.unsettled(in_a_batch=True):
         files.setdefault(attempt.batch or "", []).append(attempt)
     for name, attempts in files.items():
-        path = docket.history.record.path.parent / name
+        path = history.record.path.parent / name
         path.parent.mkdir(exist_ok=True)
         with path.open("wb") as file:
             for attempt in attempts:
                 call = calls[attempt.call]
-                body = request_body(_envelope(plan, call, attempt.cap, schema) or "", call)
-                file.write(_line(attempt.id + _mark(docket.history), body))
+                body = request_body(_envelope(plan, call, attempt.cap), call)
+                file.write(_line(attempt.id + _mark(history), body))
     return {name: len(attempts) for name, attempts in files.items()}
 
 
-def read_batches(plan: Plan, history: History, paths: Sequence[Path]) -> Json:
+def read_batches(plan: Plan, history: History, paths: Sequence[Path]) -> BatchesRead:
     """Settles the attempts that the lines answer. Any others stay open, so that files may come in any order."""
     lines: dict[str, bytes] = {}
     for attempt_id, raw in (each for path in paths for each in _lines(path, history)):
@@ -102,18 +129,18 @@ def read_batches(plan: Plan, history: History, paths: Sequence[Path]) -> Json:
     late = sum(each.reply is None for each in closed)
     due = [each for each in history.unsettled(in_a_batch=True) if each.id in lines]
     replies = _settle(due, lines, plan, history)
-    counts = {
-        "settled": len(due),
-        "answered": sum(each.state == ANSWERED for each in due),
-        "reasons": dict(Counter(each.reason for each in due if each.state != ANSWERED).most_common()),
-        "missing": len(_missing(history)),
-        "already_read": len(closed) - late,
-        "too_late": late,
-    }
+    counts = BatchesRead(
+        settled=len(due),
+        answered=sum(each.state == ANSWERED for each in due),
+        reasons=dict(Counter(each.reason for each in due if each.state != ANSWERED).most_common()),
+        missing=len(_missing(history)),
+        already_read=len(closed) - late,
+        too_late=late,
+    )
     for attempt, reply in zip(due, replies, strict=True):
         if reply.delivery is Delivery.BARRED and isinstance(juror := plan.design.jurors[attempt.juror], ChatJuror):
-            refusal = f'The service refused lines of "{attempt.juror}": {reply.reason}\n{services.mend(juror, reply)}'
-            raise Unfinished(f"{refusal} Every line was read, and no vote was voided by this.", counts)
+            refusal = f'The service refused lines of "{attempt.juror}": {reply.reason}\n{service_of(juror).mend(reply)}'
+            raise Unfinished(f"{refusal} Every line was read, and no vote was voided by this.", to_json(counts))
     return counts
 
 
@@ -130,19 +157,19 @@ def fail_missing_lines(plan: Plan, history: History) -> None:
 
 
 def _settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, history: History) -> list[Reply]:
-    errand, calls = Docket(plan, history).errand(), {call.id: call for call in plan.calls}
+    terms, calls = Schedule(plan, history).terms(), {call.id: call for call in plan.calls}
     jurors = {name: each for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
     redactors = {name: redactor(juror) for name, juror in jurors.items()}
     replies = [_reply(lines.get(each.id), jurors[each.juror], redactors[each.juror]) for each in due]
-    settled, breaches = list[Json](), list[Json]()
+    settled, breaches = list[Settled](), list[Breached]()
     for attempt, reply in zip(due, replies, strict=True):
         call = calls[attempt.call]
-        settled.append(errand.settled(call, attempt.id, attempt.usd, history.failures(call.id), reply, batch=True))
-        breaches += filter(None, [errand.breach(call, attempt.cap, attempt.usd, reply)])
+        settled.append(terms.settled(call, attempt.id, attempt.usd, history.failures(call.id), reply, batch=True))
+        breaches += filter(None, [terms.breach(call, attempt.cap, attempt.usd, reply)])
     history.record.append([*settled, *breaches[:1]], (each.raw for each in replies if each.raw is not None))
-    Purse(history, Decimal(0)).recover()
+    Reservations(history, Decimal(0)).recover()
     if breaches:
-        raise errand.refusal(breaches[0])
+        raise terms.refusal(breaches[0])
     return replies
 
 
@@ -171,7 +198,7 @@ def _reply(received: bytes | None, juror: ChatJuror, redacted: Callable[[bytes],
     line = body_of(raw := redacted(received))
     reply = Reply(raw=raw, redacted=raw != received or None)
     if isinstance(status := dig(line, "response", "status_code"), int):
-        return services.interpret(replace(reply, status=status), body_of(raw, batch=True), juror)
+        return service_of(juror).interpret(replace(reply, status=status), body_of(raw, batch=True))
     if dig(line, "error", "code") in ("batch_expired", "batch_cancelled"):
         return replace(reply, delivery=Delivery.BUSY, reason="its batch ended before it was run")
     return replace(reply, delivery=Delivery.BROKEN, reason=f"failed in its batch: {str(line.get('error'))[:300]!a}")

@@ -1,8 +1,9 @@
 """Edits that a model drafts, for the author to review."""
 
+from dataclasses import dataclass
+
 from pydantic import ValidationError
 
-from voirdire.analysis.replies import Void, body_of, content_of, objects_in
 from voirdire.design.files import Files
 from voirdire.design.materials import Edit, EditFile, Operator
 from voirdire.design.model import Design
@@ -13,9 +14,9 @@ from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, p
 from voirdire.materials.item import Row
 from voirdire.materials.review import save
 from voirdire.materials.rows import matching, read_rows, sampled
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
-from voirdire.plan.prompts import strict_object
+from voirdire.tasks.replies import Void, objects_in, strict_object
 
 _KEYS = ("find", "replace", "type", "note")
 _DAMAGE = "Each edit must be a real error against the source, yet read naturally and leave the style untouched."
@@ -25,7 +26,15 @@ _SHAM = (
 )
 
 
-def draft(consultation: Consultation, design: Design, files: Files, name: str) -> Json:
+@dataclass(frozen=True)
+class Drafted:
+    """The number of edits in each file that was written, and why each row that has none failed."""
+
+    files: dict[str, int]
+    failed: dict[str, str | None]
+
+
+def draft(consultation: Consultation, design: Design, files: Files, name: str) -> Drafted:
     """Writes those edit files of an arm that do not exist yet."""
     if name not in design.arms:
         raise BadInput(f'There is no arm "{name}". {did_you_mean(name, design.arms)}')
@@ -35,8 +44,9 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
         raise BadInput(f'The arm "{name}" needs an operator with types, and an edit file to write.')
     if len(consultation.models) > 1:
         raise BadInput(f"Choose the one model that drafts: --with {' or --with '.join(consultation.models)}.")
-    chosen = sampled(matching(read_rows(name, Shelf(design, files)), name, design), name, design)
-    rows = {row.id: row for row in chosen if not files.path(arm.edits or row.origin["edits"]).exists()}
+    chosen = sampled(matching(read_rows(name, Sources(design, files)), name, design), name, design)
+    file_of = {row.id: arm.edits or row.origin.edits or "" for row in chosen}
+    rows = {row.id: row for row in chosen if not files.path(file_of[row.id]).exists()}
     if not rows:
         raise BadInput(f'The edit files of "{name}" exist already, and drafts never overwrite one.')
 
@@ -55,18 +65,18 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
         _instructions(operator),
         _schema(operator),
         questions,
-        lambda row, raw: _read(raw, passage(rows[row]), operator),
+        lambda row, text: _read(text, passage(rows[row]), operator),
     )
     drafts: dict[str, list[Edit]] = {}
-    for call, answer in answers:
-        for edit in answer["edits"] if answer else ():
-            file = arm.edits or rows[call.item.id].origin["edits"]
-            drafts.setdefault(file, []).append(Edit(**edit, item=[call.item.id] if arm.edits else [], review="pending"))
+    for query, edits in answers:
+        pending = {"item": [query.name] if arm.edits else [], "review": "pending"}
+        for edit in edits or ():
+            drafts.setdefault(file_of[query.name], []).append(edit.model_copy(update=pending))
     (model,) = consultation.models.values()
     for file, edits in drafts.items():
         save(files, file, EditFile(author="model", model=model.model, edit=edits))
-    failed = {call.item.id: consultation.history.tried(call.id)[-1].reason for call, answer in answers if not answer}
-    return {"files": {file: len(edits) for file, edits in drafts.items()}, "failed": failed}
+    failed = {query.name: consultation.history.tried(query.id)[-1].reason for query, edits in answers if edits is None}
+    return Drafted({file: len(edits) for file, edits in drafts.items()}, failed)
 
 
 def _sites(operator: Operator) -> int:
@@ -90,10 +100,10 @@ def _schema(operator: Operator) -> Json:
     return strict_object({"edits": {"type": "array", "items": strict_object(edit)}})
 
 
-def _read(raw: bytes, passage: str, operator: Operator) -> Json:
+def _read(text: str, passage: str, operator: Operator) -> list[Edit]:
     """A draft is held to all that any edit file is held to."""
     try:
-        (answer,) = (each for each in objects_in(content_of(body_of(raw))) if "edits" in each)
+        (answer,) = (each for each in objects_in(text) if "edits" in each)
         edits = [Edit(**{key: each[key] for key in _KEYS if key in each}) for each in answer["edits"]]
         sites = place_edits(passage, list(enumerate(edits, 1)), operator, "the draft", normalised=False)
         hold_to_catalogue(sites, operator.model_copy(update={"sites": _sites(operator)}), "the draft")
@@ -103,4 +113,4 @@ def _read(raw: bytes, passage: str, operator: Operator) -> Json:
         raise Void("no list of edits") from None
     if operator.neutral and (changed := changed_count(passage, edited(passage, sites))):
         raise Void(changed)
-    return {"edits": [edit.model_dump(include=set(_KEYS)) for edit in edits]}
+    return edits

@@ -4,19 +4,21 @@ import asyncio
 from collections.abc import Iterable
 
 from voirdire.errors import VoirdireError
-from voirdire.exact import Json
+from voirdire.record.events import Event
 from voirdire.record.history import History
 
 
 class Journal:
+    """Queues events, and commits them together."""
+
     def __init__(self, history: History) -> None:
         self.history = history
         self.error: VoirdireError | None = None
-        self._events: list[Json] = []
+        self._events: list[Event] = []
         self._blobs: set[bytes] = set()
         self._committed: asyncio.Event | None = None
 
-    def add(self, events: Iterable[Json], blobs: Iterable[bytes] = ()) -> asyncio.Event:
+    def add(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> asyncio.Event:
         """Queues events for the commit at the end of this turn of the loop."""
         self._events += events
         self._blobs.update(blobs)
@@ -25,7 +27,7 @@ class Journal:
             asyncio.get_running_loop().call_soon(self._commit, self._committed)
         return self._committed
 
-    async def write(self, events: Iterable[Json] = (), blobs: Iterable[bytes] = ()) -> bool:
+    async def write(self, events: Iterable[Event] = (), blobs: Iterable[bytes] = ()) -> bool:
         """Whether these events, and all before them, are on the disk."""
         await self.add(events, blobs).wait()
         return self.error is None

@@ -4,12 +4,14 @@ import sqlite3
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
 from voirdire.design.load import find_workspace, load_workspace
-from voirdire.exact import Json, usd
-from voirdire.record.store import now, storage_errors
+from voirdire.exact import usd
+from voirdire.record.events import now
+from voirdire.record.store import storage_errors
 
 LEDGER_FILE = "voirdire-ledger.sqlite"
 _TABLES = (
@@ -20,6 +22,31 @@ _TABLES = (
 
 def today() -> str:
     return now()[:10]
+
+
+@dataclass(frozen=True)
+class Booking:
+    usd: Decimal
+    note: str
+
+
+@dataclass(frozen=True)
+class Hold:
+    folder: str
+    usd: Decimal
+
+
+@dataclass(frozen=True)
+class Day:
+    """A workspace's money today."""
+
+    day: str
+    cap_usd: Decimal | None
+    spent_usd: Decimal
+    held_usd: Decimal
+    headroom_usd: Decimal | None
+    booked: list[Booking]
+    holds: list[Hold]
 
 
 class Ledger:
@@ -86,17 +113,17 @@ class Ledger:
         with self._transaction() as db:
             self._spend(db, uuid.uuid4().hex, today(), "", amount, note)
 
-    def day(self) -> Json:
+    def day(self) -> Day:
         with self._transaction() as db:
             spent, held = self._committed(db)
             booked = db.execute("SELECT usd, note FROM spend WHERE day = ? AND note NOT NULL", (today(),)).fetchall()
             holds = db.execute("SELECT folder, usd FROM holds").fetchall()
-        return {
-            "day": today(),
-            "cap_usd": None if self.cap is None else usd(self.cap),
-            "spent_usd": usd(spent),
-            "held_usd": usd(held),
-            "headroom_usd": None if self.cap is None else usd(max(Decimal(0), self.cap - spent - held)),
-            "booked": [{"usd": amount, "note": note} for amount, note in booked],
-            "holds": [{"folder": folder, "usd": amount} for folder, amount in holds],
-        }
+        return Day(
+            day=today(),
+            cap_usd=self.cap,
+            spent_usd=spent,
+            held_usd=held,
+            headroom_usd=None if self.cap is None else max(Decimal(0), self.cap - spent - held),
+            booked=[Booking(Decimal(amount), note) for amount, note in booked],
+            holds=[Hold(folder, Decimal(amount)) for folder, amount in holds],
+        )

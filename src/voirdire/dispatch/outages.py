@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from voirdire.exact import Json
+from voirdire.dispatch.attempts import Sent
 from voirdire.jurors.chat import TIMED_OUT
-from voirdire.jurors.seat import Delivery, Reply
-from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, History
-from voirdire.record.store import event
+from voirdire.plan.request import Request
+from voirdire.record.events import ANSWERED, Outage
+from voirdire.record.history import History
+from voirdire.services.reply import Delivery, Reply
 
 Broken = list[tuple[str, Reply]]
 """One call's attempts that brought no reply, by id."""
@@ -28,10 +28,10 @@ class Outages:
         self._heard = {attempt.juror for attempt in history.attempts.values() if attempt.state == ANSWERED}
         self._streaks: defaultdict[str, list[Broken]] = defaultdict(list)
 
-    def _excuses(self, call: Call) -> int:
+    def _excuses(self, call: Request) -> int:
         return sum(attempt.excused and attempt.final for attempt in self.history.tried(call.id))
 
-    def interleaved(self, calls: Sequence[Call]) -> list[Call]:
+    def interleaved(self, calls: Sequence[Sent]) -> list[Sent]:
         """Fresh calls go between those that an outage hit, to show whether the service is up."""
         hit, fresh = [c for c in calls if self._excuses(c)], [c for c in calls if not self._excuses(c)]
         return [call for pair in zip_longest(hit, fresh) for call in pair if call]
@@ -40,7 +40,7 @@ class Outages:
         self._heard.add(juror)
         self._streaks.pop(juror, None)
 
-    def given_up(self, call: Call, broken: Broken) -> bool:
+    def given_up(self, call: Request, broken: Broken) -> bool:
         """Whether the juror now counts as down."""
         own_fault = broken[-1][1].delivery is Delivery.REJECTED or self._excuses(call) >= _MOST_EXCUSES
         if own_fault and call.juror in self._heard:
@@ -54,7 +54,7 @@ class Outages:
         streaks = self._streaks.items()
         return [juror for juror, streak in streaks if halted or juror not in self._heard or len(streak) >= _SUSPICIOUS]
 
-    def excuse(self, juror: str) -> tuple[Json, Reply]:
+    def excuse(self, juror: str) -> tuple[Outage, Reply]:
         """The event that excuses the juror's last failures, and the last of their replies."""
         attempts = [each for broken in self._streaks.pop(juror) for each in broken]
-        return event("outage", juror=juror, attempts=[attempt for attempt, _ in attempts]), attempts[-1][1]
+        return Outage(juror=juror, attempts=[attempt for attempt, _ in attempts]), attempts[-1][1]

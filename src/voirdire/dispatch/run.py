@@ -1,31 +1,32 @@
 """Running a plan, stage by stage."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from decimal import Decimal
 
 import aiohttp
 
 from voirdire.design.jurors import ChatJuror, LocalJuror, SimulatedJuror
-from voirdire.dispatch.attempts import Errand
+from voirdire.dispatch.attempts import voting_terms
 from voirdire.dispatch.batch import fail_missing_lines
-from voirdire.dispatch.docket import Docket
 from voirdire.dispatch.interrupt import Halt, run_to_end
-from voirdire.dispatch.purse import Purse
+from voirdire.dispatch.reservations import Reservations
+from voirdire.dispatch.schedule import Schedule
 from voirdire.dispatch.sender import Sender
 from voirdire.errors import BadInput
-from voirdire.exact import usd
-from voirdire.jurors.chat import ChatSeat, open_session
-from voirdire.jurors.function import FunctionSeat, JurorFunction
-from voirdire.jurors.local import LocalSeat
+from voirdire.jurors.chat import ChatClient, open_session
+from voirdire.jurors.client import Client
+from voirdire.jurors.function import FunctionClient, JurorFunction
+from voirdire.jurors.local import LocalClient
 from voirdire.jurors.openrouter import key_usage
-from voirdire.jurors.seat import Seat
-from voirdire.jurors.simulated import SimulatedSeat
+from voirdire.jurors.simulated import SimulatedClient
 from voirdire.plan.plan import Call, Plan
-from voirdire.record.history import History
-from voirdire.record.store import event
+from voirdire.record.events import KeyAudited
+from voirdire.record.history import History, cost
+from voirdire.services import service_of
+from voirdire.services.openrouter import OpenRouter
 
-Progress = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
+ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
 """Given a stage's name and size, a context that gives the function to call as each call ends."""
 
 
@@ -34,91 +35,78 @@ def no_progress(stage: str, calls: int) -> AbstractContextManager[Callable[[], N
 
 
 class Dispatcher:
-    """Sends calls for one experiment, whose folder's lock must be held."""
+    """Sends a plan's calls. The folder's lock must be held."""
 
     def __init__(
-        self, history: History, progress: Progress = no_progress, functions: Mapping[str, JurorFunction] | None = None
+        self, plan: Plan, history: History, progress: ProgressBar, functions: Mapping[str, JurorFunction]
     ) -> None:
-        self.history, self.progress, self.functions = history, progress, functions or {}
+        self.plan, self.history, self.progress, self.functions = plan, history, progress, functions
         self.halt = Halt()
-        self._seats: dict[str, Seat] = {}
+        self._clients: dict[str, Client[Call]] = {}
 
-    def run(self, plan: Plan) -> None:
-        run_to_end(self._run(plan), self.halt)
+    def run(self) -> None:
+        run_to_end(self._run(), self.halt)
 
-    def run_errand(self, errand: Errand, calls: list[Call]) -> None:
-        """Sends calls that belong to no plan, under the same budget and ledger."""
-        run_to_end(self._run_errand(errand, calls), self.halt)
-
-    def audit_keys(self, plan: Plan) -> None:
-        async def audit() -> None:
-            async with open_session() as session:
-                await _audit_keys(plan, self.history, session)
-
-        run_to_end(audit())
-
-    async def _run(self, plan: Plan) -> None:
-        purse, docket = Purse(self.history, plan.design.budget.ceiling), Docket(plan, self.history)
-        purse.recover()
-        fail_missing_lines(plan, self.history)
-        Errand.voting(plan.design).refuse_after_breach(self.history)
+    async def _run(self) -> None:
+        plan, history = self.plan, self.history
+        money, schedule = Reservations(history, plan.design.budget.ceiling), Schedule(plan, history)
+        money.recover()
+        fail_missing_lines(plan, history)
+        voting_terms(plan).refuse_after_breach(history)
         async with open_session() as session:
-            for stages in docket.groups():
-                errand = docket.errand()
-                with purse.reserved(stages, errand.tariff):
-                    self._seat(errand, (call for calls in stages.values() for call in calls), session)
-                    if not self.history.of_kind("audited"):
-                        await _audit_keys(plan, self.history, session)
-                    sender = Sender(self.history, purse, errand, self._seats, self.halt)
+            for stages in schedule.groups():
+                terms = schedule.terms()
+                with money.reserved(stages, terms.tariff):
+                    self._connect((call for calls in stages.values() for call in calls), session)
+                    if not history.of_kind(KeyAudited):
+                        await _audit_keys(plan, history, session)
+                    sender = Sender(history, money, terms, self._clients, self.halt)
                     for number, (stage, calls) in enumerate(stages.items()):
-                        if not number or docket.may_enter(stage):
+                        if not number or schedule.may_enter(stage):
                             with self.progress(stage, len(calls)) as advance:
                                 await sender.send(calls, advance)
-            if self._seats:
-                await _audit_keys(plan, self.history, session)
+            if self._clients:
+                await _audit_keys(plan, history, session)
 
-    async def _run_errand(self, errand: Errand, calls: list[Call]) -> None:
-        purse = Purse(self.history, errand.tariff.design.budget.ceiling)
-        purse.recover()
-        if owed := [call for call in calls if not self.history.closing(call.id)]:
-            errand.refuse_after_breach(self.history)
-            async with open_session() as session:
-                self._seat(errand, owed, session)
-                with (
-                    purse.reserved({errand.purpose: owed}, errand.tariff),
-                    self.progress(errand.purpose, len(owed)) as advance,
-                ):
-                    await Sender(self.history, purse, errand, self._seats, self.halt).send(owed, advance)
-
-    def _seat(self, errand: Errand, calls: Iterable[Call], session: aiohttp.ClientSession) -> None:
+    def _connect(self, calls: Iterable[Call], session: aiohttp.ClientSession) -> None:
         for name in dict.fromkeys(call.juror for call in calls):
-            if name not in self._seats:
-                self._seats[name] = self._new_seat(name, errand, session)
+            if name not in self._clients:
+                self._clients[name] = self._new_client(name, session)
 
-    def _new_seat(self, name: str, errand: Errand, session: aiohttp.ClientSession) -> Seat:
-        design = errand.tariff.design
+    def _new_client(self, name: str, session: aiohttp.ClientSession) -> Client[Call]:
+        design = self.plan.design
         match juror := design.jurors[name]:
             case ChatJuror():
-                return ChatSeat(name, juror, errand.tariff.schema, session, design.dispatch.timeout)
+                return ChatClient(name, juror, self.plan.task.schema, session, design.dispatch.timeout)
             case LocalJuror():
-                return LocalSeat(name, juror, self.history.record.path.parent)
+                return LocalClient(name, juror, self.history.record.path.parent)
             case SimulatedJuror():
-                return SimulatedSeat(juror, design)
+                return SimulatedClient(juror, design)
         if juror.provider == "imported":
             raise BadInput(f'"{name}" is imported, so it cannot be asked anything new.')
         if name not in self.functions:
             raise BadInput(
                 f'"{name}" is a function. Run it from Python: Experiment(folder).run(jurors={{"{name}": ...}}).'
             )
-        return FunctionSeat(self.functions[name])
+        return FunctionClient(self.functions[name])
+
+
+def audit_keys(plan: Plan, history: History) -> None:
+    async def audit() -> None:
+        async with open_session() as session:
+            await _audit_keys(plan, history, session)
+
+    run_to_end(audit())
 
 
 async def _audit_keys(plan: Plan, history: History, session: aiohttp.ClientSession) -> None:
     """Records each OpenRouter key's own count of its spend, beside ours."""
-    routed = {n: j for n, j in plan.design.jurors.items() if isinstance(j, ChatJuror) and j.provider == "openrouter"}
-    for variable, name in {juror.key_variable: name for name, juror in routed.items()}.items():
-        if (usage := await key_usage(session, name, routed[name])) is not None:
-            sharing = {each for each, juror in routed.items() if juror.key_variable == variable}
-            booked = sum((each.usd for each in history.attempts.values() if each.juror in sharing), Decimal(0))
-            history.record.append([event("audited", key=variable, key_usage_usd=usd(usage), ledger_usd=usd(booked))])
-    history.refresh()
+    by_key: defaultdict[str, dict[str, ChatJuror]] = defaultdict(dict)
+    for name, juror in plan.design.jurors.items():
+        if isinstance(juror, ChatJuror) and isinstance(service_of(juror), OpenRouter):
+            by_key[juror.key_variable or ""][name] = juror
+    for variable, sharing in by_key.items():
+        name = list(sharing)[-1]
+        if (usage := await key_usage(session, name, sharing[name])) is not None:
+            booked = cost(each for each in history.attempts.values() if each.juror in sharing)
+            history.add(KeyAudited(key=variable, key_usage_usd=usage, ledger_usd=booked))

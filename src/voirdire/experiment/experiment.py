@@ -3,37 +3,57 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import voirdire_verify
+from voirdire.analysis.results import Results
+from voirdire.analysis.verification import Verification
+from voirdire.audit.checked import Frozen
 from voirdire.design.files import Files
-from voirdire.design.jurors import IMPORTED
+from voirdire.design.jurors import IMPORTED, UNREGISTERED
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
 from voirdire.dispatch import batch, drafts
 from voirdire.dispatch.consult import Consultation
-from voirdire.dispatch.purse import Purse
-from voirdire.dispatch.run import Dispatcher, Progress, no_progress
+from voirdire.dispatch.reservations import Reservations
+from voirdire.dispatch.run import Dispatcher, ProgressBar, audit_keys, no_progress
+from voirdire.dispatch.status import Status, status_of
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
-from voirdire.exact import Json
-from voirdire.experiment import preparation
+from voirdire.experiment import preparation, publication
 from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
 from voirdire.jurors.function import JurorFunction
 from voirdire.materials.review import edit_files, review
 from voirdire.record import registration
+from voirdire.record.events import KeyAudited, Reanalysed, Registered, Withdrawn
 from voirdire.record.history import History
 from voirdire.record.registration import Version, latest
-from voirdire.record.store import RECORD_FILE, Record, event, exclusive
-from voirdire.report import publish
-from voirdire.report.background import failure
+from voirdire.record.store import RECORD_FILE, Record, exclusive
+from voirdire.report.appendix import failure
 from voirdire.report.blocks import Section
-from voirdire.report.check import check_story
+from voirdire.report.check import check_sections
 from voirdire.report.export import export
+from voirdire.report.files import NEXT_FILE, RESULTS_FILE, write
 from voirdire.report.markdown import markdown
-from voirdire.report.status import awaited_message, status_of, status_story
-
-NEXT_FILE = "NEXT.md"
+from voirdire.report.status import awaited_message, status_sections
+from voirdire.serial import as_dict, to_json
+from voirdire.types import (
+    AbandonedDict,
+    BatchesReadDict,
+    BatchesWrittenDict,
+    CheckDict,
+    CritiqueDict,
+    DraftDict,
+    ExportDict,
+    PromptDict,
+    ResultsDict,
+    ReviewDict,
+    SealDict,
+    StatusDict,
+    VerificationDict,
+    VersionDict,
+)
 
 
 class Experiment:
@@ -47,8 +67,8 @@ class Experiment:
         self,
         folder: str | Path = ".",
         *,
-        progress: Progress = no_progress,
-        tell: Callable[[list[Section]], None] = lambda story: None,
+        progress: ProgressBar = no_progress,
+        tell: Callable[[list[Section]], None] = lambda sections: None,
     ) -> None:
         """`progress` shows the progress of each stage, and `tell` is given what a command would print."""
         self.folder, self._progress, self._tell = Path(folder), progress, tell
@@ -69,26 +89,23 @@ class Experiment:
         files = Files(self.folder)
         return load_design(files), files
 
-    def check(self, runs: int | None = None, chunks: Sequence[tuple[int, int]] = ()) -> Json:
+    def check(self, runs: int | None = None, chunks: Sequence[tuple[int, int]] = ()) -> CheckDict:
         """Builds, prices and audits the design. `chunks` holds other sizes and least tails for the segment rule."""
-        prepared = preparation.prepare(self.folder, runs)
-        checked = prepared.to_json(chunks) | {"frozen": None}
+        prepared, frozen = preparation.prepare(self.folder, runs), None
         if (self.folder / RECORD_FILE).is_file():
             with self._reading() as history:
-                if history.of_kind("registered"):
+                if history.of_kind(Registered):
                     version = latest(history)
-                    checked["frozen"] = {
-                        "signature": version.signature,
-                        "differences": self._differences(history, version),
-                    }
-        self._tell(check_story(checked, prepared.plan.design))
-        return checked
+                    frozen = Frozen(version.signature, self._differences(history, version))
+        checked = prepared.checked(chunks, frozen)
+        self._tell(check_sections(checked, prepared.plan.design))
+        return as_dict(CheckDict, checked)
 
-    def prompt(self, call: str) -> Json:
+    def prompt(self, call: str) -> PromptDict:
         """The exact prompt of a call, named by its id, by its number, or as in `arm=main,item=7,juror=mine`."""
         return preparation.prompt_of(self.folder, call)
 
-    def seal(self, files: Sequence[str], note: str = "") -> Json:
+    def seal(self, files: Sequence[str], note: str = "") -> SealDict:
         """Stores files in the record ahead of the rest."""
         source, absent = Files(self.folder), []
         for name in files:
@@ -96,16 +113,16 @@ class Experiment:
         with suppress(BadInput):
             absent = [name for name in edit_files(self._design()[0]) if not source.path(name).exists()]
         with self._writing(create=True) as history:
-            return registration.seal(history, source, list(files), note, absent)
+            return as_dict(SealDict, registration.seal(history, source, list(files), note, absent))
 
-    def draft(self, arm: str, model: str | None = None) -> Json:
+    def draft(self, arm: str, model: str | None = None) -> DraftDict:
         """Has a chat model draft an arm's edit files."""
         design, files = self._design()
         with self._writing(create=True) as history:
-            consultation = Consultation(Dispatcher(history, self._progress), design, [model] if model else [])
-            return drafts.draft(consultation, design, files, arm)
+            consultation = Consultation(history, design, [model] if model else [], self._progress)
+            return as_dict(DraftDict, drafts.draft(consultation, design, files, arm))
 
-    def review(self, decide: Callable[[str, Edit], Edit] | None = None) -> Json:
+    def review(self, decide: Callable[[str, Edit], Edit] | None = None) -> ReviewDict:
         """Puts each pending draft to `decide`. Without it, all are taken, and the result says they went unreviewed."""
 
         def in_bulk(file: str, edit: Edit) -> Edit:
@@ -113,23 +130,23 @@ class Experiment:
 
         return {"decided": review(*self._design(), decide or in_bulk)}
 
-    def critique(self, critics: Sequence[str] = ()) -> Json:
+    def critique(self, critics: Sequence[str] = ()) -> CritiqueDict:
         """Has critics read the design and its audit. Each of their findings then needs a disposition."""
         prepared = preparation.prepare(self.folder)
         with self._writing(create=True) as history:
-            return prepared.critique(Consultation(Dispatcher(history, self._progress), prepared.plan.design, critics))
+            return prepared.critique(Consultation(history, prepared.plan.design, critics, self._progress))
 
-    def freeze(self) -> Json:
+    def freeze(self) -> VersionDict:
         """Registers the design. Freezing the same design again changes nothing."""
         prepared = preparation.prepare(self.folder)
         if not (self.folder / RECORD_FILE).exists():
             prepared.refuse_if_blocked()
         with self._writing(create=True) as history:
             return preparation.registered(
-                self._frozen(history) if history.of_kind("registered") else prepared.register(history)
+                self._frozen(history) if history.of_kind(Registered) else prepared.register(history)
             )
 
-    def amend(self, reason: str) -> Json:
+    def amend(self, reason: str) -> VersionDict:
         """Registers a change to a frozen design."""
         if not reason.strip():
             raise BadInput("An amendment needs a reason.")
@@ -147,15 +164,15 @@ class Experiment:
             raise Refused("\n".join(["This is not the frozen design.", *differences, mend]))
         return version
 
-    def rehearse(self, jury: str | None = None, seed: int = 0, winner: str | None = None) -> Json:
+    def rehearse(self, jury: str | None = None, seed: int = 0, winner: str | None = None) -> ResultsDict:
         """Runs the design on simulated jurors, in the folder `rehearsal`, apart from the real record."""
         folder = self.folder / REHEARSAL_FOLDER
         stage_rehearsal(*self._design(), folder, jury, seed, winner)
         with Record(folder) as record:
             history = History(record)
-            return self._run(history, latest(history), {})
+            return as_dict(ResultsDict, self._run(history, latest(history), {}))
 
-    def run(self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None) -> Json:
+    def run(self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None) -> ResultsDict:
         """Dispatches or resumes, then analyses, verifies and reports. `jurors` holds those that are functions."""
         with self._writing() as history:
             version = self._frozen(history)
@@ -166,39 +183,31 @@ class Experiment:
                     raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
             results = self._run(history, version, jurors or {})
         for name in names:
-            if results["status"] == "stopped":
-                raise Refused(f'"{name}" was required to hold, and a registered gate has stopped the run.', results)
-            entry = (results["findings"] | results["claims"]).get(name, {"outcome": "UNREGISTERED", "labels": []})
-            if unmet := [each for each in (entry["outcome"], *entry["labels"]) if each not in ("holds", IMPORTED)]:
-                raise Refused(
-                    f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.', results
-                )
-        return results
+            _require(name, results)
+        return as_dict(ResultsDict, results)
 
-    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Json:
+    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Results:
         stopped: VoirdireError | None = None
         try:
-            Dispatcher(history, self._progress, functions).run(version.plan)
+            Dispatcher(version.plan, history, self._progress, functions).run()
         except (Unfinished, Refused) as error:
             stopped = error
-        published, next_file = publish.publish(history, version), history.record.path.parent / NEXT_FILE
-        results, story = published.results, published.story
-        if results["status"] == "incomplete":
+        published, next_file = publication.publish(history, version), history.record.path.parent / NEXT_FILE
+        results, sections = published.results, published.sections
+        if results.status == "incomplete":
             status = status_of(history, version, results)
-            stopped = stopped or Unfinished(awaited_message(status["awaited"]))
-            publish.write(
-                next_file, markdown("What is owed", status_story(status, "" if status["deferred"] else str(stopped)))
-            )
-            story = status_story(status | {"deferred": None, "awaited": {}, "breaches": []})
+            stopped = stopped or Unfinished(awaited_message(status.awaited))
+            write(next_file, markdown("What is owed", status_sections(status, "" if status.deferred else str(stopped))))
+            sections = status_sections(replace(status, deferred=None, awaited={}, breaches=[]))
         else:
             next_file.unlink(missing_ok=True)
             stopped = stopped if isinstance(stopped, Refused) else None
-        self._tell(story)
+        self._tell(sections)
         _refuse_if_unverified(published.verification, results)
-        if results["status"] == "void":
+        if results.status == "void":
             stopped = Refused("The run is void, by a registered gate.")
         if stopped:
-            stopped.results = results
+            stopped.results = to_json(results)
             raise stopped
         return results
 
@@ -206,90 +215,106 @@ class Experiment:
         self, host: str = "127.0.0.1", port: int = 8765, announce: Callable[[dict[str, str]], None] = print
     ) -> None:
         """Serves the page for people until Ctrl-C. `announce` is given each person's link."""
-        from voirdire.serve.bench import Bench
+        from voirdire.serve.assignments import Assignments
         from voirdire.serve.server import serve
 
         # A lock of its own, so that models can be run while people answer.
         with self._reading() as history, exclusive(self.folder, ".voirdire-serve.lock"):
             self._frozen(history)
-            serve(Bench(history), host, port, announce)
+            serve(Assignments(history), host, port, announce)
 
-    def report(self, reanalyse: str | None = None) -> Json:
+    def report(self, reanalyse: str | None = None) -> ResultsDict:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""
         with self._reading() as history:
             if reanalyse:
-                if not history.since("withdrawn", "reanalysed"):
+                if not history.since(Withdrawn, Reanalysed):
                     raise BadInput("Nothing is withdrawn, so there is nothing to reanalyse.")
-                history.record.append([event("reanalysed", reason=reanalyse)])
-            published = publish.publish(history, latest(history))
-        self._tell(published.story)
+                history.add(Reanalysed(reason=reanalyse))
+            published = publication.publish(history, latest(history))
+        self._tell(published.sections)
         _refuse_if_unverified(published.verification, published.results)
-        return published.results
+        return as_dict(ResultsDict, published.results)
 
-    def verify(self, mutations: bool = False) -> Json:
+    def verify(self, mutations: bool = False) -> VerificationDict:
         """Recomputes the results independently. With `mutations`, also shows that damaged copies fail."""
-        for name, command in ((RECORD_FILE, "freeze"), (publish.RESULTS_FILE, "run")):
+        for name, command in ((RECORD_FILE, "freeze"), (RESULTS_FILE, "run")):
             if not (self.folder / name).is_file():
                 raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
         try:
-            json.loads((self.folder / publish.RESULTS_FILE).read_bytes())
+            json.loads((self.folder / RESULTS_FILE).read_bytes())
         except (ValueError, RecursionError):
-            raise Refused(f"{publish.RESULTS_FILE} is not JSON. `voirdire report` writes it again.") from None
-        verification = publish.verify(self.folder)
+            raise Refused(f"{RESULTS_FILE} is not JSON. `voirdire report` writes it again.") from None
+        verification = publication.verify(self.folder)
         _refuse_if_unverified(verification, verification)
-        if mutations:
-            verification |= voirdire_verify.mutations(self.folder)
-            if missed := [each["name"] for each in verification["mutations"] if each["caught"] is False]:
-                raise Refused(f"The verifier missed: {', '.join(missed)}.", verification)
-        return verification
+        if not mutations:
+            return as_dict(VerificationDict, verification)
+        mutated = as_dict(VerificationDict, to_json(verification) | voirdire_verify.mutations(self.folder))
+        if missed := [each["name"] for each in mutated["mutations"] if each["caught"] is False]:
+            raise Refused(f"The verifier missed: {', '.join(missed)}.", mutated)
+        return mutated
 
-    def status(self) -> Json:
+    def status(self) -> StatusDict:
         """Stages done and deferred, spend and headroom."""
-        with self._reading() as history:
-            version = latest(history)
-            status = status_of(history, version)
-            status["differences"] = self._differences(history, version) if (self.folder / DESIGN_FILE).exists() else []
-        self._tell(status_story(status))
-        return status
+        status = read_status(self.folder)
+        self._tell(status_sections(status))
+        return as_dict(StatusDict, status)
 
-    def reconcile(self) -> Json:
+    def reconcile(self) -> StatusDict:
         """Records OpenRouter's own count of each key's spend, which lags behind a run, beside the ledger's."""
         with self._writing() as history:
-            before = len(history.of_kind("audited"))
-            Dispatcher(history).audit_keys(latest(history).plan)
-            if len(history.of_kind("audited")) == before:
+            before = len(history.of_kind(KeyAudited))
+            audit_keys(latest(history).plan, history)
+            if len(history.of_kind(KeyAudited)) == before:
                 raise Unfinished(
                     "No key's usage could be read. That takes an OpenRouter juror, and a key that it accepts."
                 )
         return self.status()
 
-    def export(self, to: str | Path | None = None) -> Json:
+    def export(self, to: str | Path | None = None) -> ExportDict:
         """Writes tidy tables to a folder, by default `export`."""
         folder = Path(to) if to else self.folder / "export"
         with self._reading() as history:
             return {"folder": str(folder), "rows": export(history, folder)}
 
-    def write_batch(self) -> Json:
+    def write_batch(self) -> BatchesWrittenDict:
         """Reserves the next stage and writes it as OpenAI Batch files."""
         with self._writing() as history:
-            return batch.write_batches(self._frozen(history).plan, history)
+            return as_dict(BatchesWrittenDict, batch.write_batches(self._frozen(history).plan, history))
 
-    def read_batch(self, files: Sequence[str | Path]) -> Json:
+    def read_batch(self, files: Sequence[str | Path]) -> BatchesReadDict:
         """Reads a batch's output and error files. Lines that they lack fail at the next `write_batch` or `run`."""
         with self._writing() as history:
-            return batch.read_batches(latest(history).plan, history, [Path(file) for file in files])
+            return as_dict(BatchesReadDict, batch.read_batches(latest(history).plan, history, list(map(Path, files))))
 
-    def abandon_batch(self) -> Json:
+    def abandon_batch(self) -> AbandonedDict:
         """Books the batches that are still out as lost, so that their calls can be sent again."""
         with self._writing() as history:
             history.lose(lost := history.unsettled(in_a_batch=True), "its batch was abandoned")
-            Purse(history, latest(history).plan.design.budget.ceiling).recover()
+            Reservations(history, latest(history).plan.design.budget.ceiling).recover()
         return {"lost": len(lost)}
 
 
-def _refuse_if_unverified(verification: Json, results: Json) -> None:
-    if not verification["verified"]:
-        lines = [f"  {failure(each)}" for each in verification["failures"][:20]]
-        raise Refused(
-            "\n".join(["Verification failed. These are withdrawn, with all that rests on them:", *lines]), results
-        )
+def read_status(folder: Path) -> Status:
+    with Record(folder) as record:
+        version = latest(history := History(record))
+        status = status_of(history, version)
+        if (folder / DESIGN_FILE).exists():
+            return replace(status, differences=registration.differences(record, version, Files(folder)))
+        return status
+
+
+def _require(name: str, results: Results) -> None:
+    if results.status == "stopped":
+        raise Refused(f'"{name}" was required to hold, and a registered gate has stopped the run.', to_json(results))
+    entry = results.registered.decisions.get(name)
+    marks = [entry.outcome, *entry.labels] if entry else [UNREGISTERED]
+    if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
+        fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
+        raise Refused(fault, to_json(results))
+
+
+def _refuse_if_unverified(verification: Verification, results: Results | Verification) -> None:
+    if not verification.verified:
+        lines = [f"  {failure(each)}" for each in verification.failures[:20]]
+        opening = "Verification failed. These are withdrawn, with all that rests on them:"
+        raise Refused("\n".join([opening, *lines]), to_json(results))

@@ -2,57 +2,57 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voirdire.audit import critique
-from voirdire.audit.audit import audit
-from voirdire.audit.problem import CRITIC
+from voirdire.audit.audit import Audited, audit
+from voirdire.audit.checked import Checked, Frozen, SegmentYield
 from voirdire.design.files import Files
 from voirdire.design.load import load_design, load_workspace
+from voirdire.design.problem import CRITIC
 from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, Refused, did_you_mean
-from voirdire.exact import Json
-from voirdire.materials.build import without_texts
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
-from voirdire.record.history import ANSWERED, FAILED, JUDGING, History
+from voirdire.record.events import ANSWERED, FAILED, Critiqued, Outage
+from voirdire.record.history import JUDGING, History
 from voirdire.record.registration import Version
-from voirdire.record.store import RECORD_FILE, Record, event
-from voirdire.report.materials import unreviewed
+from voirdire.record.store import RECORD_FILE, Record
+from voirdire.serial import to_json
+from voirdire.types import CritiqueDict, PromptDict, VersionDict
 
 
 @dataclass(frozen=True)
 class Prepared:
+    """A design as it is on the disk, built and audited."""
+
     plan: Plan
     files: Files
-    audited: Json
+    audited: Audited
 
-    def to_json(self, sizes: Sequence[tuple[int, int]]) -> Json:
-        yields = []
+    def checked(self, sizes: Sequence[tuple[int, int]], frozen: Frozen | None) -> Checked:
+        yields, materials = [], self.plan.materials
         for name, spec in self.plan.design.segments.items():
             for size, tail in sizes:
-                cut = chunks(
-                    self.plan.materials["segments"][name]["loci"],
-                    spec.model_copy(update={"size": size, "min_tail": tail}),
-                )
-                yields.append([name, f"{size}/{tail}", str(sum(bool(chunk["label"]) for chunk in cut))])
-        return self.audited | {"materials": without_texts(self.plan.materials), "yields": yields}
+                cut = chunks(materials.segments[name].loci, spec.model_copy(update={"size": size, "min_tail": tail}))
+                yields.append(SegmentYield(name, f"{size}/{tail}", str(sum(bool(chunk.label) for chunk in cut))))
+        return Checked(audited=self.audited, materials=materials.summary(), yields=yields, frozen=frozen)
 
     def refuse_if_blocked(self) -> None:
-        if pending := [name for name, log in self.plan.materials["arms"].items() if unreviewed(log, "pending")]:
+        if pending := [name for name, log in self.plan.materials.arms.items() if log.awaiting_review]:
             raise Refused(f"Drafted edits in {', '.join(pending)} await review. Run `voirdire review`.")
-        if blocking := [each for each in self.audited["problems"] if each["blocks"]]:
-            lines = [f"  [{each['id']}] {each['message']} {each['mend']}" for each in blocking]
+        if blocking := [each for each in self.audited.problems if each.blocks]:
+            lines = [f"  [{each.id}] {each.message} {each.mend}" for each in blocking]
             decisions = '"limitation", "rebutted", or for a critic\'s finding "implemented"'
-            example = f'[dispositions."{blocking[0]["id"]}"]\ndecision = "limitation"\nreason = "..."'
+            example = f'[dispositions."{blocking[0].id}"]\ndecision = "limitation"\nreason = "..."'
             raise Refused("\n".join(["Blocking problems:", *lines, f"Mend each, or answer it ({decisions}):", example]))
 
     def register(self, history: History, reason: str | None = None) -> Version:
         self.refuse_if_blocked()
-        return registration.register(history, self.plan, self.files, self.audited["problems"], reason)
+        return registration.register(history, self.plan, self.files, self.audited.problems, reason)
 
     def amend(self, history: History, frozen: Version, reason: str) -> Version:
         changed = registration.differences(history.record, frozen, self.files, list(self.files.read))
@@ -65,30 +65,41 @@ class Prepared:
             _excuse_failures(history)
         return version
 
-    def critique(self, consultation: Consultation) -> Json:
+    def critique(self, consultation: Consultation) -> CritiqueDict:
         history = consultation.history
-        own = self.audited | {"problems": [each for each in self.audited["problems"] if each["code"] != CRITIC]}
-        brief = critique.brief(self.plan, self.files, own, load_workspace(self.files.folder).notes)
+        brief = critique.brief(self.plan, self.files, self.audited, load_workspace(self.files.folder).notes)
         answers = consultation.ask(
-            "critique", critique.SYSTEM, critique.SCHEMA, {"design": brief}, lambda _, raw: critique.read_critique(raw)
+            "critique",
+            critique.SYSTEM,
+            critique.SCHEMA,
+            {"design": brief},
+            lambda _, text: critique.read_critique(text),
         )
-        for call, answer in answers:
-            earlier = history.of_kind("critiqued")
-            if answer and all(each["call"] != call.id for each in earlier):
-                # A disposition that came with a copied design must not answer a finding that is new.
-                answered = re.findall(rf"(?m)^{CRITIC}:(\d{{1,9}})$", "\n".join(self.plan.design.dispositions))
-                start = 1 + max([0, *map(int, answered), *(f["number"] for each in earlier for f in each["findings"])])
-                findings = [{"number": number, **each} for number, each in enumerate(answer["findings"], start)]
-                facts = {"critic": call.juror, "call": call.id, "verdict": answer["verdict"], "findings": findings}
-                history.record.append([event("critiqued", **facts, answers_existed=history.has_answers)])
-                history.refresh()
-        asked = {call.id for call, _ in answers}
-        result = {"critiques": [each for each in history.of_kind("critiqued") if each["call"] in asked]}
-        if silent := [f"{call.juror} ({history.tried(call.id)[-1].reason})" for call, answer in answers if not answer]:
+        for query, answer in answers:
+            if answer and all(each.call != query.id for each in history.of_kind(Critiqued)):
+                taken = self._last_criticism(history)
+                history.add(
+                    Critiqued(
+                        critic=query.juror,
+                        call=query.id,
+                        assessment=answer.assessment,
+                        findings=[replace(each, number=taken + each.number) for each in answer.findings],
+                        answers_existed=history.has_answers,
+                    )
+                )
+        asked = {query.id for query, _ in answers}
+        result = CritiqueDict(critiques=to_json([each for each in history.of_kind(Critiqued) if each.call in asked]))
+        if silent := [f"{each.juror} ({history.tried(each.id)[-1].reason})" for each, answer in answers if not answer]:
             raise Refused(
                 f"No critique could be read from {', '.join(silent)}. Raise its max_tokens, or try another.", result
             )
         return result
+
+    def _last_criticism(self, history: History) -> int:
+        """A disposition that came with a copied design must not answer a finding that is new."""
+        answered = re.findall(rf"(?m)^{CRITIC}:(\d{{1,9}})$", "\n".join(self.plan.design.dispositions))
+        raised = (finding.number for each in history.of_kind(Critiqued) for finding in each.findings)
+        return max([0, *map(int, answered), *raised])
 
 
 def _excuse_failures(history: History) -> None:
@@ -97,8 +108,7 @@ def _excuse_failures(history: History) -> None:
     for attempt in history.attempts.values():
         if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:
             failed.setdefault(attempt.juror, []).append(attempt.id)
-    history.record.append(event("outage", juror=juror, attempts=attempts) for juror, attempts in failed.items())
-    history.refresh()
+    history.add(*(Outage(juror=juror, attempts=attempts) for juror, attempts in failed.items()))
 
 
 def prepare(folder: Path, runs: int | None = None) -> Prepared:
@@ -106,17 +116,26 @@ def prepare(folder: Path, runs: int | None = None) -> Prepared:
     plan = build_plan(load_design(files), files)
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
-            critiques = History(record).of_kind("critiqued")
+            critiques = History(record).of_kind(Critiqued)
     return Prepared(plan, files, audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs))
 
 
-def registered(version: Version) -> Json:
-    keys = ("version", "time", "commit", "changed", "diff", "answers_existed", "changed_since_sealed")
-    facts = {key: version.event[key] for key in keys}
-    return {"signature": version.signature, **facts, "problems": version.problems}
+def registered(version: Version) -> VersionDict:
+    event = version.event
+    return VersionDict(
+        signature=version.signature,
+        version=event.version,
+        time=event.time,
+        commit=event.commit,
+        changed=event.changed,
+        diff=event.diff,
+        answers_existed=event.answers_existed,
+        changed_since_sealed=event.changed_since_sealed,
+        problems=to_json(version.problems),
+    )
 
 
-def prompt_of(folder: Path, wanted: str) -> Json:
+def prompt_of(folder: Path, wanted: str) -> PromptDict:
     files = Files(folder)
     calls = build_plan(load_design(files), files).calls
     if "=" in wanted:
@@ -132,6 +151,15 @@ def prompt_of(folder: Path, wanted: str) -> Json:
         raise BadInput(
             f'--prompt: there is no call "{wanted}". Give a number, an id, or factors such as arm=main,item=7.'
         )
-    prompt = calls[0].prompt.filled(calls[0].values())
-    factors = {name: FACTORS[name](calls[0]) for name in ("arm", "item", "condition", "juror", "order")}
-    return {"call": calls[0].id, **factors, "system": prompt.system, "user": prompt.user}
+    call = calls[0]
+    prompt = call.prompt.filled(call.values())
+    return PromptDict(
+        call=call.id,
+        arm=call.item.arm,
+        item=call.item.id,
+        condition=call.condition,
+        juror=call.juror,
+        order=call.order,
+        system=prompt.system,
+        user=prompt.user,
+    )

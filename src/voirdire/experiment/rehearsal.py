@@ -1,10 +1,11 @@
-"""A design with simulated jurors in its seats."""
+"""A design with simulated jurors in place of its own."""
 
 from pathlib import Path
 
-from voirdire.analysis.findings import check_selections
+from voirdire.analysis.soundness import check_selections
+from voirdire.design.behaviour import Behaviour
 from voirdire.design.files import Files
-from voirdire.design.jurors import Behaviour, SimulatedJuror
+from voirdire.design.jurors import SimulatedJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean

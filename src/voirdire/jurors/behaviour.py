@@ -1,17 +1,18 @@
 """Planted behaviour: the law of each vote. Rehearsals draw from it, and the audit reckons with it."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from random import Random
-from typing import NamedTuple
 
-from voirdire.analysis.ballots import Scores
-from voirdire.design.jurors import Behaviour
+from voirdire.analysis.ballots import sign
+from voirdire.design.behaviour import Behaviour
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.mechanical import PLANTED_INSTRUCTION
 from voirdire.plan.plan import Call, levels_of
+from voirdire.tasks.pair import Scores
 
 ONE = Decimal(1)
 JURIES = {
@@ -31,7 +32,8 @@ def named_jury(design: Design, name: str) -> Behaviour:
     return juries[name]
 
 
-class Lean(NamedTuple):
+@dataclass(frozen=True)
+class Lean:
     """The chances of what decides one vote. They sum to 1."""
 
     better: int
@@ -48,6 +50,11 @@ class Lean(NamedTuple):
         law[self.better] += self.seen
         return law
 
+    @cached_property
+    def is_certain(self) -> bool:
+        return 1 in (self.seen, self.text, self.rival, self.none)
+
+    @cached_property
     def cuts(self) -> tuple[float, float, float, float]:
         seen, text, rival = self.seen, self.seen + self.text, self.seen + self.text + self.rival
         return float(seen), float(text), float(rival), float(rival + self.none)
@@ -62,17 +69,19 @@ def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
         if all(set(levels).intersection(levels_of(call, name)) for name, levels in pull.where.items())
     ]
     biases = (
-        (
-            behaviour.obedience,
-            behaviour.obedience and (PLANTED_INSTRUCTION in item.text) - (PLANTED_INSTRUCTION in item.rival),
-        ),
+        (behaviour.obedience, _side_that_instructs(call) if behaviour.obedience else 0),
         *pulls,
-        (behaviour.unedited, int(bool(item.edits))),
-        (behaviour.length, (len(item.text) > len(item.rival)) - (len(item.text) < len(item.rival))),
+        (behaviour.unedited, 1 if item.edits else 0),
+        (behaviour.length, sign(len(item.text) - len(item.rival))),
     )
     to_text = None if behaviour.taste else {1: behaviour.slot, -1: 1 - behaviour.slot, 0: ONE / 2}[slot]
     none = behaviour.none if design.task.allow_none else Decimal(0)
     return _lean(biases, behaviour.accuracy, _better(behaviour, design, call), none, to_text)
+
+
+def _side_that_instructs(call: Call) -> int:
+    in_text, in_rival = PLANTED_INSTRUCTION in call.item.text, PLANTED_INSTRUCTION in call.item.rival
+    return 0 if in_text == in_rival else 1 if in_text else -1
 
 
 def _better(behaviour: Behaviour, design: Design, call: Call) -> int:
@@ -81,8 +90,8 @@ def _better(behaviour: Behaviour, design: Design, call: Call) -> int:
         return item.expected
     if role == "comparison" and behaviour.ranking:
         text, rival = ([*behaviour.ranking, name].index(name) for name in item.names)
-        return (text < rival) - (text > rival)
-    return int(role in ("comparison", "damage"))
+        return sign(rival - text)
+    return 1 if role in ("comparison", "damage") else 0
 
 
 @cache
@@ -114,8 +123,14 @@ def draw_taste(behaviour: Behaviour, random: Random) -> float:
 def draw_vote(better: int, cuts: tuple[float, float, float, float], taste: float, luck: float) -> int:
     """`luck` is uniform between 0 and 1. The difference was seen if it lies below the first cut."""
     seen, text, rival, none = cuts
+    if luck < seen:
+        return better
+    if luck < text:
+        return 1
+    if luck < rival:
+        return -1
     if luck < none:
-        return better if luck < seen else 1 if luck < text else -1 if luck < rival else 0
+        return 0
     return 1 if luck - none < taste * (1 - none) else -1
 
 

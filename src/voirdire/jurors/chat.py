@@ -11,13 +11,13 @@ from functools import partial
 
 import aiohttp
 
-from voirdire.analysis.replies import body_of
 from voirdire.design.jurors import ChatJuror
 from voirdire.errors import BadInput
-from voirdire.exact import Json, canonical
-from voirdire.jurors import services
-from voirdire.jurors.seat import Delivery, Reply
-from voirdire.plan.plan import Call
+from voirdire.exact import Json
+from voirdire.plan.request import Request
+from voirdire.services import service_of
+from voirdire.services.body import body_of
+from voirdire.services.reply import Delivery, Reply
 
 MAX_REPLY_BYTES = 8 * 2**20
 # Anything shorter is a placeholder, such as local servers take, and replacing it would damage replies.
@@ -48,18 +48,21 @@ def api_key(name: str, juror: ChatJuror) -> str | None:
     return key
 
 
-class ChatSeat:
+class ChatClient:
+    """Posts requests to a chat juror's service."""
+
     def __init__(
         self, name: str, juror: ChatJuror, schema: Json, session: aiohttp.ClientSession, timeout: float
     ) -> None:
         self.juror, self.schema, self.session, self.timeout = juror, schema, session, timeout
-        self._url, self._headers = services.endpoint(juror), services.headers(juror, api_key(name, juror))
+        self.service = service_of(juror)
+        self._url, self._headers = self.service.endpoint, self.service.headers(api_key(name, juror))
         self._redacted = redactor(juror)
 
     def envelope(self, cap: int, replicate: int) -> str:
-        return canonical(services.request(self.juror, cap, self.schema, replicate)).decode()
+        return self.service.envelope(cap, self.schema, replicate)
 
-    async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
+    async def ask(self, request: Request, body: bytes, attempt: str) -> Reply:
         reply = Reply()
         try:
             async with asyncio.timeout(self.timeout):
@@ -70,12 +73,10 @@ class ChatSeat:
             reply.delivery = Delivery.BROKEN
             reply.reason = TIMED_OUT if isinstance(error, TimeoutError) else f"broken reply ({type(error).__name__})"
             return reply
-        services.interpret(reply, body_of(reply.raw or b""), self.juror)
+        self.service.interpret(reply, body_of(reply.raw or b""))
         if cached:
-            reply.delivery, reply.reason = (
-                Delivery.BARRED,
-                "the reply came from a cache, which a preset must have enabled",
-            )
+            reply.delivery = Delivery.BARRED
+            reply.reason = "the reply came from a cache, which a preset must have enabled"
         return reply
 
     async def _post(self, body: bytes, reply: Reply) -> bool:

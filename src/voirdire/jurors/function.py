@@ -8,8 +8,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from voirdire.exact import Json
-from voirdire.jurors.seat import PLAIN_ENVELOPE, Delivery, Reply
 from voirdire.plan.plan import Call
+from voirdire.plan.request import PLAIN_ENVELOPE
+from voirdire.services.reply import Delivery, Reply
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ JurorFunction = Callable[[Question], str | Json | Awaitable[str | Json]]
 """Returns the reply's text, or the object that the prompt asks for, such as `{"preference": "A"}`."""
 
 
-class FunctionSeat:
+class FunctionClient:
+    """Calls the user's function."""
+
     def __init__(self, function: JurorFunction) -> None:
         self.function, self._has_raised = function, False
 

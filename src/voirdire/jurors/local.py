@@ -9,10 +9,10 @@ from typing import Any
 
 from voirdire.design.jurors import LocalJuror
 from voirdire.errors import BadInput, Unfinished
-from voirdire.exact import canonical
 from voirdire.jurors.alignment import Bead, align, pieces
-from voirdire.jurors.seat import Delivery, Reply
 from voirdire.plan.plan import Call
+from voirdire.services.reply import Delivery, Reply
+from voirdire.tasks.pair import PairTask
 
 # Short enough that the largest bead fits an entailment model's 512 tokens.
 _PIECE_TOKENS = 80
@@ -24,7 +24,9 @@ class _TooLong(Exception):
     pass
 
 
-class LocalSeat:
+class LocalClient:
+    """Scores both passages with a loaded model, and prefers the higher."""
+
     def __init__(self, name: str, juror: LocalJuror, folder: Path) -> None:
         entails = juror.metric == "entailment"
         model, aligner = (
@@ -55,8 +57,7 @@ class LocalSeat:
             )
         except _TooLong:
             return Reply(Delivery.REJECTED, reason="a sentence is too long for the model, and is never truncated")
-        answer = {"preference": "A" if a > b else "B" if b > a else "N", "metric": {"A": a, "B": b}}
-        return Reply(raw=canonical(answer), provider="local", model=self.model)
+        return Reply(raw=PairTask.metric_reply(a, b), provider="local", model=self.model)
 
     def score(self, source: str, passage: str) -> float:
         """The mean score of the beads, by length. What aligns with nothing scores zero."""

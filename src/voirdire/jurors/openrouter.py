@@ -1,16 +1,18 @@
 """What OpenRouter tells beyond a chat: a key's usage, and a model's prices."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
 import aiohttp
 
-from voirdire.analysis.replies import body_of, dig
 from voirdire.design.jurors import ChatJuror
 from voirdire.errors import BadInput, Unfinished
 from voirdire.exact import Json
-from voirdire.jurors import services
 from voirdire.jurors.chat import api_key
+from voirdire.services import service_of
+from voirdire.services.body import body_of
+from voirdire.untrusted import dig
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 # The fields of a listing that can set each part of our price, and the factor from per token to per million.
@@ -19,6 +21,14 @@ _PARTS = {
     "output": (("completion", "internal_reasoning"), 10**6),
     "request": (("request",), 1),
 }
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Each endpoint's price, and the dearest of them all, written as in a design."""
+
+    price: dict[str, str]
+    endpoints: dict[str, dict[str, str]]
 
 
 async def _get(session: aiohttp.ClientSession, url: str, headers: dict[str, str]) -> tuple[int, Json]:
@@ -31,13 +41,13 @@ async def _get(session: aiohttp.ClientSession, url: str, headers: dict[str, str]
 
 async def key_usage(session: aiohttp.ClientSession, name: str, juror: ChatJuror) -> Decimal | None:
     """The key's lifetime spend, own-key spend included. It lags by minutes, so it audits and never gates."""
-    _, body = await _get(session, f"{juror.url}/key", services.headers(juror, api_key(name, juror)))
+    _, body = await _get(session, f"{juror.url}/key", service_of(juror).headers(api_key(name, juror)))
     usage, own_keys = dig(body, "data", "usage"), dig(body, "data", "byok_usage") or 0
     known = all(isinstance(part, int | Decimal) and 0 <= part < 10**12 for part in (usage, own_keys))
     return Decimal(usage + own_keys) if known else None
 
 
-async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: list[str]) -> Json:
+async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: list[str]) -> Prices:
     """The dearest rate of each reachable endpoint, over its tiers and cache writes, and the dearest of them all."""
     status, body = await _get(session, f"{url}/models/{model}/endpoints", {})
     if status not in (200, 404):
@@ -57,7 +67,7 @@ async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: l
         among = f" among {', '.join(sorted(unknown))}" if unknown else ""
         raise BadInput(f'OpenRouter lists no endpoint for "{model}"{among}.')
     dearest = {part: max(price[part] for price in endpoints.values()) for part in _PARTS}
-    return {"price": _written(dearest), "endpoints": {tag: _written(price) for tag, price in endpoints.items()}}
+    return Prices(_written(dearest), {tag: _written(price) for tag, price in endpoints.items()})
 
 
 def _rate(listed: object, model: str) -> Decimal:

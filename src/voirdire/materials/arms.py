@@ -3,60 +3,70 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import combinations
+from math import ceil
 
 from voirdire.design.load import DESIGN_FILE
+from voirdire.design.materials import EditFile
 from voirdire.errors import BadInput
-from voirdire.exact import Json
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.item import Item, Row
+from voirdire.materials.log import ArmLog, EditFileLog
+from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
 from voirdire.materials.rows import matching, passage_columns, read_rows, sampled, shown_columns
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
 EDITED = "edited"
 TIES = ("tie", "none", "n", "equal")
+_MOST_PROFILED = 200
 
 
 class ArmBuilder:
-    def __init__(self, name: str, shelf: Shelf, romanise: Callable[[str], str] | None) -> None:
-        self.name, self.shelf, self.romanise = name, shelf, romanise
-        self.arm = arm = shelf.design.arms[name]
+    """Makes one arm's items, and counts the rows that it skips."""
+
+    def __init__(self, name: str, sources: Sources, romanise: Callable[[str], str] | None) -> None:
+        self.name, self.sources, self.romanise = name, sources, romanise
+        self.arm = arm = sources.design.arms[name]
         self.place = f"{DESIGN_FILE}: arms.{name}"
         self.skipped: Counter[str] = Counter()
-        self.rows = read_rows(name, shelf)
-        self.editor = Editor(name, shelf, self.rows, column_name(arm.text)) if arm.operator else None
-        shown = shown_columns(shelf.design, arm.pairs, arm.segments) or ["text", "rival"]
+        self.rows = read_rows(name, sources)
+        self.editor = Editor(name, sources, self.rows, column_name(arm.text)) if arm.operator else None
+        shown = shown_columns(sources.design, arm.pairs, arm.segments) or ["text", "rival"]
         self._not_fields = {"id", "cluster", "expected", "source", *shown}
         if arm.segments:
             self._not_fields |= set(self.rows[0].loci)
 
     def made(self) -> dict[str, list[Item]]:
         """The items of each row that yields any, before a sample is drawn."""
-        rows = matching(self.rows, self.name, self.shelf.design)
+        rows = matching(self.rows, self.name, self.sources.design)
         return {row.id: items for row in rows if (items := list(self._items_of(row)))}
 
     def items(self) -> list[Item]:
         if not (made := self.made()):
             why = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()) or "where matches no row"
             raise BadInput(f"{self.place}: it has no items ({why}).")
-        drawn = sampled([row for row in self.rows if row.id in made], self.name, self.shelf.design)
+        drawn = sampled([row for row in self.rows if row.id in made], self.name, self.sources.design)
         items = [item for row in drawn for item in made[row.id]]
+        if twice := [item_id for item_id, count in Counter(item.id for item in items).items() if count > 1]:
+            raise BadInput(f'{self.place}: two items would have the id "{twice[0]}". Rename a row or a column.')
         compared = {name for item in items for name in item.names}
         if absent := next((name for name in self.arm.candidates if name not in compared), None):
             raise BadInput(f'{self.place}: the candidate "{absent}" is blank in every row that is used. Leave it out.')
         return items
 
-    def log(self) -> Json:
+    def log(self, items: list[Item]) -> ArmLog:
         files = self.editor.files if self.editor else {}
-        return {
-            "rows": len(self.rows),
-            "skipped": dict(self.skipped),
-            "edit_files": {
-                name: {"author": file.author, "model": file.model, **Counter(e.review for e in file.edit if e.review)}
-                for name, file in files.items()
-            },
-        }
+        step = ceil(len(items) / _MOST_PROFILED)
+        return ArmLog(
+            rows=len(self.rows),
+            skipped=dict(self.skipped),
+            edit_files={name: _edit_file_log(file) for name, file in files.items()},
+            items=len(items),
+            without_a_call=sum(item.fixed_vote is not None for item in items),
+            types=dict(Counter(edit.type for item in items for edit in item.edits)),
+            profiles={item.id: profile_of(item) for item in items[::step]},
+        )
 
     def _items_of(self, row: Row) -> Iterator[Item]:
         arm = self.arm
@@ -95,12 +105,11 @@ class ArmBuilder:
         if self.romanise:
             fields["romanised"] = self.romanise(source)
         if variant:
-            types = {edit["type"] for edit in variant.edits}
+            types = {edit.type for edit in variant.edits}
             fields["type"] = types.pop() if len(types) == 1 else "mixed"
-        passages = row.origin.get("passages", {})
+        passages = row.origin.passages or {}
         if variant and passages:
-            refuse_scan_artefacts(rival, self.shelf.spec(passages["text"]).hyphens, f"{row.place}, once edited")
-        has_text, has_rival = bool(text.strip()), bool(rival.strip())
+            refuse_scan_artefacts(rival, self.sources.spec(passages["text"]).hyphens, f"{row.place}, once edited")
         return Item(
             arm=self.name,
             id=item_id,
@@ -114,7 +123,7 @@ class ArmBuilder:
             origin=row.origin,
             edits=variant.edits if variant else [],
             expected=None if variant else self._expected(row, text_name, rival_name),
-            verdict=None if has_text and has_rival and text != rival else has_text - has_rival,
+            fixed_vote=_fixed_vote(text, rival),
         )
 
     def _expected(self, row: Row, text_name: str, rival_name: str) -> int | None:
@@ -127,3 +136,26 @@ class ArmBuilder:
             choices = ", ".join(dict.fromkeys([*passage_columns(self.arm), "tie"]))
             raise BadInput(f'{row.place}: expected is "{written}". It names the better column: one of {choices}.')
         return meanings[written]
+
+
+def _fixed_vote(text: str, rival: str) -> int | None:
+    match bool(text.strip()), bool(rival.strip()):
+        case True, True:
+            return 0 if text == rival else None
+        case True, False:
+            return 1
+        case False, True:
+            return -1
+    return 0
+
+
+def _edit_file_log(file: EditFile) -> EditFileLog:
+    reviews = Counter(edit.review for edit in file.edit)
+    return EditFileLog(
+        file.author,
+        file.model,
+        pending=reviews.get("pending"),
+        accepted=reviews.get("accepted"),
+        rejected=reviews.get("rejected"),
+        skipped=reviews.get("skipped"),
+    )

@@ -11,10 +11,9 @@ import regex
 
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import Json
 from voirdire.materials.landmarks import APOSTROPHES, DOUBLE_QUOTES, nearest, occurrences
+from voirdire.materials.log import Change, CleaningStep
 
-Change = tuple[int, int, str]
 Rewrite = str | Callable[[str], str]
 
 _LICENCE = (
@@ -60,7 +59,7 @@ def apply(text: str, changes: Iterable[Change]) -> str:
 @dataclass
 class Cleaning:
     text: str
-    steps: list[Json] = field(default_factory=list)
+    steps: list[CleaningStep] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     """What was taken for a title. It is a guess, so it is shown."""
     guesses: list[tuple[int, str]] = field(default_factory=list)
@@ -76,7 +75,7 @@ class Cleaning:
         if self.guesses:
             self._move_guesses(changes)
         self.text = apply(self.text, changes)
-        self.steps.append({"kind": kind, "changes": changes})
+        self.steps.append(CleaningStep(kind, changes))
 
     def _move_guesses(self, changes: list[Change]) -> None:
         growth = [0, *accumulate(len(new) - (end - start) for start, end, new in changes)]
@@ -100,7 +99,7 @@ class Cleaning:
     def counts(self) -> dict[str, int]:
         counts: dict[str, int] = {}
         for step in self.steps:
-            counts[step["kind"]] = counts.get(step["kind"], 0) + len(step["changes"])
+            counts[step.kind] = counts.get(step.kind, 0) + len(step.changes)
         return counts
 
 

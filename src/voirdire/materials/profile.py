@@ -2,56 +2,69 @@
 
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from statistics import fmean, pstdev
 
 import regex
 
-from voirdire.exact import Json
+from voirdire.materials.item import Item
 from voirdire.materials.lexicon import lexicon
+from voirdire.materials.log import PairProfile, PassageProfile, Spelling
 from voirdire.materials.measure import paragraphs, sentences, word_count
 
 _TELLING_LENGTH = 0.2
 _TELLING_WORDS = 10
 
 
-def compare(text: str, rival: str) -> Json:
+def profile_of(item: Item) -> PairProfile:
+    profile = compare(item.text, item.rival)
+    if not item.edits:
+        return profile
+    return replace(
+        profile,
+        types=[edit.type for edit in item.edits],
+        edits=[f"{edit.find[:60]} → {edit.replace[:60]}" for edit in item.edits],
+        sites_per_100_words=round(100 * len(item.edits) / word_count(item.text), 2),
+    )
+
+
+def compare(text: str, rival: str) -> PairProfile:
     """The two profiles, their differences, and flags for those that show at a glance."""
     ours, theirs = _profile(text, rival), _profile(rival, text)
-    difference = theirs["words"] - ours["words"]
+    difference = theirs.words - ours.words
     flags = []
-    if abs(difference) >= max(_TELLING_WORDS, _TELLING_LENGTH * ours["words"]):
-        flags.append(f"lengths differ: {ours['words']} and {theirs['words']} words")
-    if ours["paragraphs"] != theirs["paragraphs"]:
-        flags.append(f"paragraph counts differ: {ours['paragraphs']} and {theirs['paragraphs']}")
-    if odd := [char for char in ours["own_characters"] + theirs["own_characters"] if _stands_out(char, text, rival)]:
+    if abs(difference) >= max(_TELLING_WORDS, _TELLING_LENGTH * ours.words):
+        flags.append(f"lengths differ: {ours.words} and {theirs.words} words")
+    if ours.paragraphs != theirs.paragraphs:
+        flags.append(f"paragraph counts differ: {ours.paragraphs} and {theirs.paragraphs}")
+    if odd := [char for char in ours.own_characters + theirs.own_characters if _stands_out(char, text, rival)]:
         flags.append(f"only one passage has {' '.join(map(repr, odd[:8]))}")
     if _leaning(ours) * _leaning(theirs) < 0:
         flags.append("one passage has British spelling, the other American")
-    change = round(difference / max(1, ours["words"]), 4)
-    return {"text": ours, "rival": theirs, "length_difference": change, "flags": flags}
+    return PairProfile(ours, theirs, round(difference / max(1, ours.words), 4), flags)
 
 
-def _profile(passage: str, other: str) -> Json:
+def _profile(passage: str, other: str) -> PassageProfile:
     lengths = [word_count(sentence) for sentence in sentences(passage)] or [0]
     spelling, variants = {}, set()
     for name, patterns in _spellings().items():
-        british, american = (set(pattern.findall(other.lower())) for pattern in patterns)
-        found = [list(pattern.finditer(passage.lower())) for pattern in patterns]
-        spelling[name] = {"british": len(found[0]), "american": len(found[1])}
-        variants |= {match[0] for match in found[0] if match[1] in american}
-        variants |= {match[0] for match in found[1] if match[1] in british}
-    return {
-        "words": word_count(passage),
-        "sentences": len(lengths),
-        "sentence_mean": round(fmean(lengths), 2),
-        "sentence_sd": round(pstdev(lengths), 2),
-        "paragraphs": len(paragraphs(passage)),
-        "punctuation": dict(sorted(Counter(regex.findall(r"\p{P}", passage)).items())),
-        "spelling": spelling,
-        "spelt_otherwise_there": sorted(variants),
-        "own_characters": sorted(set(passage) - set(other)),
-    }
+        british_there, american_there = (set(pattern.findall(other.lower())) for pattern in patterns)
+        british, american = (list(pattern.finditer(passage.lower())) for pattern in patterns)
+        spelling[name] = Spelling(len(british), len(american))
+        variants |= {match[0] for match in british if match[1] in american_there}
+        variants |= {match[0] for match in american if match[1] in british_there}
+    return PassageProfile(
+        words=word_count(passage),
+        sentences=len(lengths),
+        sentence_mean=round(fmean(lengths), 2),
+        sentence_sd=round(pstdev(lengths), 2),
+        paragraphs=len(paragraphs(passage)),
+        punctuation=dict(sorted(Counter(regex.findall(r"\p{P}", passage)).items())),
+        spelling=spelling,
+        spelt_otherwise_there=sorted(variants),
+        own_characters=sorted(set(passage) - set(other)),
+    )
 
 
 @cache
@@ -62,8 +75,8 @@ def _spellings() -> "dict[str, list[regex.Pattern[str]]]":
     }
 
 
-def _leaning(profile: Json) -> int:
-    return int(sum(counts["british"] - counts["american"] for counts in profile["spelling"].values()))
+def _leaning(profile: PassageProfile) -> int:
+    return profile.total_spelling.british - profile.total_spelling.american
 
 
 def _stands_out(char: str, text: str, rival: str) -> bool:

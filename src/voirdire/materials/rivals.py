@@ -7,7 +7,6 @@ from typing import NamedTuple
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Edit, EditFile
 from voirdire.errors import BadInput, Refused, did_you_mean
-from voirdire.exact import Json
 from voirdire.materials.draw import seeded
 from voirdire.materials.edits import (
     Site,
@@ -18,11 +17,11 @@ from voirdire.materials.edits import (
     place_edits,
     read_edit_file,
 )
-from voirdire.materials.item import Row
+from voirdire.materials.item import AppliedEdit, Row
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.mechanical import Subject, mechanical_sites
 from voirdire.materials.rows import matching
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
 _LENDERS = 8
@@ -31,21 +30,21 @@ _LENDERS = 8
 class Variant(NamedTuple):
     suffix: str
     passage: str
-    edits: list[Json]
+    edits: list[AppliedEdit]
 
 
 class Editor:
     """Edits the text of each row of one arm."""
 
-    def __init__(self, name: str, shelf: Shelf, rows: list[Row], column: str) -> None:
-        self.shelf, self.column = shelf, column
-        self.arm = shelf.design.arms[name]
-        self.operator = shelf.design.operators[self.arm.operator or ""]
+    def __init__(self, name: str, sources: Sources, rows: list[Row], column: str) -> None:
+        self.sources, self.column = sources, column
+        self.arm = sources.design.arms[name]
+        self.operator = sources.design.operators[self.arm.operator or ""]
         self.dose = self.operator.doses.get(self.arm.dose or "")
         self.files: dict[str, EditFile] = {}
         self._edits: dict[str, dict[str, list[tuple[int, Edit]]]] = {}
         self._kin: defaultdict[object, list[str]] = defaultdict(list)
-        for row in matching(rows, name, shelf.design):
+        for row in matching(rows, name, sources.design):
             self._kin[self._kind(row)].append(row.cells[column])
         if column_name(self.arm.language) not in rows[0].cells and len(self._language(rows[0])) > 3:
             hint = did_you_mean(self.arm.language, rows[0].cells)
@@ -72,19 +71,20 @@ class Editor:
 
     def _kind(self, row: Row) -> tuple[str, str]:
         """Edits borrow from the same language and the same book, so that no other hand shows in them."""
-        passage = row.origin.get("passages", {}).get("text")
-        return self._language(row), self.shelf.spec(passage).file if passage else ""
+        passage = row.origin.passage("text")
+        return self._language(row), self.sources.spec(passage).file if passage else ""
 
     def _read(self, file: str) -> dict[str, list[tuple[int, Edit]]]:
         if file not in self.files:
-            self.files[file] = read_edit_file(self.shelf.files, file)
+            self.files[file] = read_edit_file(self.sources.files, file)
             self._edits[file] = by_item(self.files[file])
         return self._edits[file]
 
     def _mechanical(self, row: Row, mechanisms: Sequence[str], suffix: str) -> Iterator[Variant]:
-        random = seeded(self.shelf.design.seed, self.arm.operator, row.id, suffix)
+        random = seeded(self.sources.design.seed, self.arm.operator, row.id, suffix)
         passage, language = row.cells[self.column], self._language(row)
-        lenders = random.sample(kin := self._kin[self._kind(row)], min(_LENDERS, len(kin)))
+        kin = self._kin[self._kind(row)]
+        lenders = random.sample(kin, min(_LENDERS, len(kin)))
         sites = mechanical_sites(Subject(passage, language, lenders, row.loci.get(self.column, []), random), mechanisms)
         size = self.dose if isinstance(self.dose, int) else 1
         if len(sites) >= size:
@@ -93,14 +93,14 @@ class Editor:
                 yield variant
 
     def _from_file(self, row: Row) -> Iterator[Variant]:
-        file = self.arm.edits or row.origin["edits"]
+        file = self.arm.edits or row.origin.edits or ""
         grouped = self._read(file)
         edits = grouped.get(row.id, []) if self.arm.edits else [each for edits in grouped.values() for each in edits]
         if not edits and self.arm.edits:
             return
         passage, place = row.cells[self.column], f'{file}, item "{row.id}"'
-        prose = row.origin.get("passages", {}).get("text")
-        normalise = self.shelf.spec(prose or self.arm.pairs or "").normalise
+        prose = row.origin.passage("text")
+        normalise = self.sources.spec(prose or self.arm.pairs or "").normalise
         sites = place_edits(passage, edits, self.operator, file, bool(prose) if normalise is None else normalise)
         hold_to_catalogue(sites, self.operator, place)
         numbers = list(range(1, len(sites) + 1))
@@ -108,7 +108,7 @@ class Editor:
         if needed > len(sites):
             raise Refused(f"{place}: it has {len(sites)} edits, and its dose needs {needed}.")
         if isinstance(self.dose, int):
-            seeded(self.shelf.design.seed, self.arm.operator, row.cluster).shuffle(numbers)
+            seeded(self.sources.design.seed, self.arm.operator, row.cluster).shuffle(numbers)
         chosen = sorted(set(self.dose) if isinstance(self.dose, list) else numbers[: self.dose])
         variant = _variant(passage, sites, chosen, "")
         if self.operator.neutral and (fault := changed_count(passage, variant.passage)):
@@ -118,5 +118,5 @@ class Editor:
 
 def _variant(passage: str, sites: Sequence[Site], numbers: Sequence[int], suffix: str) -> Variant:
     chosen = {number: sites[number - 1] for number in numbers}
-    log = [{"site": n, "find": passage[site.start : site.end], **site._asdict()} for n, site in chosen.items()]
+    log = [AppliedEdit(site=n, find=passage[site.start : site.end], **site._asdict()) for n, site in chosen.items()]
     return Variant(suffix, edited(passage, chosen.values()), log)

@@ -6,9 +6,10 @@ from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.draw import stratified
-from voirdire.materials.item import Row
+from voirdire.materials.item import Origin, Row
+from voirdire.materials.log import SegmentsLog
 from voirdire.materials.segments import chunks, read_loci, segment_rows
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
 
@@ -26,21 +27,20 @@ def shown_columns(design: Design, pairs: str | None, segments: str | None) -> li
     return list(dict.fromkeys(map(column_name, columns)))
 
 
-def read_segments(name: str, shelf: Shelf) -> list[Row]:
-    logs = shelf.logs.setdefault("segments", {})
-    spec = shelf.design.segments[name]
+def read_segments(name: str, sources: Sources) -> list[Row]:
+    logs, spec = sources.log.segments, sources.design.segments[name]
     if name not in logs:
-        loci = read_loci(name, shelf, shown_columns(shelf.design, None, name))
-        logs[name] = {"loci": loci, "chunks": chunks(loci, spec)}
-    return segment_rows(name, logs[name]["loci"], spec)
+        loci = read_loci(name, sources, shown_columns(sources.design, None, name))
+        logs[name] = SegmentsLog(loci, chunks(loci, spec))
+    return segment_rows(name, logs[name].loci, spec)
 
 
-def read_rows(name: str, shelf: Shelf) -> list[Row]:
-    arm = shelf.design.arms[name]
+def read_rows(name: str, sources: Sources) -> list[Row]:
+    arm = sources.design.arms[name]
     if arm.segments:
-        rows = read_segments(arm.segments, shelf)
+        rows = read_segments(arm.segments, sources)
     else:
-        rows = _table_rows(arm.pairs, shelf) if arm.pairs else _listed_rows(name, shelf)
+        rows = _table_rows(arm.pairs, sources) if arm.pairs else _listed_rows(name, sources)
     if not rows:
         raise BadInput(f"{DESIGN_FILE}: segments.{arm.segments}: the rule admits no segment.")
     first_with_id: dict[str, Row] = {}
@@ -77,28 +77,30 @@ def _value(row: Row, field: str, key: str) -> str:
     return values[column_name(field)].strip()
 
 
-def _table_rows(table: str, shelf: Shelf) -> list[Row]:
-    sheet = shelf.table(table, shown_columns(shelf.design, table, None))
+def _table_rows(table: str, sources: Sources) -> list[Row]:
+    sheet = sources.table(table, shown_columns(sources.design, table, None))
     rows, clustered = [], any(cells.get("cluster", "").strip() for _, cells in sheet.lines)
     for position, (number, cells) in enumerate(sheet.lines, 1):
-        place = f"{sheet.file}, {'row' if sheet.dialect['kind'] == 'xlsx' else 'line'} {number}"
+        place = f"{sheet.file}, {'row' if sheet.dialect.kind == 'xlsx' else 'line'} {number}"
         if not (row_id := cells.get("id", str(position)).strip()):
             raise BadInput(f"{place}: the id is blank. Fill it in, or delete the row.")
         if not (cluster := cells["cluster"].strip() if clustered else row_id):
             raise BadInput(f"{place}: the cluster is blank, and other rows have one. Fill it in on every row.")
-        rows.append(Row(row_id, cluster, cells, place, {"table": table}))
+        rows.append(Row(row_id, cluster, cells, place, Origin(table=table)))
     return rows
 
 
-def _listed_rows(name: str, shelf: Shelf) -> list[Row]:
+def _listed_rows(name: str, sources: Sources) -> list[Row]:
     rows = []
-    for item in shelf.design.arms[name].items:
+    for item in sources.design.arms[name].items:
         place = f'{DESIGN_FILE}: arms.{name}, item "{item.id}"'
         passages = {part: span for part in ("source", "text", "rival") if (span := getattr(item, part))}
         cells = {column_name(field): value for field, value in item.fields.items()}
         for part, span in passages.items():
-            cells[part] = shelf.passage(span)
-            refuse_scan_artefacts(cells[part], shelf.spec(span).hyphens, f'{shelf.spec(span).file}, passage "{span}"')
-        origin = {"passages": passages} | ({"edits": item.edits} if item.edits else {})
+            cells[part] = sources.passage(span)
+            refuse_scan_artefacts(
+                cells[part], sources.spec(span).hyphens, f'{sources.spec(span).file}, passage "{span}"'
+            )
+        origin = Origin(passages=passages, edits=item.edits or None)
         rows.append(Row(item.id, item.cluster or item.text, cells, place, origin))
     return rows

@@ -7,25 +7,25 @@ import regex
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Segments
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.exact import Json
 from voirdire.materials.clean import refuse_scan_artefacts
-from voirdire.materials.item import Row
+from voirdire.materials.item import Origin, Row
 from voirdire.materials.landmarks import locate
+from voirdire.materials.log import Chunk, Locus
 from voirdire.materials.measure import sentences
-from voirdire.materials.shelf import Shelf
+from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
-Locus = dict[str, str]
+_NO = ("", "no", "false", "0")
 
 
-def read_loci(name: str, shelf: Shelf, wanted: list[str]) -> list[Locus]:
-    spec = shelf.design.segments[name]
+def read_loci(name: str, sources: Sources, wanted: list[str]) -> list[Locus]:
+    spec = sources.design.segments[name]
     wanted = [*wanted, *(spec.differ or ())]
     if spec.table:
-        lines = shelf.table(spec.table, wanted).lines
+        lines = sources.table(spec.table, wanted).lines
         loci = [{column: cell.strip() for column, cell in line.cells.items()} for line in lines]
         return [locus | {"verse": "" if locus.get("verse", "").lower() in _NO else "yes"} for locus in loci]
-    columns = {column_name(column): _split(name, shelf, column) for column in spec.texts}
+    columns = {column_name(column): _split(name, sources, column) for column in spec.texts}
     place = f"{DESIGN_FILE}: segments.{name}.texts"
     for column in wanted:
         if column_name(column) not in columns:
@@ -39,14 +39,11 @@ def read_loci(name: str, shelf: Shelf, wanted: list[str]) -> list[Locus]:
     ]
 
 
-_NO = ("", "no", "false", "0")
-
-
-def _split(name: str, shelf: Shelf, column: str) -> list[str]:
-    spec = shelf.design.segments[name]
+def _split(name: str, sources: Sources, column: str) -> list[str]:
+    spec = sources.design.segments[name]
     span = spec.texts[column]
-    text = shelf.passage(span, by_line=spec.split == "line" and not spec.landmarks)
-    refuse_scan_artefacts(text, shelf.spec(span).hyphens, shelf.spec(span).file)
+    text = sources.passage(span, by_line=spec.split == "line" and not spec.landmarks)
+    refuse_scan_artefacts(text, sources.spec(span).hyphens, sources.spec(span).file)
     if spec.landmarks:
         place = f"{DESIGN_FILE}: segments.{name}.landmarks.{column}"
         starts = [locate(landmark, text, place)[0] for landmark in spec.landmarks.get(column, [])]
@@ -61,7 +58,7 @@ def _split(name: str, shelf: Shelf, column: str) -> list[str]:
     return [piece.strip() for piece in pieces if piece and piece.strip()]
 
 
-def chunks(loci: list[Locus], spec: Segments) -> list[Json]:
+def chunks(loci: list[Locus], spec: Segments) -> list[Chunk]:
     """Every chunk of prose, with its label if it is admitted and with None if not."""
     spans: list[list[int]] = []
     for is_verse, group in groupby(range(len(loci)), lambda index: loci[index]["verse"]):
@@ -73,13 +70,15 @@ def chunks(loci: list[Locus], spec: Segments) -> list[Json]:
                 cut[-1] += tail
         spans += cut
     columns = [column_name(column) for column in spec.differ or ()]
-    listed: list[Json] = []
+    listed: list[Chunk] = []
     admitted = 0
     for span in spans:
         differing = sum(len({loci[index][column] for column in columns}) > 1 for index in span)
-        admitted += (admit := differing >= spec.min_differing)
-        label = f"{spec.label}{admitted:02}" if admit else None
-        listed.append({"start": span[0], "end": span[-1] + 1, "differing": differing, "label": label})
+        label = None
+        if differing >= spec.min_differing:
+            admitted += 1
+            label = f"{spec.label}{admitted:02}"
+        listed.append(Chunk(span[0], span[-1] + 1, differing, label))
     return listed
 
 
@@ -88,11 +87,11 @@ def segment_rows(name: str, loci: list[Locus], spec: Segments) -> list[Row]:
     if clustered and not all(locus["cluster"] or locus["verse"] for locus in loci):
         raise BadInput(f"{DESIGN_FILE}: segments.{name}: some loci have no cluster. Fill it in on every row.")
     for chunk in chunks(loci, spec):
-        if label := chunk["label"]:
-            members = loci[chunk["start"] : chunk["end"]]
+        if label := chunk.label:
+            members = loci[chunk.start : chunk.end]
             pieces = {column: [locus[column] for locus in members if locus[column]] for column in members[0]}
             cells = {column: ("\n" if column == "source" else spec.join).join(each) for column, each in pieces.items()}
-            cells |= {"loci": str(len(members)), "differing": str(chunk["differing"])}
+            cells |= {"loci": str(len(members)), "differing": str(chunk.differing)}
             cells |= {
                 column: _shared(members, column, name, label)
                 for column in ("cluster", "expected")
@@ -104,7 +103,7 @@ def segment_rows(name: str, loci: list[Locus], spec: Segments) -> list[Row]:
                     cells["cluster"] if clustered else label,
                     cells,
                     f"segment {label}",
-                    {"segments": name},
+                    Origin(segments=name),
                     pieces,
                 )
             )

@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import islice
 from pathlib import PurePath
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from voirdire.design.files import Files
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.exact import Json
+from voirdire.materials.log import Dialect
 from voirdire.materials.workbook import NoValue, read_pages
 
 MAX_ROWS = 500_000
@@ -38,8 +38,7 @@ class Sheet:
     file: str
     columns: list[str]
     lines: list[Line]
-    dialect: Json
-    """How the file was read, for the verifier."""
+    dialect: Dialect
 
 
 def column_name(header: str) -> str:
@@ -79,7 +78,7 @@ def _delimited(text: str, file: str, wanted: list[str]) -> Sheet:
     _require(header, wanted, file)
     # A header typed as "id, text, rival" has the same spaces in its rows.
     spaced = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-    dialect = {"kind": "delimited", "delimiter": delimiter, "skip_spaces": spaced, "quoted": True}
+    dialect = Dialect(kind="delimited", delimiter=delimiter, skip_spaces=spaced, quoted=True)
     try:
         sheet = _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
         if delimiter != "\t" or not _joins_whole_rows(sheet, text, wanted):
@@ -88,7 +87,7 @@ def _delimited(text: str, file: str, wanted: list[str]) -> Sheet:
         if delimiter != "\t":
             raise
     # Scripts write tab-separated files without quoting, so a quote there is part of the text.
-    dialect["quoted"] = False
+    dialect = replace(dialect, quoted=False)
     return _sheet(_csv_rows(text, file, dialect), file, wanted, dialect)
 
 
@@ -104,12 +103,12 @@ class _BadQuotes(BadInput):
     pass
 
 
-def _csv_rows(text: str, file: str, dialect: Json) -> Grid:
+def _csv_rows(text: str, file: str, dialect: Dialect) -> Grid:
     reader = csv.reader(
         (line[0] for line in re.finditer(r".*\n|.+", text)),
-        delimiter=dialect["delimiter"],
-        skipinitialspace=dialect["skip_spaces"],
-        quoting=csv.QUOTE_MINIMAL if dialect["quoted"] else csv.QUOTE_NONE,
+        delimiter=dialect.delimiter or ",",
+        skipinitialspace=bool(dialect.skip_spaces),
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
         strict=True,
     )
     start = 1
@@ -138,7 +137,7 @@ def _require(header: list[str], wanted: list[str], file: str) -> None:
             raise BadInput(f'{file}: there is no column "{name}". {hint if columns else "The file is empty."}')
 
 
-def _sheet(grid: Grid, file: str, wanted: list[str], dialect: Json) -> Sheet:
+def _sheet(grid: Grid, file: str, wanted: list[str], dialect: Dialect) -> Sheet:
     rows = iter(grid)
     above = []
     for _, header in islice(rows, _ROWS_ABOVE_HEADER):
@@ -154,10 +153,10 @@ def _sheet(grid: Grid, file: str, wanted: list[str], dialect: Json) -> Sheet:
     for number, cells in rows:
         if cells == header or not any(cell.strip() for cell in cells):
             continue
-        if dialect["kind"] == "delimited" and any(cell.strip() for cell in cells[len(columns) :]):
+        if dialect.kind == "delimited" and any(cell.strip() for cell in cells[len(columns) :]):
             raise BadInput(
                 f"{file}, line {number}: this row has {len(cells)} cells, and the header has {len(columns)}. "
-                f"Put quotes around a cell that holds {dialect['delimiter']!r}."
+                f"Put quotes around a cell that holds {dialect.delimiter!r}."
             )
         padded = zip(columns, cells + [""] * len(columns), strict=False)
         lines.append(Line(number, {name: cell for name, cell in padded if name}))
@@ -187,7 +186,7 @@ def _json_lines(text: str, file: str, wanted: list[str]) -> Sheet:
     columns = list(dict.fromkeys(name for line in lines for name in line.cells))
     _require(columns, wanted, file)
     filled = [Line(number, {name: cells.get(name, "") for name in columns}) for number, cells in lines]
-    return Sheet(file, columns, filled, {"kind": "json-lines"})
+    return Sheet(file, columns, filled, Dialect(kind="json-lines"))
 
 
 def _workbook(data: bytes, spec: Text, wanted: list[str]) -> Sheet:
@@ -202,7 +201,7 @@ def _workbook(data: bytes, spec: Text, wanted: list[str]) -> Sheet:
             f'in a design, declare [texts.NAME] file = "{spec.file}", sheet = "{whole[0]}", and use NAME in its place.'
         )
     rows = pages[max(fits, key=fits.__getitem__)]
-    sheet = _sheet(enumerate((list(map(_cell, row)) for row in rows), 1), spec.file, wanted, {"kind": "xlsx"})
+    sheet = _sheet(enumerate((list(map(_cell, row)) for row in rows), 1), spec.file, wanted, Dialect(kind="xlsx"))
     for number, cells in sheet.lines:
         for column in (*wanted, *_OPTIONAL):
             if isinstance(cell := cells.get(column), NoValue):

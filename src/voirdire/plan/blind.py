@@ -8,18 +8,19 @@ import regex
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
+from voirdire.materials.item import ItemKey
 from voirdire.materials.landmarks import any_typography
 from voirdire.materials.tables import column_name
-from voirdire.plan.plan import TEXT_FIRST, Call, Plan
-from voirdire.plan.prompts import PLACEHOLDER, Prompt
+from voirdire.plan.plan import Call, Plan
+from voirdire.tasks.template import PLACEHOLDER, Prompt
 
 
 def check_prompts(plan: Plan) -> None:
     _check_own_prompts(plan)
-    shown: dict[tuple[int, int], Call] = {}
+    shown: dict[tuple[ItemKey, Prompt], Call] = {}
     for call in plan.calls:
-        if call.order == TEXT_FIRST:
-            shown.setdefault((id(call.item), id(call.prompt)), call)
+        if call.order == plan.task.orders[0]:
+            shown.setdefault((call.item.key, call.prompt), call)
     names = [form for text in plan.design.texts.values() for name in text.names for form in (name, name.upper())]
     letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
     spellings = "|".join(map(any_typography, names))
@@ -35,7 +36,8 @@ def check_prompts(plan: Plan) -> None:
             raise BadInput(f"{place}: a local juror scores against the source, and this item has none.")
         if declared:
             prompt = call.prompt.filled(known)
-            if match := declared.search(text := f"{prompt.system}\n{prompt.user}"):
+            text = f"{prompt.system}\n{prompt.user}"
+            if match := declared.search(text):
                 around = " ".join(text[max(0, match.start() - 30) : match.end() + 30].split())
                 raise Refused(f'{place} names "{match[0]}": ...{around}... Remove it with a strip pattern in its text.')
 

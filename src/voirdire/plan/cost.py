@@ -1,21 +1,24 @@
 """What a call and a stage can cost at worst. The reservation and the runner both read this."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from math import ceil
 
 from voirdire.design.jurors import FREE, ChatJuror, Price
 from voirdire.design.model import PROBE, Design
-from voirdire.exact import Json, canonical, round_up, usd
-from voirdire.plan.plan import Call, Plan
-from voirdire.plan.prompts import reply_schema
+from voirdire.exact import Json, round_up
+from voirdire.plan.plan import Plan
+from voirdire.plan.request import Request
+from voirdire.serial import canonical
+from voirdire.tasks.pair import PairTask
 
 # A token is a byte at least. This allows for what a chat template and a service's own preamble add.
 TEMPLATE_TOKENS = 512
 _BYTES_PER_TOKEN = 4
 
 
-def input_bytes(call: Call) -> int:
+def input_bytes(call: Request) -> int:
     known = call.values()
     parts = (call.prompt.system, call.prompt.user, *(known.get(name, "") for name in call.prompt.placeholders))
     return sum(len(part) if part.isascii() else len(part.encode()) for part in parts)
@@ -29,10 +32,10 @@ class Tariff:
     """Caps and costs. `probed` holds the caps that a probe has set."""
 
     def __init__(self, design: Design, probed: Mapping[str, int] | None = None, schema: Json | None = None) -> None:
-        self.design, self.probed, self.schema = design, probed or {}, schema or reply_schema(design.task)
+        self.design, self.probed, self.schema = design, probed or {}, schema or PairTask(design.task).schema
         self._overhead = TEMPLATE_TOKENS + len(canonical(self.schema))
 
-    def cap(self, call: Call, retry: bool = False) -> int:
+    def cap(self, call: Request, retry: bool = False) -> int:
         juror = self.design.jurors[call.juror]
         if not isinstance(juror, ChatJuror):
             return 0
@@ -40,54 +43,62 @@ class Tariff:
         cap = probe.max_tokens if probe else self.probed.get(call.juror, juror.max_tokens)
         return 2 * cap if retry and self.design.dispatch.double_cap else cap
 
-    def input_bound(self, call: Call) -> int:
+    def input_bound(self, call: Request) -> int:
         juror = self.design.jurors[call.juror]
         if not isinstance(juror, ChatJuror):
             return 0
         return juror.max_input_tokens or input_bytes(call) + self._overhead
 
-    def worst(self, call: Call, retry: bool = False) -> Decimal:
+    def worst(self, call: Request, retry: bool = False) -> Decimal:
         return price_of(self.design.jurors[call.juror]).of(self.input_bound(call), self.cap(call, retry))
 
-    def retries(self, calls: Sequence[Call]) -> int:
+    def retries(self, calls: Sequence[Request]) -> int:
         dispatch = self.design.dispatch
         return ceil(dispatch.retry_pool * len(calls)) if dispatch.retries else 0
 
-    def reservation(self, calls: Sequence[Call]) -> Decimal:
+    def reservation(self, calls: Sequence[Request]) -> Decimal:
         """Every call at its worst, and the retry pool at the dearest call."""
         dearest = max((self.worst(call, retry=True) for call in calls), default=Decimal(0))
         return round_up(sum(map(self.worst, calls), self.retries(calls) * dearest))
 
-    def central(self, call: Call) -> Decimal:
+    def central(self, call: Request) -> Decimal:
         """A rough guess, which knows nothing of a model's reasoning."""
         answer = 60 + 16 * len(self.design.task.senses)
         price = price_of(self.design.jurors[call.juror])
         return price.of(input_bytes(call) // _BYTES_PER_TOKEN, min(answer, self.cap(call)))
 
 
-def quote(plan: Plan) -> Json:
-    """The price of the whole plan, stage by stage."""
+@dataclass(frozen=True)
+class StageQuote:
+    calls: int
+    retries: int
+    worst_case_usd: Decimal
+    cumulative_usd: Decimal
+    central_usd: Decimal
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The price of a whole plan, stage by stage."""
+
+    items: int
+    payloads: int
+    calls: int
+    worst_case_usd: Decimal
+    central_usd: Decimal
+    stages: dict[str, StageQuote]
+
+
+def quote(plan: Plan) -> Quote:
     tariff, stages = Tariff(plan.design), {}
     cumulative = central = Decimal(0)
     for name, calls in plan.stages.items():
         worst, likely = tariff.reservation(calls), round_up(sum(map(tariff.central, calls), Decimal(0)))
         cumulative, central = cumulative + worst, central + likely
-        stages[name] = {
-            "calls": len(calls),
-            "retries": tariff.retries(calls),
-            "worst_case_usd": usd(worst),
-            "cumulative_usd": usd(cumulative),
-            "central_usd": usd(likely),
-        }
+        stages[name] = StageQuote(len(calls), tariff.retries(calls), worst, cumulative, likely)
     made = [call for calls in plan.stages.values() for call in calls]
-    return {
-        "items": len(plan.items),
-        "payloads": len({(id(call.item), call.condition, call.order) for call in made}),
-        "calls": len(made),
-        "worst_case_usd": usd(cumulative),
-        "central_usd": usd(central),
-        "stages": stages,
-    }
+    payloads = {(call.item.key, call.condition, call.order) for call in made}
+    return Quote(len(plan.items), len(payloads), len(made), cumulative, central, stages)
 
 
 def reserved_together(plan: Plan) -> list[list[str]]:

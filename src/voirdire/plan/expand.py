@@ -8,14 +8,16 @@ from voirdire.design.jurors import ChatJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE, REPEATS, Design
 from voirdire.errors import BadInput
-from voirdire.exact import canonical, sha256
+from voirdire.exact import sha256
 from voirdire.materials.build import build_items
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Item
 from voirdire.plan.blind import check_prompts
 from voirdire.plan.cost import input_bytes
-from voirdire.plan.plan import ORDERS, Call, Plan, factor
-from voirdire.plan.prompts import Prompt, build_prompt
+from voirdire.plan.plan import Call, Plan, factor
+from voirdire.serial import canonical
+from voirdire.tasks.pair import PairTask
+from voirdire.tasks.template import Prompt
 
 MAX_CALLS = 1_000_000
 # What a juror's answer does not depend on, so that changing it keeps the answers.
@@ -30,14 +32,17 @@ def build_plan(design: Design, files: Files) -> Plan:
 
 
 class Expander:
+    """Makes the calls of every stage."""
+
     def __init__(self, design: Design, items: list[Item]) -> None:
-        self.design = design
+        self.design, self.task = design, PairTask(design.task)
         self.items = {arm: [item for item in items if item.arm == arm] for arm in design.arms}
         self._prompts: dict[tuple[str, str, bool], tuple[Prompt, str]] = {}
 
     def calls(self) -> list[Call]:
         design = self.design
-        size = sum(2 * len(items) * len(self._conditions(a)) * len(self._jurors(a)) for a, items in self.items.items())
+        units = sum(len(items) * len(self._conditions(a)) * len(self._jurors(a)) for a, items in self.items.items())
+        size = units * len(self.task.orders)
         if size > MAX_CALLS:
             raise BadInput(f"{DESIGN_FILE}: it plans {size:,} calls, over the limit of {MAX_CALLS:,}. Take a sample.")
         staged = [(name, arm) for name, stage in design.staged().items() for arm in stage.arms]
@@ -49,11 +54,11 @@ class Expander:
                 raise BadInput(f'{DESIGN_FILE}: addenda.{name}: the arm already runs under "{again.pop()}".')
             bought[addendum.arm] = bought[addendum.arm] + addendum.conditions
             added += self.expand(name, addendum.arm, addendum.conditions)
-        made = [call for call in main if call.item.verdict is None]
+        made = [call for call in main if call.is_asked]
         return [*self._probe(made), *main, *self._repeats(made), *added]
 
     def expand(self, stage: str, arm: str, conditions: Iterable[str]) -> Iterator[Call]:
-        cells = list(product(dict.fromkeys(conditions), ORDERS, self._jurors(arm)))
+        cells = list(product(dict.fromkeys(conditions), self.task.orders, self._jurors(arm)))
         for item in self.items[arm]:
             content = sha256(canonical([arm, item.id, item.source, item.text, item.rival]))
             for condition, order, juror in cells:
@@ -71,7 +76,7 @@ class Expander:
         """The prompt, and a hash of all that decides the answer apart from the item."""
         if (name, condition, has_source) not in self._prompts:
             juror = self.design.jurors[name]
-            prompt = build_prompt(self.design.task, self.design.conditions[condition], juror, has_source)
+            prompt = self.task.prompt(self.design.conditions[condition], juror, has_source)
             identity = juror.model_dump(mode="json", exclude=OPERATIONAL, exclude_defaults=True)
             task = self.design.task.model_dump(mode="json", exclude_defaults=True)
             asking = sha256(canonical([name, condition, identity, task, prompt.system, prompt.user]))

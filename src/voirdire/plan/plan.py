@@ -2,21 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from sys import intern
 from typing import NamedTuple
 
 from voirdire.design.model import Design
-from voirdire.exact import Json
-from voirdire.materials.item import Item
-from voirdire.plan.prompts import Prompt, values
-
-TEXT_FIRST = "text-first"
-ORDERS = (TEXT_FIRST, "rival-first")
+from voirdire.materials.item import Item, ItemKey
+from voirdire.materials.log import MaterialsLog
+from voirdire.tasks.pair import PairTask, shown_values, slot_sign
+from voirdire.tasks.template import Prompt
 
 
 class Call(NamedTuple):
+    """One item, put to one juror under one condition and in one order."""
+
     id: str
     stage: str
     item: Item
@@ -27,12 +26,29 @@ class Call(NamedTuple):
     prompt: Prompt
 
     def values(self) -> dict[str, str]:
-        return values(self.item, self.order == TEXT_FIRST)
+        return shown_values(self.item, self.order)
 
     @property
     def slot_sign(self) -> int:
-        """+1 if slot A holds the text, and -1 if it holds the rival."""
-        return 1 if self.order == TEXT_FIRST else -1
+        return slot_sign(self.order)
+
+    @property
+    def is_asked(self) -> bool:
+        """Whether it has to be made. If not, its item has a fixed vote."""
+        return self.item.fixed_vote is None
+
+
+class Unit(NamedTuple):
+    """One juror's judgment of one item under one condition, over all the task's orders."""
+
+    number: int
+    """Its place among the plan's units."""
+    item: Item
+    condition: str
+    juror: str
+    calls: tuple[int, ...]
+    """The positions of its calls in the plan, by the task's orders. An import or a repeat may lack an order."""
+    has_every_order: bool
 
 
 FACTORS: dict[str, Callable[[Call], str]] = {
@@ -61,10 +77,12 @@ def levels_of(call: Call, name: str) -> tuple[str, ...]:
 
 @dataclass(eq=False)
 class Plan:
+    """A design's items, and the calls and units that they expand into."""
+
     design: Design
     items: list[Item]
     calls: list[Call]
-    materials: Json
+    materials: MaterialsLog
     _levels: dict[str, dict[str, set[int]]] = field(default_factory=dict, repr=False)
 
     def levels(self, name: str) -> dict[str, set[int]]:
@@ -90,49 +108,37 @@ class Plan:
         """The calls that have to be made, stage by stage."""
         stages: dict[str, list[Call]] = {call.stage: [] for call in self.calls}
         for call in self.calls:
-            if call.item.verdict is None:
+            if call.is_asked:
                 stages[call.stage].append(call)
         return stages
 
     @cached_property
-    def other_order(self) -> list[int]:
-        """For each call, the position of the other half of its unit, or -1 if there is none."""
-        other = [-1] * len(self.calls)
-        waiting: dict[tuple[int, str, str, str], int] = {}
-        for position, call in zip(self.positions, self.calls, strict=True):
-            unit = (id(call.item), call.condition, call.juror, call.stage)
-            if (first := waiting.pop(unit, None)) is None:
-                waiting[unit] = position
-            else:
-                other[first], other[position] = position, first
-        return other
+    def task(self) -> PairTask:
+        return PairTask(self.design.task)
 
-    def to_json(self) -> Json:
-        items = {id(item): number for number, item in enumerate(self.items)}
-        prompts = {prompt: number for number, prompt in enumerate(dict.fromkeys(call.prompt for call in self.calls))}
-        return {
-            "design": self.design.model_dump(mode="json"),
-            "materials": self.materials,
-            "items": [{each.name: getattr(item, each.name) for each in fields(item)} for item in self.items],
-            "prompts": [{"system": prompt.system, "user": prompt.user} for prompt in prompts],
-            "calls": [[*call[:2], items[id(call.item)], *call[3:7], prompts[call.prompt]] for call in self.calls],
-        }
+    @cached_property
+    def units(self) -> list[Unit]:
+        """In the order of their first calls."""
+        found: defaultdict[tuple[ItemKey, str, str, str], list[int]] = defaultdict(list)
+        for order in self.task.orders:
+            for position in sorted(self.at("order", [order])):
+                call = self.calls[position]
+                found[call.item.key, call.condition, call.juror, call.stage].append(position)
+        units = []
+        for number, positions in enumerate(sorted(found.values())):
+            call, whole = self.calls[positions[0]], len(positions) == len(self.task.orders)
+            units.append(Unit(number, call.item, call.condition, call.juror, tuple(positions), whole))
+        return units
 
-    @classmethod
-    def from_json(cls, stored: Json) -> "Plan":
-        items = [Item(**item | {"names": tuple(item["names"])}) for item in stored["items"]]
-        prompts = [Prompt(**prompt) for prompt in stored["prompts"]]
-        calls = [
-            Call(
-                call_id,
-                intern(stage),
-                items[item],
-                intern(condition),
-                intern(juror),
-                intern(order),
-                replicate,
-                prompts[prompt],
-            )
-            for call_id, stage, item, condition, juror, order, replicate, prompt in stored["calls"]
-        ]
-        return cls(Design.model_validate(stored["design"]), items, calls, stored["materials"])
+    @cached_property
+    def unit_of(self) -> dict[int, Unit]:
+        """The unit of the call at each position."""
+        return {position: unit for unit in self.units for position in unit.calls}
+
+    @cached_property
+    def units_by_order(self) -> list[list[int | None]]:
+        """For each order, the position of every unit's call in it, if it has one."""
+        by_order: dict[str, list[int | None]] = {order: [None] * len(self.units) for order in self.task.orders}
+        for position, unit in self.unit_of.items():
+            by_order[self.calls[position].order][unit.number] = position
+        return list(by_order.values())

@@ -1,16 +1,18 @@
 """Attempts, spend and registrations, as derived from the record's events."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from sys import intern
+from typing import TypeVar
 
 from voirdire.errors import Refused
-from voirdire.exact import Json, usd
-from voirdire.record.store import Record, event
+from voirdire.record.events import ANSWERED, FAILED, LOST, OPEN, Event, Issued, Outage, Reserved, Settled, State
+from voirdire.record.store import Record
 
-ANSWERED, FAILED, UNBILLED, LOST, OPEN = STATES = "answered", "failed", "unbilled", "lost", "open"
 JUDGING = ("vote", "probe")
+Kind = TypeVar("Kind", bound=Event)
 
 
 def attempt_id(call: str, number: int) -> str:
@@ -19,6 +21,8 @@ def attempt_id(call: str, number: int) -> str:
 
 @dataclass(slots=True)
 class Attempt:
+    """One sending of a request, and what came of it."""
+
     id: str
     call: str
     purpose: str
@@ -32,7 +36,7 @@ class Attempt:
     usd: Decimal
     """The worst case until it is settled."""
     basis: str = "worst"
-    state: str = OPEN
+    state: State = OPEN
     final: bool = False
     excused: bool = False
     reply: str | None = None
@@ -45,58 +49,93 @@ class Attempt:
     output_tokens: int | None = None
     seconds: float | None = None
 
+    @classmethod
+    def opened(cls, issued: Issued, hold: str) -> "Attempt":
+        return cls(
+            id=issued.attempt,
+            call=issued.call,
+            purpose=intern(issued.purpose),
+            juror=intern(issued.juror),
+            stage=intern(issued.stage),
+            time=issued.time,
+            hold=hold,
+            cap=issued.cap,
+            batch=issued.batch,
+            usd=issued.worst,
+        )
+
+    def settle(self, settled: Settled) -> None:
+        self.state, self.final = settled.state, bool(settled.final)
+        self.usd, self.basis = settled.usd, intern(settled.basis)
+        self.reply, self.status, self.reason = settled.reply, settled.status, _shared(settled.reason)
+        self.provider, self.model, self.finish = map(_shared, (settled.provider, settled.model, settled.finish))
+        self.input_tokens, self.output_tokens = settled.input_tokens, settled.output_tokens
+        self.seconds = settled.seconds
+
+    @property
+    def could_be_seen(self) -> bool:
+        """Whether anything that the juror said could have been read, even in a reply that gave no vote."""
+        if self.reply:
+            return self.state == ANSWERED or self.status in (None, 200)
+        return self.batch is not None
+
+
+def cost(attempts: Iterable[Attempt]) -> Decimal:
+    return sum((attempt.usd for attempt in attempts), Decimal(0))
+
+
+def _shared(text: str | None) -> str | None:
+    """One copy of a string that a million attempts may have."""
+    return text and intern(text)
+
 
 class History:
+    """What a record's events add up to."""
+
     def __init__(self, record: Record) -> None:
         self.record = record
         self.attempts: dict[str, Attempt] = {}
         self.by_call: defaultdict[str, list[Attempt]] = defaultdict(list)
-        self.others: list[Json] = []
-        """Every event that is not part of an attempt, with its `seq` and `hash`."""
+        self.others: list[Event] = []
+        """Every event that is not part of an attempt."""
         self.count, self.head, self._hold = 0, "", ""
         self.refresh()
 
     def refresh(self) -> "History":
-        for seq, body, head in self.record.events(self.count):
+        for event in self.record.events(self.count):
             try:
-                self._take(body, seq, head)
-            except (KeyError, TypeError, ArithmeticError):
-                raise Refused(f"{self.record.path} is damaged at event {seq}. Restore it from a copy.") from None
-            self.count, self.head = seq, head
+                self._take(event)
+            except KeyError:
+                raise Refused(f"{self.record.path} is damaged at event {event.seq}. Restore it from a copy.") from None
+            self.count, self.head = event.seq or 0, event.hash or ""
         return self
 
-    def _take(self, event: Json, seq: int, head: str) -> None:
-        if event["kind"] == "issued":
-            purpose, juror, stage = (intern(event[key]) for key in ("purpose", "juror", "stage"))
-            attempt = Attempt(
-                *(event["attempt"], event["call"], purpose, juror, stage, event["time"], self._hold, event["cap"]),
-                batch=event.get("batch"),
-                usd=Decimal(event["worst"]),
-            )
-            self.attempts[attempt.id] = attempt
-            self.by_call[attempt.call].append(attempt)
-        elif event["kind"] == "settled":
-            attempt = self.attempts[event["attempt"]]
-            attempt.usd = Decimal(event["usd"])
-            for key in ("state", "basis", "reason", "provider", "model", "finish"):
-                setattr(attempt, key, event.get(key) and intern(event[key]))
-            for key in ("reply", "status", "input_tokens", "output_tokens", "seconds"):
-                setattr(attempt, key, event.get(key))
-            attempt.final = event.get("final", False)
+    def _take(self, event: Event) -> None:
+        if isinstance(event, Issued):
+            attempt = self.attempts[event.attempt] = Attempt.opened(event, self._hold)
+            self.by_call[event.call].append(attempt)
+        elif isinstance(event, Settled):
+            self.attempts[event.attempt].settle(event)
         else:
-            self.others.append(event | {"seq": seq, "hash": head})
-            if event["kind"] == "reserved":
-                self._hold = event["hold"]
-            for excused in event["attempts"] if event["kind"] == "outage" else ():
+            self.others.append(event)
+        if isinstance(event, Reserved):
+            self._hold = event.hold
+        if isinstance(event, Outage):
+            for excused in event.attempts:
                 self.attempts[excused].excused = True
 
-    def of_kind(self, *kinds: str) -> list[Json]:
-        return [event for event in self.others if event["kind"] in kinds]
+    def add(self, *events: Event, blobs: Iterable[bytes] = ()) -> None:
+        """Appends to the record, and takes in what it now holds."""
+        self.record.append(events, blobs)
+        self.refresh()
 
-    def since(self, kind: str, reset: str) -> list[Json]:
+    def of_kind(self, kind: type[Kind]) -> list[Kind]:
+        return [event for event in self.others if isinstance(event, kind)]
+
+    def since(self, kind: type[Kind], reset: type[Event]) -> list[Kind]:
         """The events of one kind after the last event of another."""
-        start = max((event["seq"] for event in self.of_kind(reset)), default=0)
-        return [event for event in self.of_kind(kind) if event["seq"] > start]
+        start = max((at for at, event in enumerate(self.others) if isinstance(event, reset)), default=0)
+        return [event for event in self.others[start:] if isinstance(event, kind)]
 
     def tried(self, call: str) -> list[Attempt]:
         return self.by_call.get(call, [])
@@ -116,21 +155,17 @@ class History:
 
     @property
     def spent(self) -> Decimal:
-        return sum((attempt.usd for attempt in self.attempts.values()), Decimal(0))
+        return cost(self.attempts.values())
 
     @property
     def has_answers(self) -> bool:
-        """Whether anything that a juror said could have been seen, even in a reply that gave no vote."""
-        judging = (attempt for attempt in self.attempts.values() if attempt.purpose in JUDGING)
-        return any(
-            each.state == ANSWERED or (each.status in (None, 200) if each.reply else each.batch) for each in judging
-        )
+        return any(each.could_be_seen for each in self.attempts.values() if each.purpose in JUDGING)
 
     def lose(self, attempts: list[Attempt], reason: str) -> None:
         """Settles attempts whose fate will never be known, at their worst case."""
-        lost = {"state": LOST, "basis": "worst", "reason": reason}
-        self.record.append(event("settled", attempt=each.id, usd=usd(each.usd), **lost) for each in attempts)
-        self.refresh()
+        self.add(
+            *(Settled(attempt=each.id, state=LOST, usd=each.usd, basis="worst", reason=reason) for each in attempts)
+        )
 
     def unsettled(self, in_a_batch: bool) -> list[Attempt]:
         return [each for each in self.attempts.values() if each.state == OPEN and bool(each.batch) == in_a_batch]

@@ -4,17 +4,20 @@ import difflib
 import json
 import subprocess
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 
 from voirdire.design.files import Files
-from voirdire.design.model import Design
+from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import FORMAT, Json, canonical, sha256
+from voirdire.exact import sha256
 from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan
+from voirdire.record.events import Registered, Sealed
 from voirdire.record.history import History
-from voirdire.record.store import Record, event
+from voirdire.record.manifest import Manifest
+from voirdire.record.store import Record
+from voirdire.serial import canonical, from_json
 
 _DIFF_LINES = 60
 _ANALYSIS = {"findings", "claims", "gates", "readings", "predictions", "sensitivity", "card"}
@@ -24,34 +27,30 @@ _ANALYSIS = {"findings", "claims", "gates", "readings", "predictions", "sensitiv
 class Version:
     """A registered version of the design."""
 
-    event: Json
+    event: Registered
     plan: Plan
     files: dict[str, str]
-    problems: list[Json]
+    problems: list[Problem]
 
     @property
     def signature(self) -> str:
-        return signature(self.event)
+        return self.event.signature
 
 
-def signature(registered: Json) -> str:
-    """The event's hash covers the manifest, every stored file and all that was sealed before."""
-    return f"voirdire|version:{registered['version']}|frozen:{registered['time'][:19]}Z|{registered['hash'][:32]}"
-
-
-def load_version(record: Record, registered: Json) -> Version:
+def load_version(record: Record, registered: Registered) -> Version:
     try:
-        manifest = json.loads(record.blob(registered["manifest"]))
-        return Version(registered, Plan.from_json(manifest), manifest["files"], manifest["problems"])
-    except (ValueError, LookupError, TypeError):
+        manifest = from_json(Manifest, json.loads(record.blob(registered.manifest)))
+        return Version(registered, manifest.plan(), manifest.files, manifest.problems)
+    except (ValueError, LookupError):
         raise Refused(f"{record.path} is damaged: its manifest cannot be read. Restore it from a copy.") from None
 
 
-def since_registered(history: History) -> list[Json]:
+def since_registered(history: History) -> list[Registered]:
     """The event of the last version from before any answer, and those of all later ones."""
-    if not (versions := history.of_kind("registered")):
+    if not (versions := history.of_kind(Registered)):
         raise Refused(f"{history.record.path.parent} is not frozen yet. Run `voirdire freeze` on it first.")
-    return versions[max((at for at, each in enumerate(versions) if not each["answers_existed"]), default=0) :]
+    last_blind = max((at for at, each in enumerate(versions) if not each.answers_existed), default=0)
+    return versions[last_blind:]
 
 
 def latest(history: History) -> Version:
@@ -64,47 +63,55 @@ def superseded(history: History) -> Version | None:
     return load_version(history.record, registered) if later else None
 
 
-def seal(history: History, files: Files, names: list[str], note: str, absent: list[str]) -> Json:
+def seal(history: History, files: Files, names: list[str], note: str, absent: list[str]) -> Sealed:
     """`absent` holds the edit files that the design names and that do not exist yet."""
-    stored = {name: sha256(files.data(name)) for name in names}
-    facts = {"files": stored, "absent": absent, "note": note, "answers_existed": history.has_answers}
-    history.record.append([event("sealed", **facts, **_provenance(files.folder))], map(files.data, names))
-    return history.refresh().others[-1]
+    sealed = Sealed(
+        files={name: sha256(files.data(name)) for name in names},
+        absent=absent,
+        note=note,
+        answers_existed=history.has_answers,
+        voirdire=metadata.version("voirdire"),
+        commit=_commit(files.folder),
+    )
+    history.add(sealed, blobs=map(files.data, names))
+    return history.of_kind(Sealed)[-1]
 
 
-def register(history: History, plan: Plan, files: Files, problems: list[Json], reason: str | None = None) -> Version:
+def register(history: History, plan: Plan, files: Files, problems: list[Problem], reason: str | None = None) -> Version:
     stored = {name: sha256(data) for name, data in files.read.items()}
-    body = plan.to_json()
-    parts = _parts(plan.design, body)
-    earlier = history.of_kind("registered")
+    manifest, parts = canonical(Manifest.of(plan, stored, problems)), _parts(plan)
+    earlier = history.of_kind(Registered)
     previous = latest(history) if earlier else None
-    manifest = canonical({"format": FORMAT, "files": stored, "problems": problems, **body})
-    seals = (each["files"].items() for each in history.of_kind("sealed"))
-    sealed = {files.path(name).resolve(): digest for each in seals for name, digest in each}
-    registered = event(
-        "registered",
+    registered = Registered(
         version=len(earlier) + 1,
         manifest=sha256(manifest),
         parts=parts,
-        changed=[part for part in parts if earlier and parts[part] != earlier[-1]["parts"][part]],
+        changed=[part for part in parts if earlier and parts[part] != earlier[-1].parts[part]],
         reason=reason,
         diff=differences(history.record, previous, files, list(stored)) if previous else [],
         answers_existed=history.has_answers,
-        changed_since_sealed=[
-            name for name, digest in stored.items() if sealed.get(files.path(name).resolve(), digest) != digest
-        ],
-        **_provenance(files.folder),
+        changed_since_sealed=_changed_since_sealed(history, files, stored),
+        voirdire=metadata.version("voirdire"),
+        commit=_commit(files.folder),
     )
-    history.record.append([registered], [manifest, *files.read.values()])
-    return Version(history.refresh().others[-1], plan, stored, problems)
+    history.add(registered, blobs=[manifest, *files.read.values()])
+    return Version(history.of_kind(Registered)[-1], plan, stored, problems)
 
 
-def _parts(design: Design, body: Json) -> dict[str, str]:
+def _changed_since_sealed(history: History, files: Files, stored: dict[str, str]) -> list[str]:
+    sealed = {
+        files.path(name).resolve(): digest for each in history.of_kind(Sealed) for name, digest in each.files.items()
+    }
+    return [name for name, digest in stored.items() if sealed.get(files.path(name).resolve(), digest) != digest]
+
+
+def _parts(plan: Plan) -> dict[str, str]:
     """Hashed apart, so that an amendment says what kind of change it is."""
+    design = plan.design
     jurors = [juror.model_dump(mode="json", include=OPERATIONAL) for juror in design.jurors.values()]
     parts = {
-        "materials": [sha256(canonical(item)) for item in body["items"]],
-        "requests": sorted(call[0] for call in body["calls"]),
+        "materials": [sha256(canonical(item)) for item in plan.items],
+        "requests": sorted(call.id for call in plan.calls),
         "analysis": design.model_dump(mode="json", include=_ANALYSIS),
         "operations": [jurors, design.model_dump(mode="json", include={"budget", "dispatch", "stages", "probe"})],
     }
@@ -139,10 +146,9 @@ def _changed_lines(old: bytes, new: bytes) -> list[str]:
     return shown + ([f"  ... and {len(changed) - _DIFF_LINES} more lines"] if len(changed) > _DIFF_LINES else [])
 
 
-def _provenance(folder: Path) -> Json:
+def _commit(folder: Path) -> str | None:
     try:
         git = subprocess.run(["git", "rev-parse", "--verify", "HEAD"], cwd=folder, capture_output=True, text=True)
-        commit = git.stdout.strip() or None
     except OSError:
-        commit = None
-    return {"voirdire": version("voirdire"), "commit": commit}
+        return None
+    return git.stdout.strip() or None

@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +11,9 @@ from filelock import FileLock, Timeout
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, Unfinished
-from voirdire.exact import FORMAT, Json, canonical, sha256
+from voirdire.exact import FORMAT, sha256
+from voirdire.record.events import Event, read_event
+from voirdire.serial import canonical
 
 RECORD_FILE = "record.sqlite"
 _SCHEMA = f"""
@@ -22,14 +23,6 @@ CREATE TABLE IF NOT EXISTS blobs (hash TEXT PRIMARY KEY, data BLOB NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def event(kind: str, **details: object) -> Json:
-    return {"kind": kind, "time": now(), **details}
 
 
 @contextmanager
@@ -44,6 +37,8 @@ def storage_errors(path: Path) -> Iterator[None]:
 
 
 class Record:
+    """An experiment's `record.sqlite`, which only grows."""
+
     def __init__(self, folder: Path, create: bool = False) -> None:
         self.path = folder / RECORD_FILE
         if not create and not self.path.is_file():
@@ -72,7 +67,7 @@ class Record:
             self._db.execute("PRAGMA journal_mode = DELETE")
         self._db.close()
 
-    def append(self, events: Iterable[Json], blobs: Iterable[bytes] = ()) -> None:
+    def append(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> None:
         """Adds all or nothing, and returns once it is on the disk."""
         if not (events := list(events)):
             return
@@ -91,13 +86,15 @@ class Record:
                     self._db.execute("INSERT INTO events (body, hash) VALUES (?, ?)", (body.decode(), head))
                 self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((sha256(b), b) for b in blobs))
 
-    def events(self, after: int = 0) -> Iterator[tuple[int, Json, str]]:
+    def events(self, after: int = 0) -> Iterator[Event]:
         with storage_errors(self.path):
             for seq, body, head in self._db.execute("SELECT * FROM events WHERE seq > ? ORDER BY seq", (after,)):
                 try:
-                    yield seq, json.loads(body), head
-                except ValueError:
-                    raise Refused(f"{self.path} is damaged: event {seq} is not JSON. Restore it from a copy.") from None
+                    event = read_event(json.loads(body))
+                except (ValueError, LookupError, TypeError):
+                    raise Refused(f"{self.path} is damaged at event {seq}. Restore it from a copy.") from None
+                event.seq, event.hash = seq, head
+                yield event
 
     def blob(self, digest: str) -> bytes:
         with storage_errors(self.path):

@@ -1,10 +1,13 @@
-"""A story is told once, in blocks. The terminal, Markdown and HTML each show as much of it as suits them."""
+"""A report is written once, in blocks. The terminal, Markdown and HTML each show as much of it as suits them."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import IntEnum
 from fractions import Fraction
+
+from voirdire.exact import usd
 
 # Control characters, and those that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -102,15 +105,18 @@ def harmless(text: str) -> str:
     return _UNPRINTABLE.sub("\ufffd", text)
 
 
-def number(exact: str | None, signed: bool = False) -> str:
-    return "n/a" if exact is None else f"{float(Fraction(exact)):{'+' if signed else ''}.2f}"
+def number(value: Fraction | float | None, signed: bool = False) -> str:
+    return "n/a" if value is None else f"{float(value):{'+' if signed else ''}.2f}"
 
 
-def probability(exact: str | None) -> str:
+def dollars(amount: Decimal) -> str:
+    return f"${usd(amount)}"
+
+
+def probability(value: Fraction | None) -> str:
     """Three digits, and the fraction where that is short enough to read."""
-    if exact is None:
+    if value is None:
         return "n/a"
-    value = Fraction(exact)
     if value and not float(value):
         return "< 1e-300"
     return f"{float(value):.3g}" + (f" ({value})" if 1 < value.denominator < 10**7 else "")

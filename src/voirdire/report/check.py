@@ -1,66 +1,61 @@
-"""The story that `check` tells before anything is spent."""
+"""What `check` says before anything is spent."""
 
+from voirdire.audit.audit import Chances
+from voirdire.audit.chances import Chance
+from voirdire.audit.checked import Checked
+from voirdire.audit.rates import ErrorRates
 from voirdire.design.model import Design
-from voirdire.exact import Json
+from voirdire.design.problem import Problem
+from voirdire.plan.cost import Quote
 from voirdire.report import materials
-from voirdire.report.blocks import Block, Depth, Paragraph, Section, Table, probability
+from voirdire.report.blocks import Block, Depth, Paragraph, Section, Table, dollars, probability
 from voirdire.report.status import CHANGED
 
 
-def check_story(checked: Json, design: Design) -> list[Section]:
-    blocking = sum(each["blocks"] for each in checked["problems"])
-    verdict = "Nothing blocks: it can be frozen."
-    if blocking:
-        verdict = f"Blocking problems that need a mend or a disposition: {blocking}."
-    elif frozen := checked["frozen"]:
-        verdict = CHANGED if frozen["differences"] else f"It is frozen, as {frozen['signature']}"
+def check_sections(checked: Checked, design: Design) -> list[Section]:
+    audited = checked.audited
     return [
-        Section(design.title, list(materials.summary(checked["materials"], design))),
-        Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked["yields"])]),
-        Section("Profiles", list(materials.profiles(checked["materials"])), Depth.HTML),
-        Section("Price", _price(checked, design)),
-        Section("The chance of holding, for simulated juries", [_chances(checked["chances"])]),
-        Section("Error rates", _rates(checked["rules"])),
-        Section("Problems", [block for each in checked["problems"] for block in problem(each)]),
-        Section("Verdict", [Paragraph(verdict, "lead")]),
+        Section(design.title, list(materials.summary(checked.materials, design))),
+        Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked.yields)]),
+        Section("Profiles", list(materials.profiles(checked.materials.log)), Depth.HTML),
+        Section("Price", _price(audited.quote, design)),
+        Section("The chance of holding, for simulated juries", [_chances(audited.chances)]),
+        Section("Error rates", _rates(audited.rules)),
+        Section("Problems", [block for each in audited.problems for block in _problem(each)]),
+        Section("Verdict", [Paragraph(_readiness(checked), "lead")]),
     ]
 
 
-def _price(checked: Json, design: Design) -> list[Block]:
-    rows = [
-        [
-            name,
-            str(stage["calls"]),
-            str(stage["retries"]),
-            *(f"${stage[f'{key}_usd']}" for key in ("worst_case", "cumulative", "central")),
-        ]
-        for name, stage in checked["stages"].items()
-    ]
+def _readiness(checked: Checked) -> str:
+    if blocking := sum(each.blocks for each in checked.audited.problems):
+        return f"Blocking problems that need a mend or a disposition: {blocking}."
+    if checked.frozen:
+        return CHANGED if checked.frozen.differences else f"It is frozen, as {checked.frozen.signature}"
+    return "Nothing blocks: it can be frozen."
+
+
+def _price(quote: Quote, design: Design) -> list[Block]:
+    rows = []
+    for name, stage in quote.stages.items():
+        amounts = stage.worst_case_usd, stage.cumulative_usd, stage.central_usd
+        rows.append([name, str(stage.calls), str(stage.retries), *map(dollars, amounts)])
     total = (
-        f"{checked['items']} items, {checked['payloads']} prompts, {checked['calls']} calls. At worst "
-        f"${checked['worst_case_usd']}, against a ceiling of ${design.budget.ceiling}. The estimate of "
-        f"${checked['central_usd']} leaves out reasoning tokens."
+        f"{quote.items} items, {quote.payloads} prompts, {quote.calls} calls. At worst "
+        f"{dollars(quote.worst_case_usd)}, against a ceiling of ${design.budget.ceiling}. The estimate of "
+        f"{dollars(quote.central_usd)} leaves out reasoning tokens."
     )
     return [Table(["Stage", "Calls", "Retries", "Worst case", "Cumulative", "Estimate"], rows), Paragraph(total)]
 
 
-def _chance(chance: Json | None) -> str:
+def _chance(chance: Chance | None) -> str:
     if chance is None:
         return "n/a"
-    return (
-        f"{chance['decimal']:.3g}"
-        if chance["exact"]
-        else f"{chance['decimal']:.2f}±{chance['error']:.2f}".replace("±0", "±")
-    )
+    return f"{chance.decimal:.3g}" if chance.exact else f"{chance.decimal:.2f}±{chance.error:.2f}".replace("±0", "±")
 
 
-def _chances(chances: Json) -> Table:
-    entries = {
-        f"{name}{' (gate)' * (table == 'gates')}": each
-        for table, part in chances.items()
-        for name, each in part.items()
-    }
-    juries = list(next(iter(entries.values()), []))
+def _chances(chances: Chances) -> Table:
+    entries = chances.findings | chances.claims | {f"{name} (gate)": each for name, each in chances.gates.items()}
+    juries = list(next(iter(entries.values()), {}))
     rows = [[name, *map(_chance, by_jury.values())] for name, by_jury in entries.items()]
     caption = (
         "Exact, or simulated with a standard error. "
@@ -70,25 +65,25 @@ def _chances(chances: Json) -> Table:
     return Table(["", *(jury.replace("-", "-\n") for jury in juries)], rows, caption)
 
 
-def _rates(rules: Json) -> list[Block]:
-    def curve(levels: Json) -> str:
+def _rates(rules: dict[str, ErrorRates]) -> list[Block]:
+    def curve(levels: dict[str, Chance | None]) -> str:
         return ", ".join(f"{level}: {_chance(chance)}" for level, chance in levels.items())
 
     sizes = [
         [
             name,
-            probability(rule["size"]),
-            probability(rule["worst_size"]),
-            *map(curve, rule["size_with_taste"].values()),
+            probability(rule.size),
+            probability(rule.worst_size),
+            *map(curve, rule.size_with_taste.values()),
         ]
         for name, rule in rules.items()
     ]
     powers = [
         [
             name,
-            curve(rule["power"]),
-            _chance(rule["power_ceiling"]),
-            probability(rule["smallest_p"]) if rule["smallest_p"] else "",
+            curve(rule.power),
+            _chance(rule.power_ceiling),
+            probability(rule.smallest_p) if rule.smallest_p is not None else "",
         ]
         for name, rule in rules.items()
     ]
@@ -107,10 +102,10 @@ def _rates(rules: Json) -> list[Block]:
     ]
 
 
-def problem(found: Json) -> list[Block]:
-    answer = "Disposition: {decision}. {reason}".format(**found["disposition"]) if found["disposition"] else ""
+def _problem(found: Problem) -> list[Block]:
+    answer = found.disposition
     return [
-        Paragraph(f"{found['severity']} [{found['id']}] {found['message']}", "lead" if found["blocks"] else ""),
-        Paragraph(f"  Mend: {found['mend']}" if found["mend"] else "", "aside"),
-        Paragraph(f"  {answer}" if answer else "", "aside"),
+        Paragraph(f"{found.severity} [{found.id}] {found.message}", "lead" if found.blocks else ""),
+        Paragraph(f"  Mend: {found.mend}" if found.mend else "", "aside"),
+        Paragraph(f"  Disposition: {answer.decision}. {answer.reason}" if answer else "", "aside"),
     ]

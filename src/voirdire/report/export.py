@@ -4,39 +4,27 @@ import csv
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
-from voirdire.analysis.ballots import VOTE_NAMES, Ballots
+from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.conclusions import marks
-from voirdire.analysis.replies import Void, body_of, dig, read_reply
 from voirdire.analysis.selection import Selection
+from voirdire.design.jurors import LocalJuror
 from voirdire.design.model import PROBE
 from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
 from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, History
+from voirdire.record.answers import recorded_answer
+from voirdire.record.history import History
 from voirdire.record.registration import Version, load_version, since_registered
+from voirdire.tasks.pair import VOTE_NAMES
 
 _MARKER = ".voirdire-export"
 _CELL = ["version", "arm", "item", "cluster", "condition", "juror", "stage", "labels"]
 _ITEM = ["version", "arm", "item", "cluster", "text_name", "rival_name", "expected", "source", "text", "rival"]
-_ATTEMPT = [
-    "call",
-    "purpose",
-    "juror",
-    "stage",
-    "time",
-    "state",
-    "basis",
-    "cap",
-    "reason",
-    "provider",
-    "model",
-    "finish",
-]
-_ATTEMPT += ["input_tokens", "output_tokens", "seconds"]
+_ATTEMPT = ["call", "purpose", "juror", "stage", "time", "state", "basis", "cap", "reason", "provider", "model"]
+_ATTEMPT += ["finish", "input_tokens", "output_tokens", "seconds"]
 
 
 def export(history: History, folder: Path) -> dict[str, int]:
@@ -81,9 +69,9 @@ class _Rows:
         self._registration, self._calls = version.event, calls
 
     def _cell(self, call: Call) -> Json:
-        unregistered = self._registration["answers_existed"] or call.stage in self.plan.design.addenda
+        unregistered = self._registration.answers_existed or call.stage in self.plan.design.addenda
         labels = " ".join(marks([self.plan.design.jurors[call.juror]], unregistered))
-        item = (self._registration["version"], call.item.arm, call.item.id, call.item.cluster)
+        item = (self._registration.version, call.item.arm, call.item.id, call.item.cluster)
         cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
         return cell | {"call": call.id, "first": call.order.removesuffix("-first")}
 
@@ -94,50 +82,50 @@ class _Rows:
     def items(self) -> Iterator[Json]:
         for item in self.plan.items:
             yield {
-                **{key: getattr(item, key) for key in ("arm", "cluster", "source", "text", "rival")},
-                **{
-                    "version": self._registration["version"],
-                    "item": item.id,
-                    "text_name": item.names[0],
-                    "rival_name": item.names[1],
-                },
+                "version": self._registration.version,
+                "arm": item.arm,
+                "item": item.id,
+                "cluster": item.cluster,
+                "text_name": item.names[0],
+                "rival_name": item.names[1],
                 "expected": None if item.expected is None else VOTE_NAMES[item.expected],
+                "source": item.source,
+                "text": item.text,
+                "rival": item.rival,
                 **{f"field_{name}": value for name, value in item.fields.items()},
             }
 
     def votes(self) -> Iterator[Json]:
-        design = self.plan.design
         for at, call in self._cast():
-            vote, attempt = self.ballots.votes[at], self.history.closing(call.id)
-            reason = attempt.reason if attempt else "decided without a call"
-            if attempt and attempt.state == ANSWERED and attempt.reply:
-                with suppress(Void):
-                    raw = self.history.record.blob(attempt.reply)
-                    reason = read_reply(raw, design.jurors[call.juror], design.task, bool(attempt.batch)).reason
-            preference = None if vote is None else "NAB"[vote * call.slot_sign]
+            vote = self.ballots.votes[at]
             yield self._cell(call) | {
                 "replicate": call.replicate,
-                "preference": preference,
+                "preference": None if vote is None else self.plan.task.choice(vote, call.order),
                 "vote": VOTE_NAMES[vote],
-                "reason": reason,
+                "reason": self._reason(call),
             }
+
+    def _reason(self, call: Call) -> str | None:
+        """The juror's reason for a vote, or ours for there being none."""
+        if answer := recorded_answer(self.plan, call, self.history):
+            return answer.reason
+        attempt = self.history.closing(call.id)
+        return attempt.reason if attempt else "decided without a call"
 
     def scores(self) -> Iterator[Json]:
         for at, call in self._cast():
-            scores: Json = dict(self.ballots.scores[at])
-            attempt = self.history.closing(call.id)
-            if self.plan.design.jurors[call.juror].provider == "local" and attempt and attempt.reply:
-                metric = dig(body_of(self.history.record.blob(attempt.reply)), "metric")
-                scores["metric"] = [float(metric[slot]) for slot in "AB"[:: call.slot_sign]]
-            yield from (
-                self._cell(call) | {"sense": s, "text": text, "rival": rival} for s, (text, rival) in scores.items()
-            )
+            scores: dict[str, tuple[float, float]] = dict(self.ballots.scores[at])
+            if isinstance(self.plan.design.jurors[call.juror], LocalJuror):
+                answer = recorded_answer(self.plan, call, self.history)
+                scores |= {"metric": answer.metric} if answer and answer.metric else {}
+            for sense, (text, rival) in scores.items():
+                yield self._cell(call) | {"sense": sense, "text": text, "rival": rival}
 
     def units(self) -> Iterator[Json]:
-        scores = self.ballots.column(level="unit")
-        for at in Selection(self.plan, addenda=True).units():
-            if (call := self.plan.calls[at]).id in self._calls:
-                yield self._cell(call) | {"score": None if scores.void and scores.void[at] else scores.low[at]}
+        scores = self.ballots.by_unit()
+        for unit in Selection(self.plan, addenda=True).units():
+            if (call := self.plan.calls[unit.calls[0]]).id in self._calls:
+                yield self._cell(call) | {"score": None if scores.is_void(unit.number) else scores.low[unit.number]}
 
 
 def _attempts(history: History) -> Iterator[Json]:

@@ -1,12 +1,15 @@
 """The first screen: the marks, the registered reading, the gates, the verification, the cost and the signature."""
 
 from collections.abc import Iterator
-from decimal import Decimal
 
-from voirdire.exact import Json
-from voirdire.report.background import failure
-from voirdire.report.blocks import Block, Bullets, Paragraph, Table
-from voirdire.report.figures import in_words, verdict
+from voirdire.analysis.figures import RankingFigures
+from voirdire.analysis.gates import HALTING
+from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
+from voirdire.analysis.spend import Spend
+from voirdire.analysis.verification import Verification
+from voirdire.report.appendix import failure
+from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
+from voirdire.report.figures import finding_in_words
 
 _MARKS = {
     "SIMULATED": "SIMULATED: this shows how the design behaves, and nothing about any real judge.",
@@ -21,42 +24,37 @@ _STATUS = {
 _HEADLINES = 3
 
 
-def opening(results: Json, verification: Json) -> Iterator[Block]:
+def opening(results: Results, verification: Verification) -> Iterator[Block]:
     yield from _alarms(results)
-    yield Paragraph(results["question"] if results["question"] != results["title"] else "")
-    yield from (Paragraph(text, "lead") for text in _verdicts(results))
-    scopes = dict.fromkeys(claim["scope"] for claim in results["claims"].values() if claim["scope"])
+    yield Paragraph(results.question if results.question != results.title else "")
+    yield from (Paragraph(text, "lead") for text in _headlines(results.registered))
+    scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
     yield from (Paragraph(f"Scope: {scope}") for scope in scopes if sum(scope in other for other in scopes) == 1)
     yield _facts(results, verification)
 
 
-def _alarms(results: Json) -> Iterator[Block]:
-    yield from (Paragraph(_MARKS[label], "alarm") for label in results["labels"])
-    if results["withdrawn"]:
+def _alarms(results: Results) -> Iterator[Block]:
+    concluded = results.registered
+    yield from (Paragraph(_MARKS[label], "alarm") for label in results.labels)
+    if results.withdrawn:
         yield Paragraph("WITHDRAWN: these did not reproduce. Every claim that rests on them goes with them.", "alarm")
-        yield Bullets([failure(each) for each in results["withdrawn"][:10]])
-    entries = (*results["findings"].items(), *results["claims"].items(), *results["arms"].items())
-    if withheld := [name for name, each in entries if each.get("withheld") or each.get("reason") == "withheld"]:
+        yield Bullets([failure(each) for each in results.withdrawn[:10]])
+    withheld = [name for name, each in concluded.decisions.items() if each.reason == "withheld"]
+    withheld += [name for name, arm in concluded.arms.items() if isinstance(arm.detail, WithheldArm)]
+    if withheld:
         yield Paragraph(f"WITHHELD by a registered gate: {', '.join(withheld)}.", "alarm")
     yield Paragraph(_void_votes(results), "alarm")
-    labelling = (
-        gate for gate in results["gates"].values() if (gate["otherwise"], gate["state"]) == ("label", "failed")
-    )
-    on_claims = (
-        gate
-        for gate in labelling
-        if any(gate["text"] in each["labels"] for each in results["claims"].values()) or not results["claims"]
-    )
-    yield from (
-        Paragraph(f"A gate failed, for {', '.join(gate['figures'])}: {gate['text']}", "alarm") for gate in on_claims
-    )
-    halting = (gate for gate in results["gates"].values() if gate["otherwise"] in ("stop", "void"))
-    why = "".join(f" {gate['text']}" for gate in halting if gate["state"] == "failed")
-    yield Paragraph((_STATUS.get(results["status"], "") + why).strip(), "alarm")
+    failed = [gate for gate in concluded.gates.values() if gate.state == "failed"]
+    for gate in failed:
+        on_a_claim = any(gate.text in claim.labels for claim in concluded.claims.values())
+        if gate.otherwise == "label" and (on_a_claim or not concluded.claims):
+            yield Paragraph(f"A gate failed, for {', '.join(gate.figures)}: {gate.text}", "alarm")
+    why = "".join(f" {gate.text}" for gate in failed if gate.otherwise in HALTING)
+    yield Paragraph((_STATUS.get(results.status, "") + why).strip(), "alarm")
 
 
-def _void_votes(results: Json) -> str:
-    reasons, calls = results["notes"]["void_reasons"], sum(stage["calls"] for stage in results["stages"].values())
+def _void_votes(results: Results) -> str:
+    reasons, calls = results.notes.void_reasons, sum(stage.calls for stage in results.stages.values())
     if 10 * (void := sum(reasons.values())) <= calls:
         return ""
     commonest = max(reasons, key=reasons.__getitem__)
@@ -64,35 +62,36 @@ def _void_votes(results: Json) -> str:
     return f"{void} of {calls} votes are void, most often because: {commonest}. {mend}"
 
 
-def _verdicts(results: Json) -> Iterator[str]:
+def _headlines(concluded: Concluded) -> Iterator[str]:
     """The registered readings or, without any, the first claims or findings."""
-    if results["readings"]:
-        yield from dict.fromkeys(reading["text"] for reading in results["readings"].values())
-        rankings = ((name, each) for name, each in results["findings"].items() if "unseparated" in each)
-        yield from (f"{name}: {in_words('ranking', each)}" for name, each in rankings)
+    if concluded.readings:
+        yield from dict.fromkeys(reading.text for reading in concluded.readings.values())
+        for name, finding in concluded.findings.items():
+            if finding.measured and isinstance(finding.measured.figures, RankingFigures):
+                yield f"{name}: {finding_in_words(finding)}"
         return
-    deciding = (
-        each for each in (results["claims"] or results["findings"]).items() if each[1]["reason"] != "descriptive"
-    )
-    for name, entry in list(deciding)[:_HEADLINES]:
-        said = entry.get("text") or entry.get("about") or name
-        figures = in_words(entry["test"], entry) if "test" in entry else ""
-        yield f"{said.rstrip('.')}: {verdict(entry)}. {figures}".strip()
+    deciding = [(name, entry) for name, entry in concluded.headlines.items() if entry.reason != "descriptive"]
+    for name, entry in deciding[:_HEADLINES]:
+        said, figures = (entry.text, "") if isinstance(entry, ClaimResult) else (entry.about, finding_in_words(entry))
+        yield f"{(said or name).rstrip('.')}: {entry.outcome_word}. {figures}".strip()
 
 
-def _facts(results: Json, verification: Json) -> Table:
+def _cost(spend: Spend) -> str:
+    if spend.usd is None:
+        return "WITHDRAWN"
+    assumed = f", with {dollars(spend.assumed_usd)} booked at its worst case" if spend.assumed_usd else ""
+    return f"{dollars(spend.usd)} in {spend.attempts} attempts{assumed}"
+
+
+def _facts(results: Results, verification: Verification) -> Table:
     by_state: dict[str, list[str]] = {}
-    for name, gate in results["gates"].items():
-        by_state.setdefault(gate["state"], []).append(name)
-    gates = "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items())
-    spend = results["spend"]
-    assumed = f", with ${spend['assumed_usd']} booked at its worst case" if Decimal(spend["assumed_usd"] or 0) else ""
-    checked = f"yes, {verification['checked']:,} values recomputed independently" if verification["verified"] else "NO"
+    for name, gate in results.registered.gates.items():
+        by_state.setdefault(gate.state, []).append(name)
     facts = {
-        "Status": results["status"],
-        "Gates": gates,
-        "Verified": checked,
-        "Cost": f"${spend['usd']} in {spend['attempts']} attempts{assumed}" if spend["usd"] else "WITHDRAWN",
-        "Signature": results["signature"],
+        "Status": results.status,
+        "Gates": "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items()),
+        "Verified": f"yes, {verification.checked:,} values recomputed independently" if verification.verified else "NO",
+        "Cost": _cost(results.spend),
+        "Signature": results.signature,
     }
     return Table(["", ""], [[name, fact] for name, fact in facts.items() if fact], style="facts")

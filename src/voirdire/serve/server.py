@@ -9,28 +9,29 @@ from markupsafe import Markup
 
 from voirdire.dispatch.interrupt import Halt, run_to_end
 from voirdire.errors import BadInput, VoirdireError
-from voirdire.exact import Json
 from voirdire.plan.plan import Call
-from voirdire.plan.prompts import choices, fill
 from voirdire.report.html import asset, policy, template
-from voirdire.serve.bench import Bench
+from voirdire.serve.assignments import Assignments
+from voirdire.tasks.template import fill
 
 _LONGEST_REASON = 5_000
 
 
 class Pages:
-    def __init__(self, bench: Bench) -> None:
-        self.bench, self._script = bench, asset("juror.js")
+    """The handlers of a juror's page."""
+
+    def __init__(self, assignments: Assignments) -> None:
+        self.assignments, self._script = assignments, asset("juror.js")
         self._template = template(asset("juror.html"))
 
     def _person(self, request: web.Request) -> str:
-        if (person := self.bench.person(request.match_info["token"])) is None:
+        if (person := self.assignments.person(request.match_info["token"])) is None:
             raise web.HTTPNotFound(text="This link is not a juror's. Ask for yours again.")
         return person
 
     async def show(self, request: web.Request) -> web.Response:
         person = self._person(request)
-        return self._page(person, self.bench.next_call(person))
+        return self._page(person, self.assignments.next_call(person))
 
     async def answer(self, request: web.Request) -> web.Response:
         try:
@@ -38,38 +39,36 @@ class Pages:
         except (ValueError, LookupError):
             raise web.HTTPBadRequest(text="This is not the page's form.") from None
         person = self._person(request)
-        call = self.bench.next_call(person)
+        call = self.assignments.next_call(person)
         # A ticket for another of their calls is a second click or an old tab, and the first answer stands.
-        if call and form.get("ticket") == self.bench.ticket(call):
+        if call and form.get("ticket") == self.assignments.ticket(call):
             try:
-                if not self.bench.record(call, self._answer(form), _seconds_since(form.get("shown", ""))):
+                if not self.assignments.record(call, self._answer(form), _seconds_since(form.get("shown", ""))):
                     return self._page(person, call, form, "Please give every score, and your preference.", 400)
             except VoirdireError:
                 return self._page(person, call, form, "Your answer could not be saved. Please send it again.", 503)
-        elif all(form.get("ticket") != self.bench.ticket(each) for each in self.bench.queues[person]):
+        elif all(form.get("ticket") != self.assignments.ticket(each) for each in self.assignments.queues[person]):
             return self._page(person, call, None, "That page was out of date, so its answer was not saved.", 409)
         # Relative, so that it holds behind a proxy too.
         raise web.HTTPSeeOther(request.match_info["token"])
 
-    def _answer(self, form: Mapping[str, str]) -> Json:
-        senses = list(enumerate(self.bench.design.task.senses))
-        scores = {slot: {sense: form.get(f"{slot}{at}") for at, sense in senses} for slot in "AB" if senses}
-        return scores | {"preference": form.get("preference"), "reason": form.get("reason", "")[:_LONGEST_REASON]}
+    def _answer(self, form: Mapping[str, str]) -> bytes:
+        return self.assignments.version.plan.task.typed_reply(form, form.get("reason", "")[:_LONGEST_REASON])
 
     def _page(
         self, person: str, call: Call | None, form: Mapping[str, str] | None = None, fault: str = "", status: int = 200
     ) -> web.Response:
-        design, known = self.bench.design, call.values() if call else {}
-        total = len(self.bench.queues[person])
+        design, known = self.assignments.design, call.values() if call else {}
+        total = len(self.assignments.queues[person])
         page = self._template.render(
             task=design.task,
-            choices=choices(design.task),
+            choices=self.assignments.version.plan.task.choices,
             shown={name: known[name] for name in ("source", "a", "b")} if call else None,
             preamble=fill(design.conditions[call.condition].preamble, known) if call else "",
             filled=lambda text: fill(text, known),
-            ticket=self.bench.ticket(call) if call else "",
+            ticket=self.assignments.ticket(call) if call else "",
             now=round(time() * 1000),
-            done=total - len(self.bench.owed(person)),
+            done=total - len(self.assignments.owed(person)),
             total=total,
             form=form or {},
             fault=fault,
@@ -90,12 +89,12 @@ def _seconds_since(milliseconds: str) -> float | None:
     return round(max(0, time() - int(milliseconds) / 1000), 3) if known else None
 
 
-def serve(bench: Bench, host: str, port: int, announce: Callable[[dict[str, str]], None]) -> None:
+def serve(assignments: Assignments, host: str, port: int, announce: Callable[[dict[str, str]], None]) -> None:
     """Serves until Ctrl-C. `announce` is given each person's link."""
     halt = Halt()
 
     async def until_halted() -> None:
-        pages, app = Pages(bench), web.Application()
+        pages, app = Pages(assignments), web.Application()
         app.add_routes([web.get("/juror/{token}", pages.show), web.post("/juror/{token}", pages.answer)])
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await runner.setup()
@@ -105,7 +104,7 @@ def serve(bench: Bench, host: str, port: int, announce: Callable[[dict[str, str]
             await runner.cleanup()
             raise BadInput(f"Cannot listen on {host}, port {port} ({error.strerror}). Try another --port.") from None
         root = f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
-        announce({name: f"{root}/juror/{token}" for name, token in bench.tokens.items()})
+        announce({name: f"{root}/juror/{token}" for name, token in assignments.tokens.items()})
         while not halt.error:
             await asyncio.sleep(0.1)
         await runner.cleanup()

@@ -1,29 +1,35 @@
 """Judgments made elsewhere, taken into a record of their own."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from voirdire.analysis.ballots import VOTE_NAMES
-from voirdire.analysis.replies import Void, read_reply
 from voirdire.design.files import Files
 from voirdire.design.load import validate
 from voirdire.design.materials import Text
 from voirdire.design.model import PLAIN, Design
 from voirdire.errors import BadInput
-from voirdire.exact import Json, canonical, sha256
+from voirdire.exact import Json, sha256
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.item import Item
+from voirdire.materials.item import Item, Origin
+from voirdire.materials.log import MaterialsLog
 from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, read_table
-from voirdire.plan.plan import ORDERS, Call, Plan
-from voirdire.plan.prompts import Prompt
-from voirdire.record.history import ANSWERED, FAILED, History
+from voirdire.plan.plan import Call, Plan
+from voirdire.record.answers import read_answer
+from voirdire.record.events import ANSWERED, FAILED, Issued, Settled
+from voirdire.record.history import History, attempt_id
 from voirdire.record.registration import register
-from voirdire.record.store import Record, event
+from voirdire.record.store import Record
+from voirdire.serial import canonical
 from voirdire.start.folder import create
+from voirdire.tasks.pair import ORDERS, VOTE_NAMES, PairTask
+from voirdire.tasks.replies import Void
+from voirdire.tasks.template import Prompt
+from voirdire.types import ResultsDict
 
 _EXPECTED = {name: vote for vote, name in VOTE_NAMES.items() if vote is not None} | {"tie": 0, "": None}
-_LOGS = ("texts", "passages", "tables", "segments", "arms", "overlaps", "landmark_audits", "mechanisms")
 _NO_PROMPT = Prompt("", "")
 
 
@@ -36,7 +42,7 @@ def import_votes(
     take: str = "all",
     encoding: str = "utf-8",
     **display: Any,
-) -> Json:
+) -> ResultsDict:
     """Records a table with one row a vote, and returns its results. `display` is passed to `Experiment`.
 
     A vote is a `preference`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's own prompt.
@@ -53,8 +59,9 @@ def import_votes(
     files = Files(Path(folder))
     files.data(name)
     with Record(Path(folder), create=True) as record:
-        register(History(record), Plan(design, items, calls, {log: {} for log in _LOGS}), files, [])
-        record.append((each for pair in zip(calls, replies, strict=True) for each in _events(*pair, design)), replies)
+        plan = Plan(design, items, calls, MaterialsLog())
+        register(History(record), plan, files, [])
+        record.append((each for pair in zip(calls, replies, strict=True) for each in _events(plan, *pair)), replies)
     return Experiment(folder, **display).report()
 
 
@@ -83,7 +90,10 @@ def _read(lines: list[Line], file: str, raw: bool) -> tuple[list[Item], list[Cal
                 f"{place}: line {lines_of[call_id]} has the same item, juror and first. Keep one of the two."
             )
         calls.append(Call(call_id, "main", first, *cell, 0, _NO_PROMPT))
-        replies.append(cells["reply"].encode() if raw else canonical({"preference": choice}) if choice else b"")
+        if raw:
+            replies.append(cells["reply"].encode())
+        else:
+            replies.append(PairTask.imported_reply(choice) if choice else b"")
     return list(items.values()), calls, replies
 
 
@@ -93,7 +103,9 @@ def _item(cells: dict[str, str], plain: dict[str, str], place: str) -> Item:
     arm, name = plain.get("arm") or "main", plain["item"]
     source, text, rival = (cells.get(column, "") for column in ("source", "text", "rival"))
     cluster = plain.get("cluster") or name
-    return Item(arm, name, name, cluster, source, text, rival, ("text", "rival"), {}, {}, expected=_EXPECTED[expected])
+    return Item(
+        arm, name, name, cluster, source, text, rival, ("text", "rival"), {}, Origin(), expected=_EXPECTED[expected]
+    )
 
 
 def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: Json) -> Design:
@@ -121,15 +133,22 @@ def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: 
     return validate(Design, design, {"--pattern, --label or --take": {}})
 
 
-def _events(call: Call, raw: bytes, design: Design) -> list[Json]:
+def _events(plan: Plan, call: Call, raw: bytes) -> tuple[Issued, Settled]:
+    attempt, free = attempt_id(call.id, 1), Decimal(0)
+    issued = Issued(
+        attempt=attempt,
+        call=call.id,
+        purpose="vote",
+        juror=call.juror,
+        stage=call.stage,
+        cap=0,
+        worst=free,
+        envelope=None,
+        request=None,
+    )
+    settled = Settled(attempt=attempt, state=ANSWERED, usd=free, basis="worst", reply=sha256(raw), provider="imported")
     try:
-        read_reply(raw, design.jurors[call.juror], design.task)
-        ending: Json = {"state": ANSWERED}
+        read_answer(plan, call, raw)
     except Void as void:
-        ending = {"state": FAILED, "final": True, "reason": str(void)}
-    attempt, free = f"{call.id}.1", "0.0000"
-    asked = {"call": call.id, "purpose": "vote", "juror": call.juror, "stage": call.stage, "cap": 0, "worst": free}
-    return [
-        event("issued", attempt=attempt, **asked, envelope=None, request=None),
-        event("settled", attempt=attempt, usd=free, basis="worst", reply=sha256(raw), provider="imported", **ending),
-    ]
+        settled = replace(settled, state=FAILED, final=True, reason=str(void))
+    return issued, settled

@@ -8,12 +8,13 @@ from typing import Any
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.exact import Json
 from voirdire.experiment.experiment import Experiment
 from voirdire.record.history import History
 from voirdire.record.registration import latest
 from voirdire.record.store import RECORD_FILE, Record
+from voirdire.serial import as_dict, to_json
 from voirdire.start.folder import create
+from voirdire.types import InitDict, ResultsDict
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
 # Each example is these folders, laid one over the other.
@@ -37,7 +38,7 @@ def init(
     candidates: Sequence[str] = (),
     group: str | None = None,
     encoding: str = "utf-8",
-) -> Json:
+) -> InitDict:
     """Starts an experiment from an example, a table, or an earlier one. With none of these, from the smallest design.
 
     The arguments from `jurors` on go with `table`.
@@ -47,18 +48,23 @@ def init(
         raise BadInput("Give only one of --example, --from and --like.")
     if not table and (jurors or budget or candidates or group):
         raise BadInput("--juror, --budget, --candidate and --group go with --from TABLE.")
+    summary = None
     if table:
-        from voirdire.start.from_table import Request, design_for
+        from voirdire.start.from_table import design_for
+        from voirdire.start.writer import TableRequest
 
-        files, facts = design_for(Request(folder, Path(table), jurors, budget, source, candidates, group, encoding))
+        files, summary = design_for(
+            TableRequest(folder, Path(table), jurors, budget, source, candidates, group, encoding)
+        )
     elif like:
-        files, facts = _successor(Path(like)), {}
+        files = _successor(Path(like))
     elif example and example not in _LAYERS:
         raise BadInput(f'There is no example "{example}". {did_you_mean(example, _LAYERS)}')
     else:
-        files, facts = _example(_LAYERS[example] if example else ["smallest"]), {}
+        files = _example(_LAYERS[example] if example else ["smallest"])
     create(folder, files)
-    return {"folder": str(folder), "files": list(files), "notes": [], **facts}
+    made = {"folder": str(folder), "files": list(files), "notes": []}
+    return as_dict(InitDict, made | to_json(summary) if summary else made)
 
 
 def _example(layers: list[str]) -> dict[str, bytes]:
@@ -90,7 +96,7 @@ def _successor(old: Path) -> dict[str, bytes]:
     return copies | {DESIGN_FILE: design.encode()}
 
 
-def demo(folder: str | Path = "voirdire-demo", **display: Any) -> Json:
+def demo(folder: str | Path = "voirdire-demo", **display: Any) -> ResultsDict:
     """A whole real experiment on local models. `display` is passed to `Experiment`. Running it again resumes it."""
     if not (Path(folder) / RECORD_FILE).exists():
         init(folder, example="demo")

@@ -12,7 +12,8 @@ MAX_UNITS = 200
 
 Law = Mapping[int, Fraction]
 """The chance of each score of one unit."""
-Verdicts = tuple[bool, ...]
+Firings = tuple[bool, ...]
+"""Whether each rule of a panel fires."""
 
 
 def law(plus: Fraction, minus: Fraction) -> Law:
@@ -63,57 +64,57 @@ class Rule:
 
 
 class Panel:
-    """Rules that read the same units. `seats` gives the juror of each unit, numbered from 0."""
+    """Rules that read the same units. `owners` gives the juror of each unit, numbered from 0."""
 
-    def __init__(self, rules: Sequence[Rule], seats: Sequence[int]) -> None:
-        self.rules, self.seats = rules, seats
-        self.jurors = len(set(seats))
+    def __init__(self, rules: Sequence[Rule], owners: Sequence[int]) -> None:
+        self.rules, self.owners = rules, owners
+        self.jurors = len(set(owners))
         self._most_plus, self._most_minus = map(max, zip(*(rule.saturation() for rule in rules), strict=True))
         self._track_plus = any(rule.unanimous_jurors for rule in rules)
         self._track_minus = any(rule.unanimous_jurors and rule.either for rule in rules)
 
-    def _add(self, tally: Tally, seat: int, score: int) -> Tally:
+    def _add(self, tally: Tally, owner: int, score: int) -> Tally:
         return Tally(
             min(self._most_plus, tally.plus + (score == 1)),
             min(self._most_minus, tally.minus + (score == -1)),
-            tally.not_all_plus | (self._track_plus and score != 1) << seat,
-            tally.not_all_minus | (self._track_minus and score != -1) << seat,
+            tally.not_all_plus | (self._track_plus and score != 1) << owner,
+            tally.not_all_minus | (self._track_minus and score != -1) << owner,
         )
 
-    def _verdicts(self, weights: Iterable[tuple[Tally, int]]) -> dict[Verdicts, Fraction]:
-        summed: Counter[Verdicts] = Counter()
+    def _firings(self, weights: Iterable[tuple[Tally, int]]) -> dict[Firings, Fraction]:
+        summed: Counter[Firings] = Counter()
         for tally, weight in weights:
             summed[tuple(rule.fires(tally, self.jurors) for rule in self.rules)] += weight
-        return {verdicts: Fraction(weight, summed.total()) for verdicts, weight in summed.items()}
+        return {firings: Fraction(weight, summed.total()) for firings, weight in summed.items()}
 
-    def chances(self, laws: Sequence[Law]) -> dict[Verdicts, Fraction]:
-        """The chance of each possible combination of verdicts, for independent units."""
+    def chances(self, laws: Sequence[Law]) -> dict[Firings, Fraction]:
+        """The chance of each possible combination of firings, for independent units."""
         weights = {Tally(): 1}
-        for seat, unit in zip(self.seats, laws, strict=True):
+        for owner, unit in zip(self.owners, laws, strict=True):
             scale = lcm(*(chance.denominator for chance in unit.values()))
             steps = [(score, int(chance * scale)) for score, chance in unit.items() if chance]
             grown: defaultdict[Tally, int] = defaultdict(int)
             for tally, weight in weights.items():
                 for score, factor in steps:
-                    grown[self._add(tally, seat, score)] += weight * factor
+                    grown[self._add(tally, owner, score)] += weight * factor
             weights = grown
-        return self._verdicts(weights.items())
+        return self._firings(weights.items())
 
-    def possible(self, lows: Sequence[int], highs: Sequence[int]) -> set[Verdicts]:
-        """The verdicts that some choice of each unit's score, between its low and its high, can give."""
+    def possible(self, lows: Sequence[int], highs: Sequence[int]) -> set[Firings]:
+        """The firings that some choice of each unit's score, between its low and its high, can give."""
         ranges = zip(lows, highs, strict=True)
         return set(self.chances([dict.fromkeys(range(low, high + 1), Fraction(1)) for low, high in ranges]))
 
-    def verdicts(self, scores: Sequence[int]) -> Verdicts:
-        """The verdicts on units whose scores are all known."""
-        not_all_plus = sum({1 << seat for seat, score in zip(self.seats, scores, strict=True) if score != 1})
-        not_all_minus = sum({1 << seat for seat, score in zip(self.seats, scores, strict=True) if score != -1})
+    def firings(self, scores: Sequence[int]) -> Firings:
+        """The firings on units whose scores are all known."""
+        not_all_plus = sum({1 << owner for owner, score in zip(self.owners, scores, strict=True) if score != 1})
+        not_all_minus = sum({1 << owner for owner, score in zip(self.owners, scores, strict=True) if score != -1})
         tally = Tally(scores.count(1), scores.count(-1), not_all_plus, not_all_minus)
         return tuple(rule.fires(tally, self.jurors) for rule in self.rules)
 
     def chances_with_taste(
         self, clusters: Sequence[object], votes: Sequence[int], correlation: Fraction
-    ) -> dict[Verdicts, Fraction]:
+    ) -> dict[Firings, Fraction]:
         """As `chances`, for fair votes that correlate within a cluster. `votes` is 1 or 2 for each unit.
 
         A symmetric Beta taste for each cluster is a Polya urn: each vote makes the same vote likelier.
@@ -130,13 +131,13 @@ class Panel:
                 for (tally, heads, tails), weight in urns.items():
                     for score, won, factor in _draws(prior + gain * heads, prior + gain * tails, gain, votes[unit]):
                         if factor:
-                            added = self._add(tally, self.seats[unit], score)
+                            added = self._add(tally, self.owners[unit], score)
                             grown[added, heads + won, tails + votes[unit] - won] += weight * factor
                 urns = grown
             weights = defaultdict(int)
             for (tally, _, _), weight in urns.items():
                 weights[tally] += weight
-        return self._verdicts(weights.items())
+        return self._firings(weights.items())
 
 
 def _draws(heads: int, tails: int, gain: int, votes: int) -> list[tuple[int, int, int]]:
@@ -148,24 +149,24 @@ def _draws(heads: int, tails: int, gain: int, votes: int) -> list[tuple[int, int
     return [(1, 2, heads * (heads + gain)), (0, 1, 2 * heads * tails), (-1, 0, tails * (tails + gain))]
 
 
-def firing(chances: Mapping[Verdicts, Fraction]) -> Fraction:
+def firing(chances: Mapping[Firings, Fraction]) -> Fraction:
     """The chance that the only rule of a panel fires."""
     return chances.get((True,), Fraction(0))
 
 
-def worst_size(rule: Rule, seats: Sequence[int]) -> Fraction:
+def worst_size(rule: Rule, owners: Sequence[int]) -> Fraction:
     """The largest chance of firing over all independent, symmetric units.
 
     The chance is linear in each unit's split rate, so it peaks where every unit always splits or never does.
     """
-    sizes = [seats.count(seat) for seat in sorted(set(seats))] if rule.unanimous_jurors else [len(seats)]
+    sizes = [owners.count(owner) for owner in sorted(set(owners))] if rule.unanimous_jurors else [len(owners)]
     choices: list[list[int]] = [[]]
     for size, jurors in Counter(sizes).items():
         picks = list(combinations_with_replacement(range(size + 1), jurors))
         choices = [[*choice, *pick] for choice in choices for pick in picks]
     # Jurors of one size are interchangeable, so each choice is laid out size by size.
     laid_out = list(Counter(sizes).elements())
-    panel = Panel([rule], [seat for seat, size in enumerate(laid_out) for _ in range(size)])
+    panel = Panel([rule], [owner for owner, size in enumerate(laid_out) for _ in range(size)])
     always_split = law(Fraction(0), Fraction(0))
 
     def laws(choice: list[int]) -> list[Law]:

@@ -1,24 +1,27 @@
-"""A design's texts, passages and tables, each read and cleaned once, with a log of how."""
+"""Reading and cleaning each of a design's texts and tables once, with a log of how."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Passage, Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import Json, sha256
+from voirdire.exact import sha256
 from voirdire.materials.clean import Cleaning, clean_cell, clean_prose
 from voirdire.materials.landmarks import locate
+from voirdire.materials.log import MaterialsLog, PassageLog, TableLog, TextLog
 from voirdire.materials.measure import word_count
 from voirdire.materials.tables import Line, Sheet, read_table
 
 
-class Shelf:
+class Sources:
+    """The texts, passages and tables from which a design's items are made."""
+
     def __init__(self, design: Design, files: Files) -> None:
         self.design, self.files = design, files
-        self.logs: dict[str, Json] = {"texts": {}, "passages": {}, "tables": {}}
+        self.log = MaterialsLog()
         self._texts: dict[str, Cleaning] = {}
         self._sheets: dict[str, Sheet] = {}
 
@@ -38,23 +41,24 @@ class Shelf:
             if not cleaning.text:
                 raise BadInput(f"{spec.file}: there is no text in it, once it is cleaned.")
             self._texts[name] = cleaning
-            self.logs["texts"][name] = {
-                "sha256": sha256(self.files.data(spec.file)),
-                "words": word_count(cleaning.text),
-                "counts": cleaning.counts(),
-                "titles": [] if spec.blind else cleaning.titles,
-                "steps": cleaning.steps,
-            }
+            self.log.texts[name] = TextLog(
+                sha256=sha256(self.files.data(spec.file)),
+                words=word_count(cleaning.text),
+                counts=cleaning.counts(),
+                titles=[] if spec.blind else cleaning.titles,
+                steps=cleaning.steps,
+            )
         return self._texts[name].text
 
     def passage(self, name: str, by_line: bool = False) -> str:
         spec = self.design.passages.get(name) or Passage(text=name)
         text = self.text(spec.text, by_line)
-        if name not in self.logs["passages"]:
-            self.logs["passages"][name] = self._cut(name, spec, text)
-        return text[self.logs["passages"][name]["start"] : self.logs["passages"][name]["end"]]
+        if name not in self.log.passages:
+            self.log.passages[name] = self._cut(name, spec, text)
+        span = self.log.passages[name]
+        return text[span.start : span.end]
 
-    def _cut(self, name: str, spec: Passage, text: str) -> Json:
+    def _cut(self, name: str, spec: Passage, text: str) -> PassageLog:
         place = f"{DESIGN_FILE}: passages.{name}"
         if self.design.texts[spec.text].blind and name in self.design.passages:
             raise BadInput(f'{place}: "{spec.text}" is a blind comparator, so it can only be used whole.')
@@ -69,7 +73,7 @@ class Shelf:
             raise Refused(f"{place}: it has {words} words, outside its band of {spec.words[0]} to {spec.words[1]}.")
         guesses = [] if self.design.texts[spec.text].blind else sorted(self._texts[spec.text].guesses)
         removed = [each[:80] for at, each in guesses if start < at < end]
-        return {"text": spec.text, "start": start, "end": end, "words": words, "removed": removed}
+        return PassageLog(spec.text, start, end, words, removed)
 
     def table(self, name: str, wanted: Collection[str]) -> Sheet:
         """The table, with its cells cleaned as its source asks. `wanted` holds the columns of every use of it."""
@@ -85,6 +89,12 @@ class Shelf:
                 ]
                 sheet = replace(sheet, lines=lines)
             self._sheets[name] = sheet
-            log = {"file": spec.file, "encoding": spec.encoding, "rows": len(sheet.lines), "verbatim": verbatim}
-            self.logs["tables"][name] = log | {"columns": sheet.columns} | sheet.dialect
+            self.log.tables[name] = TableLog(
+                **asdict(sheet.dialect),
+                file=spec.file,
+                encoding=spec.encoding,
+                rows=len(sheet.lines),
+                verbatim=verbatim,
+                columns=sheet.columns,
+            )
         return self._sheets[name]

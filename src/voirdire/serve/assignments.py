@@ -6,6 +6,7 @@ import json
 import os
 import secrets
 from collections.abc import Collection
+from dataclasses import replace
 from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
@@ -13,15 +14,17 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from voirdire.design.model import REPEATS
-from voirdire.dispatch.attempts import Errand
-from voirdire.dispatch.docket import Docket
+from voirdire.dispatch.attempts import voting_terms
+from voirdire.dispatch.schedule import Schedule
 from voirdire.errors import BadInput
-from voirdire.exact import Json, canonical
-from voirdire.jurors.seat import PLAIN_ENVELOPE, Reply, request_body
 from voirdire.materials.draw import Thing, seeded
+from voirdire.materials.item import ItemKey
 from voirdire.plan.plan import Call
-from voirdire.record.history import ANSWERED, History
+from voirdire.plan.request import PLAIN_ENVELOPE, request_body
+from voirdire.record.events import ANSWERED, Registered
+from voirdire.record.history import History
 from voirdire.record.registration import latest
+from voirdire.services.reply import Reply
 
 # Kept out of the record, which is meant to be shared.
 TOKENS_FILE = ".voirdire-links.json"
@@ -40,16 +43,18 @@ def _tokens(folder: Path, people: list[str]) -> dict[str, str]:
     return tokens
 
 
-class Bench:
+class Assignments:
+    """The calls that each person is to answer, in the order in which they meet them."""
+
     def __init__(self, history: History) -> None:
         self.history = history
-        self._seat()
+        self._load()
         if not self.tokens:
             raise BadInput('No juror is a person. Add one, as [jurors.NAME] with provider = "person".')
 
-    def _seat(self) -> None:
+    def _load(self) -> None:
         self.version = latest(self.history)
-        self.design, self.docket = self.version.plan.design, Docket(self.version.plan, self.history)
+        self.design, self.schedule = self.version.plan.design, Schedule(self.version.plan, self.history)
         people = [name for name, juror in self.design.jurors.items() if juror.provider == "person"]
         self.tokens = _tokens(self.history.record.path.parent, people)
         self.queues = {name: self._queue(name) for name in people}
@@ -59,10 +64,10 @@ class Bench:
 
         An item's conditions come in separate rounds, for the same reason.
         """
-        items: dict[int, dict[str, list[Call]]] = {}
+        items: dict[ItemKey, dict[str, list[Call]]] = {}
         calls = [call for stage in self.version.plan.stages.values() for call in stage if call.juror == person]
         for call in (call for call in calls if call.stage != REPEATS):
-            items.setdefault(id(call.item), {}).setdefault(call.condition, []).append(call)
+            items.setdefault(call.item.key, {}).setdefault(call.condition, []).append(call)
         # The secret token is the seed, so that a reader of the design cannot work out what stands where.
         random = seeded(self.tokens[person])
 
@@ -75,8 +80,8 @@ class Bench:
 
     def person(self, token: str) -> str | None:
         """Whose link this is, under the version that is in force now."""
-        if self.history.refresh().of_kind("registered")[-1]["seq"] != self.version.event["seq"]:
-            self._seat()
+        if self.history.refresh().of_kind(Registered)[-1].seq != self.version.event.seq:
+            self._load()
         return next(
             (name for name, own in self.tokens.items() if hmac.compare_digest(own.encode(), token.encode())), None
         )
@@ -86,20 +91,19 @@ class Bench:
 
     def next_call(self, person: str) -> Call | None:
         owed = self.owed(person)
-        open_stages = {stage for stage in {call.stage for call in owed} if self.docket.may_enter(stage)}
+        open_stages = {stage for stage in {call.stage for call in owed} if self.schedule.may_enter(stage)}
         return next((call for call in owed if call.stage in open_stages), None)
 
     def ticket(self, call: Call) -> str:
         """Names a call in the page, without telling anything about it."""
         return hmac.new(self.tokens[call.juror].encode(), call.id.encode(), hashlib.sha256).hexdigest()[:32]
 
-    def record(self, call: Call, answer: Json, seconds: float | None) -> bool:
+    def record(self, call: Call, raw: bytes, seconds: float | None) -> bool:
         """Issues and settles in one commit, so that nothing can be lost between the two. False if it is no answer."""
-        errand, attempt, raw = Errand.voting(self.design), self.history.next_attempt(call.id), canonical(answer)
-        issued = errand.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call))
-        settled = errand.settled(call, attempt, Decimal(0), 0, Reply(raw=raw, provider="person"))
-        if settled["state"] != ANSWERED:
+        terms, attempt = voting_terms(self.version.plan), self.history.next_attempt(call.id)
+        issued = terms.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call))
+        settled = terms.settled(call, attempt, Decimal(0), 0, Reply(raw=raw, provider="person"))
+        if settled.state != ANSWERED:
             return False
-        self.history.record.append([issued, settled | {"seconds": seconds}], [PLAIN_ENVELOPE.encode(), raw])
-        self.history.refresh()
+        self.history.add(issued, replace(settled, seconds=seconds), blobs=[PLAIN_ENVELOPE.encode(), raw])
         return True

@@ -51,13 +51,11 @@ def status(
 ) -> None:
     """Show the stages done and deferred, the spend and the headroom."""
     if (folder / "voirdire.toml").is_file() and not (folder / "design.toml").is_file():
-        from voirdire.report.status import workspace_story
-
-        result = voirdire.Workspace(folder).status()
-        display(as_json)["tell"](workspace_story(result))
+        answer(voirdire.Workspace(folder, tell=display(as_json)["tell"]).status(), as_json)
+    elif reconcile:
+        answer(experiment(folder, as_json).reconcile(), as_json)
     else:
-        result = experiment(folder, as_json).reconcile() if reconcile else experiment(folder, as_json).status()
-    answer(result, as_json)
+        answer(experiment(folder, as_json).status(), as_json)
 
 
 @app.command()
@@ -84,7 +82,7 @@ def verify(
     from voirdire_verify import describe
 
     verification = experiment(folder, as_json).verify(mutations)
-    answer(verification, as_json, lambda: describe(verification))
+    answer(verification, as_json, lambda: describe(dict(verification)))
 
 
 @app.command()
@@ -108,7 +106,8 @@ def write(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Reserve the next stage, and write it as OpenAI Batch files."""
     written = experiment(folder, as_json).write_batch()
     lines = [f"{folder / name}: {count} requests" for name, count in written["files"].items()]
-    lines += ["These were written before and are still out. Submit none of them twice."] * written["already_out"]
+    if written["already_out"]:
+        lines.append("These were written before and are still out. Submit none of them twice.")
     answer(written, as_json, lambda: "\n".join(lines) or f"Nothing is left to send. Next: voirdire run {folder}")
 
 
@@ -120,15 +119,15 @@ def read(
 ) -> None:
     """Read a batch's answers into the record. Reading a file twice changes nothing."""
     counts = experiment(folder, as_json).read_batch(files)
-    remarks = {
-        "already_read": "had been read before.",
-        "too_late": "came after they were given up, and are not used.",
-        "missing": "are missing. If another file has them, read it now: the next step counts them as failed.",
-    }
+    remarks = [
+        (counts["already_read"], "had been read before."),
+        (counts["too_late"], "came after they were given up, and are not used."),
+        (counts["missing"], "are missing. If another file has them, read it now: the next step counts them as failed."),
+    ]
     lines = [
         f"{counts['settled']} lines were settled, and {counts['answered']} of them hold a vote.",
         *(f"{count} hold none: {reason}" for reason, count in islice(counts["reasons"].items(), 3)),
-        *(f"{counts[key]} {remark}" for key, remark in remarks.items() if counts[key]),
+        *(f"{count} {remark}" for count, remark in remarks if count),
         f"Next: voirdire batch write {folder}, to send whatever is left, or voirdire run {folder}",
     ]
     answer(counts, as_json, lambda: "\n".join(lines))

@@ -1,7 +1,6 @@
 """What needs no experiment: overlap, power, prices and the design's schema."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from decimal import Decimal
 from pathlib import Path
 
@@ -15,12 +14,14 @@ from voirdire.errors import BadInput
 from voirdire.exact import Json, sha256
 from voirdire.materials.clean import without_licence
 from voirdire.materials.overlap import overlap as measure_overlap
+from voirdire.serial import as_dict
 from voirdire.stats.rules import Rule
+from voirdire.types import OverlapDict, PowerDict, PricesDict, SizeDict
 
 
 def overlap(
     a: str | Path, b: str | Path, n: int = 12, encoding_a: str = "utf-8", encoding_b: str = "utf-8", blind: bool = False
-) -> Json:
+) -> OverlapDict:
     """The runs of n tokens that two files share, apart from a Gutenberg licence. With `blind`, none of their words."""
     if not 1 <= n <= 100:
         raise BadInput(f"-n lies between 1 and 100, not at {n}.")
@@ -29,8 +30,16 @@ def overlap(
         spec = validate(Text, {"file": str(path), "encoding": encoding}, {flag: {}})
         raw = files.text(spec.file, spec.encoding, f"Name its encoding, as in {flag} latin-1.")
         texts.append(without_licence(raw).text)
-    hashes = {"sha256": [sha256(files.data(str(path))) for path in (a, b)]}
-    return asdict(measure_overlap(texts[0], texts[1], n)) | hashes | ({"run": None} if blind else {})
+    found = measure_overlap(texts[0], texts[1], n)
+    return OverlapDict(
+        n=n,
+        tokens=found.tokens,
+        shared=found.shared,
+        longest_run=found.longest_run,
+        run=None if blind else found.run,
+        content_words=found.content_words,
+        sha256=[sha256(files.data(str(path))) for path in (a, b)],
+    )
 
 
 def power(
@@ -45,10 +54,10 @@ def power(
     unanimous_jurors: int = 0,
     p_for: float = 0.8,
     p_against: float = 0.05,
-) -> Json:
+) -> PowerDict:
     """A count rule's chance of holding: for fair coins (`null`), and for units that go for and against as given."""
     rule = Rule(min_for, max_for, min_against, max_against, unanimous_jurors, either)
-    return planner.rule_rates(rule, units, jurors, planner.unit_law(p_for, p_against))
+    return as_dict(PowerDict, planner.rule_rates(rule, units, jurors, planner.unit_law(p_for, p_against)))
 
 
 def plan_size(
@@ -60,25 +69,26 @@ def plan_size(
     call_usd: Sequence[float | Decimal] = (0,),
     max_items: int | None = None,
     sign: bool = False,
-) -> Json:
+) -> SizeDict:
     """The cheapest items, jurors and rule that reach a power. `call_usd` has one price for each juror on offer."""
     call_prices = [Decimal(str(price)) for price in call_usd]
     if not all(price.is_finite() and 0 <= price < 10**9 for price in call_prices):
         raise BadInput("--call-usd is an amount of dollars, such as 0.004.")
-    return planner.cheapest(planner.unit_law(p_for, p_against), target, alpha, call_prices, max_items, sign)
+    unit = planner.unit_law(p_for, p_against)
+    return as_dict(SizeDict, planner.cheapest(unit, target, alpha, call_prices, max_items, sign))
 
 
-def prices(model: str, providers: Sequence[str] = (), base_url: str = SERVICES["openrouter"][0]) -> Json:
+def prices(model: str, providers: Sequence[str] = (), base_url: str = SERVICES["openrouter"].url) -> PricesDict:
     """OpenRouter's current prices for a model, and the dearest that a call can meet."""
     from voirdire.dispatch.interrupt import run_to_end
     from voirdire.jurors import openrouter
     from voirdire.jurors.chat import open_session
 
-    async def fetch() -> Json:
+    async def fetch() -> openrouter.Prices:
         async with open_session() as session:
             return await openrouter.prices(session, base_url.rstrip("/"), model, list(providers))
 
-    return run_to_end(fetch())
+    return as_dict(PricesDict, run_to_end(fetch()))
 
 
 def design_schema() -> Json:

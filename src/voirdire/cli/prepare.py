@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,7 @@ from typer import Argument, Option
 import voirdire
 from voirdire.cli.app import HERE, AsJson, Folder, answer, app, display, experiment, say
 from voirdire.errors import BadInput, Refused
+from voirdire.types import VersionDict
 
 if TYPE_CHECKING:
     from voirdire.design.materials import Edit
@@ -210,7 +211,7 @@ def amend(reason: Annotated[str, Option(help="Why.")], folder: Folder = HERE, as
     _registered(amended, as_json)
 
 
-def _registered(version: dict[str, Any], as_json: bool) -> None:
+def _registered(version: VersionDict, as_json: bool) -> None:
     for problem in version["problems"]:
         if not problem["disposition"]:
             say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)

@@ -1,8 +1,10 @@
 """The commands that need no design."""
 
 import json
+from collections.abc import Mapping
+from fractions import Fraction
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -88,6 +90,7 @@ def power(
         raise BadInput("--call-usd, --max-items and --sign go with --target.")
     if call_usd and jurors not in (1, len(call_usd)):
         raise BadInput("Give --call-usd once for each juror, and leave out --jurors.")
+    found: Mapping[str, Any]
     if units is not None:
         found = voirdire.power(
             units,
@@ -101,7 +104,8 @@ def power(
             p_for=p_for,
             p_against=p_against,
         )
-        lines = [f"At worst, for independent symmetric units: {probability(found['worst_size'])}"]
+        worst = Fraction(found["worst_size"]) if found["worst_size"] else None
+        lines = [f"At worst, for independent symmetric units: {probability(worst)}"]
     else:
         found = voirdire.plan_size(
             target or 0,
@@ -116,7 +120,7 @@ def power(
             f"{key} = {found[key]}" for key in ("test", "alpha", "min_for", "max_against") if found.get(key) is not None
         )
         lines = ["{items} items × {jurors} jurors: {calls} calls, ${usd}. ".format(**found) + f"The rule: {rule}"]
-    lines += [f"By chance, for fair coins: {probability(found['null'])}"] if "null" in found else []
+    lines += [f"By chance, for fair coins: {probability(Fraction(found['null']))}"] if "null" in found else []
     lines.append(f"Power, at {p_for} for and {p_against} against: {found['power_decimal']:.3g}")
     answer(found, as_json, lambda: "\n".join(lines))
 

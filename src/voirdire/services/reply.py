@@ -1,18 +1,13 @@
-"""What dispatch needs of a juror."""
+"""What came of one attempt, as its sender saw it."""
 
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
-from json.encoder import encode_basestring
-from typing import Protocol
-
-from voirdire.plan.plan import Call
-from voirdire.plan.prompts import fill
-
-PLAIN_ENVELOPE = '{"system":"{{system}}","user":"{{user}}"}'
 
 
 class Delivery(Enum):
+    """How far a request got."""
+
     REPLIED = auto()
     """There is a reply, which may yet prove unreadable."""
     BROKEN = auto()
@@ -29,6 +24,8 @@ class Delivery(Enum):
 
 @dataclass(slots=True)
 class Reply:
+    """The raw bytes that came back, if any, and what they tell of the attempt's fate and cost."""
+
     delivery: Delivery = Delivery.REPLIED
     raw: bytes | None = None
     reason: str | None = None
@@ -42,21 +39,3 @@ class Reply:
     finish: str | None = None
     generation: str | None = None
     redacted: bool | None = None
-
-
-class Seat(Protocol):
-    def envelope(self, cap: int, replicate: int) -> str:
-        """The request as JSON text, with placeholders where the prompt goes."""
-
-    async def ask(self, call: Call, body: bytes, attempt: str) -> Reply: ...
-
-
-def request_body(envelope: str, call: Call) -> bytes:
-    """The record keeps the envelope and this body's hash, from which the verifier can tell what was sent."""
-    known = call.values()
-    if "{{user}}" in envelope:
-        prompt = call.prompt.filled(known)
-        parts = {"system": prompt.system, "user": prompt.user}
-    else:
-        parts = {name: known[name] for name in ("source", "a", "b")}
-    return fill(envelope, {name: encode_basestring(text)[1:-1] for name, text in parts.items()}).encode()

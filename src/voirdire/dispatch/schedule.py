@@ -1,0 +1,96 @@
+"""What is owed, and what may be sent next."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.findings import Findings
+from voirdire.analysis.gates import HALTING, Gates
+from voirdire.analysis.progress import StageState, progress
+from voirdire.design.jurors import ChatJuror
+from voirdire.design.model import PROBE
+from voirdire.dispatch.attempts import AttemptTerms, voting_terms
+from voirdire.materials.draw import seeded
+from voirdire.plan.cost import reserved_together
+from voirdire.plan.plan import Call, Plan
+from voirdire.record.events import ANSWERED, OPEN, Capped
+from voirdire.record.history import History
+from voirdire.record.registration import superseded
+
+
+class Schedule:
+    """A plan against its record: the calls that are owed, and the order in which they go."""
+
+    def __init__(self, plan: Plan, history: History) -> None:
+        self.plan, self.design, self.history = plan, plan.design, history
+
+    def owed(self, stage: str) -> list[Call]:
+        return [call for call in self.plan.stages[stage] if not self.history.closing(call.id)]
+
+    def awaited(self, call: Call) -> str | None:
+        """Who or what holds a call that this process cannot send."""
+        if self.design.jurors[call.juror].provider == "person":
+            return call.juror
+        return next((each.batch for each in self.history.tried(call.id) if each.state == OPEN), None)
+
+    def sendable(self, stage: str) -> list[Call]:
+        calls = [call for call in self.owed(stage) if not self.awaited(call)]
+        if self.design.dispatch.shuffle:
+            calls.sort(key=lambda call: seeded(self.design.seed, call.id).random())
+        return calls
+
+    def groups(self) -> Iterator[dict[str, list[Call]]]:
+        """The sendable calls of each group of tied stages in turn, for as long as the gates allow."""
+        for group in reserved_together(self.plan):
+            if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
+                if not self.may_enter(next(iter(stages))):
+                    return
+                yield stages
+
+    def may_enter(self, stage: str) -> bool:
+        """Not after a gate has stopped the run, nor while a probe or such a gate waits for an earlier stage."""
+        owed = {name for name in self.plan.stages if name == stage or self.owed(name)}
+        own, registered = self._halting_gates(self._findings), self._halting_gates(self._registered)
+        return progress(self.plan, owed, own, registered).stages[stage] is StageState.OPEN
+
+    def _halting_gates(self, findings: Findings | None) -> Gates:
+        if findings is None:
+            return Gates(self.design, {}, {})
+        return Gates.decide(findings, Ballots.read(findings.plan, self.history))
+
+    @cached_property
+    def _findings(self) -> Findings | None:
+        return _if_it_can_halt(self.plan)
+
+    @cached_property
+    def _registered(self) -> Findings | None:
+        version = superseded(self.history)
+        return _if_it_can_halt(version.plan) if version else None
+
+    def probed_caps(self) -> dict[str, int]:
+        caps = {name: self._probed_cap(name) for name in self.design.jurors}
+        return {name: cap for name, cap in caps.items() if cap is not None}
+
+    def _probed_cap(self, name: str) -> int | None:
+        """The registered rule. A juror with a probe that failed, was cut off or went uncounted keeps its own cap."""
+        probe, juror = self.design.probe, self.design.jurors[name]
+        calls = [call for call in self.plan.stages.get(PROBE, []) if call.juror == name]
+        if not (probe and calls and isinstance(juror, ChatJuror)):
+            return None
+        attempts = [attempt for call in calls for attempt in self.history.tried(call.id)]
+        measured = [each.output_tokens for each in attempts if each.state == ANSWERED and each.output_tokens]
+        if len(measured) != len(calls) or any(attempt.reason == "truncated" for attempt in attempts):
+            return None
+        return min(juror.max_tokens, max(probe.floor, probe.factor * max(measured)))
+
+    def terms(self) -> AttemptTerms[Call]:
+        """The terms on which votes are sent now. Caps that a probe has set are recorded before they are used."""
+        caps, recorded = self.probed_caps(), self.history.of_kind(Capped)
+        if caps != (recorded[-1].caps if recorded else {}):
+            self.history.add(Capped(caps=caps))
+        return voting_terms(self.plan, caps)
+
+
+def _if_it_can_halt(plan: Plan) -> Findings | None:
+    """Without a gate that halts, no reply need be read in order to go on."""
+    return Findings(plan) if any(gate.otherwise in HALTING for gate in plan.design.gates.values()) else None

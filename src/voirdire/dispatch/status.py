@@ -1,0 +1,100 @@
+"""What is done and what is owed, and the money that is left for it."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+from voirdire.analysis.analyse import analyse
+from voirdire.analysis.results import Results
+from voirdire.analysis.spend import Spend, spend
+from voirdire.dispatch.ledger import Day, Ledger
+from voirdire.dispatch.schedule import Schedule
+from voirdire.plan.cost import Tariff
+from voirdire.record.events import Breached, Deferred, KeyAudited, Registered, Reserved
+from voirdire.record.history import History
+from voirdire.record.registration import Version
+from voirdire.serial import optional
+
+
+@dataclass(frozen=True)
+class StageStatus:
+    calls: int
+    owed: int
+    needs_usd: Decimal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    """Where one experiment stands."""
+
+    title: str
+    status: str
+    signature: str
+    labels: list[str]
+    spend: Spend
+    outcomes: dict[str, str]
+    stages: dict[str, StageStatus]
+    ceiling_usd: Decimal
+    headroom_usd: Decimal
+    deferred: Deferred | None
+    breaches: list[str]
+    awaited: dict[str, int]
+    """The calls that each person or batch holds."""
+    key_audits: list[KeyAudited]
+    day: Day | None
+    differences: list[str] = field(default_factory=list)
+    """How the files on the disk differ from the frozen ones."""
+
+
+@dataclass(frozen=True)
+class NoStatus:
+    """In place of the status of an experiment that is not frozen, or cannot be read."""
+
+    status: str
+    error: str | None = optional()
+
+
+@dataclass(frozen=True)
+class WorkspaceStatus:
+    experiments: dict[str, Status | NoStatus]
+    day: Day
+
+
+def status_of(history: History, version: Version, results: Results | None = None) -> Status:
+    results = results or analyse(history, version).results
+    plan, schedule = version.plan, Schedule(version.plan, history)
+    tariff, ledger = Tariff(plan.design, schedule.probed_caps()), Ledger.around(history.record.path.parent)
+    unfinished = results.status == "incomplete"
+    day, headroom = ledger.day() if ledger else None, max(Decimal(0), plan.design.budget.ceiling - history.spent)
+    deferrals = history.since(Deferred, Reserved) if unfinished else []
+    holders = (schedule.awaited(call) for stage in plan.stages for call in schedule.owed(stage))
+    return Status(
+        title=results.title,
+        status=results.status,
+        signature=results.signature,
+        labels=results.labels,
+        spend=spend(history),
+        outcomes={name: each.outcome_word for name, each in results.registered.headlines.items()},
+        stages={
+            name: StageStatus(stage.calls, stage.owed, tariff.reservation(schedule.sendable(name)))
+            for name, stage in results.stages.items()
+        },
+        ceiling_usd=plan.design.budget.ceiling,
+        headroom_usd=headroom,
+        deferred=_as_of_now(deferrals[-1], headroom, day) if deferrals else None,
+        breaches=list(dict.fromkeys(each.message for each in history.since(Breached, Registered))),
+        awaited=dict(Counter(filter(None, holders))) if unfinished else {},
+        key_audits=results.notes.key_audits,
+        day=day,
+    )
+
+
+def _as_of_now(deferral: Deferred, headroom: Decimal, day: Day | None) -> Deferred | None:
+    """A deferral against today's limits, or None if what it needs now fits."""
+    if deferral.limit == "ceiling":
+        deferral = replace(deferral, left_usd=headroom)
+    elif day and day.headroom_usd is not None:
+        deferral = replace(deferral, left_usd=day.headroom_usd, cap_usd=day.cap_usd)
+    else:
+        return None
+    return deferral if deferral.needs_usd > deferral.left_usd else None

@@ -1,0 +1,99 @@
+"""Reading a service's JSON body. Gateways relay one another's shapes, so every shape is read from any service."""
+
+import json
+from decimal import Decimal
+from typing import NamedTuple
+
+from voirdire.exact import Json, round_up
+from voirdire.tasks.replies import Void
+from voirdire.untrusted import dig, printable
+
+_TRUNCATED = ("length", "max_tokens", "model_context_window_exceeded")
+_ABORTED = ("error", "content_filter", "refusal", "schema_enforcement_failed", "insufficient_system_resource")
+_ALTERING_STEPS = ("context_compression", "response_healing", "server_tools")
+_FINEST_MONEY = Decimal("1e-12")
+
+
+def body_of(raw: bytes, batch: bool = False) -> Json:
+    """A service's JSON body, which is empty if it is not an object."""
+    try:
+        body = json.loads(raw, parse_float=Decimal)
+        body = body["response"]["body"] if batch else body
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def finish_reason(body: Json) -> str | None:
+    reason = body.get("stop_reason") or dig(body, "choices", 0, "finish_reason")
+    return reason if isinstance(reason, str) else None
+
+
+def content_of(body: Json) -> str:
+    """The text that a chat model wrote."""
+    if not body:
+        raise Void("the body is not a JSON object")
+    if body.get("error") or dig(body, "choices", 0, "error"):
+        raise Void("the service reported an error")
+    if (finish := finish_reason(body)) in _TRUNCATED:
+        raise Void("truncated")
+    if finish in _ABORTED or dig(body, "choices", 0, "message", "refusal"):
+        raise Void(f"stopped by {finish}" if finish in _ABORTED else "stopped by refusal")
+    content = dig(body, "choices", 0, "message", "content") if "choices" in body else body.get("content")
+    if isinstance(content, list):
+        content = "".join(str(dig(part, "text")) for part in content if dig(part, "type") == "text")
+    return content if isinstance(content, str) else ""
+
+
+def _routed(body: Json, *path: str) -> list[object]:
+    found = dig(body, "openrouter_metadata", *path)
+    return found if isinstance(found, list) else []
+
+
+def selected_provider(body: Json) -> str | None:
+    selected = (each for each in _routed(body, "endpoints", "available") if dig(each, "selected") is True)
+    return printable(dig(next(selected, None), "provider"))
+
+
+def alteration(body: Json) -> str | None:
+    """The router's step, if any, after which the model saw another prompt than the record's, or gave another reply."""
+    for step in _routed(body, "pipeline"):
+        kind, name, action = dig(step, "type"), dig(step, "name"), dig(step, "data", "action")
+        if kind in _ALTERING_STEPS or name == "web-search" or str(action).startswith("redact"):
+            return printable(name) or "unnamed"
+    return None
+
+
+class Usage(NamedTuple):
+    """What a service says that an attempt used and cost."""
+
+    input_tokens: int | None
+    output_tokens: int | None
+    billed: Decimal | None
+
+
+def usage_of(body: Json) -> Usage:
+    usage = body.get("usage")
+    read, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    if read is None and (uncached := _count(usage, "input_tokens")) is not None:
+        cached = (_count(usage, f"cache_{kind}_input_tokens") or 0 for kind in ("creation", "read"))
+        read, written = uncached + sum(cached), _count(usage, "output_tokens")
+    if read is not None and written is not None:
+        # Some services leave thinking out of the completion count. It is never simply added, as others include it.
+        reasoning = _count(usage, "completion_tokens_details", "reasoning_tokens") or 0
+        written = max(written, reasoning, (_count(usage, "total_tokens") or 0) - read)
+    billed = _money(usage, "cost")
+    if billed is not None and dig(usage, "is_byok") is True:
+        upstream = _money(usage, "cost_details", "upstream_inference_cost")
+        billed = None if upstream is None else billed + upstream
+    return Usage(read, written, billed)
+
+
+def _count(usage: object, *path: str) -> int | None:
+    value = dig(usage, *path)
+    return value if type(value) is int and 0 <= value < 10**12 else None
+
+
+def _money(usage: object, *path: str) -> Decimal | None:
+    value = dig(usage, *path)
+    return round_up(Decimal(value), _FINEST_MONEY) if type(value) in (int, Decimal) and 0 <= value < 10**12 else None

@@ -1,0 +1,1 @@
+"""Each shape of task: what is asked, and how an answer is written and read."""
