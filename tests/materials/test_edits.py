@@ -37,7 +37,7 @@ def test_sites_are_numbered_in_textual_order_and_a_dose_picks_them(tmp_path):
     (item,), log = built(with_edits(tmp_path, THREE, "doses = { light = [1, 3] }", 'dose = "light"'))
     assert item.rival == "The miller sold his mill. He kept “two” geese, and the geese kept him asleep."
     assert [edit.site for edit in item.edits] == [1, 3]
-    profile = log["arms"]["main"]["profiles"]["7"]
+    profile = log.arms["main"].profiles["7"]
     assert (profile.types, profile.sites_per_100_words) == (["negation", "sense"], 11.76)
 
 
@@ -122,7 +122,7 @@ def test_mechanical_doses_nest_and_unserved_rows_are_counted(tmp_path):
     )
     (light, _, heavy), log = built(make(tmp_path, rest=rest, rows=rows, arm='operator = "o"'))
     assert (light.edits[0].start, light.edits[0].replace) in [(edit.start, edit.replace) for edit in heavy.edits]
-    assert log["arms"]["more"]["skipped"] == {"not served by the operator": 1}
+    assert log.arms["more"].skipped == {"not served by the operator": 1}
 
 
 def test_doses_in_the_wrong_order_are_refused_and_neutral_edits_are_a_sham(cli, tmp_path):

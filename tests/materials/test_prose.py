@@ -114,9 +114,9 @@ def test_the_log_of_a_cleaning_replays_it(raw):
 def test_the_profile_flags_what_shows_at_a_glance():
     profile = compare("The colour of the centre. He travelled far.", "The color of the center—he traveled far.")
     assert profile.flags == ["only one passage has '—'", "one passage has British spelling, the other American"]
-    assert profile.text["spelt_otherwise_there"] == ["centre", "colour", "travelled"]
-    assert (profile.text["sentences"], profile.text["sentence_mean"], profile.text["sentence_sd"]) == (2, 4, 1)
-    assert compare("One way of putting it.", "Another way, of sorts!")["flags"] == []
+    assert profile.text.spelt_otherwise_there == ["centre", "colour", "travelled"]
+    assert (profile.text.sentences, profile.text.sentence_mean, profile.text.sentence_sd) == (2, 4, 1)
+    assert compare("One way of putting it.", "Another way, of sorts!").flags == []
 
 
 @given(*[st.lists(st.sampled_from("abc"), max_size=40)] * 2, st.integers(1, 5))

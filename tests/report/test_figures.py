@@ -44,6 +44,8 @@ def test_a_sign_flip_tells_up_from_down(tmp_path):
 @pytest.mark.parametrize(("text", "rival", "effect"), [(7, 2, "+0.50"), (2, 7, "-0.50")])
 def test_the_effect_is_positive_for_the_text_and_negative_for_the_rival(tmp_path, text, rival, effect):
     assert set(re.findall(r"[+-]0\.50\b", rows_about("better", tmp_path, text, rival))) == {effect}
+    row = next(row for row in (tmp_path / "report.html").read_text("utf-8").split("<tr>") if f">{effect} " in row)
+    assert float(re.search(r'<circle cx="([\d.]+)%"', row)[1]) == 50 + 50 * float(effect)
 
 
 def test_exported_scores_follow_the_passage_in_both_orders(tmp_path):
