@@ -10,7 +10,7 @@ from support import Service, needs
 from voirdire.audit import chances
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
-from voirdire.dispatch import sender
+from voirdire.dispatch import pace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -25,8 +25,8 @@ def no_real_keys(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr(sender, "_FIRST_PAUSE", 0.001)
-    monkeypatch.setattr(sender, "_CONNECTION_PATIENCE", 0.01)
+    monkeypatch.setattr(pace, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(pace, "_CONNECTION_PATIENCE", 0.01)
 
 
 @pytest.fixture(autouse=True)

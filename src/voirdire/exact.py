@@ -8,7 +8,10 @@ from typing import Any
 Json = dict[str, Any]
 """JSON or TOML as it comes in, or a request as it goes out. What is ours has a dataclass."""
 
-FORMAT = 1
+FORMAT = 2
+"""Of the record. It rises with any release whose folders an earlier one could misjudge."""
+DOCUMENT_FORMAT = 1
+"""Of designs and results, to which keys are only ever added."""
 _TOO_LONG = 10**4000
 _SHOWN_MONEY = Decimal("0.0001")
 

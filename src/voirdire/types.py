@@ -99,6 +99,7 @@ class VersionDict(TypedDict):
     answers_existed: bool
     changed_since_sealed: list[str]
     problems: list[ProblemDict]
+    warnings: list[str]
 
 
 class ResultsDict(TypedDict):
@@ -151,6 +152,8 @@ class DayDict(TypedDict):
     headroom_usd: str | None
     booked: list[dict[str, str]]
     holds: list[dict[str, str]]
+    above: "list[DayDict]"
+    folder: str
 
 
 class StatusDict(TypedDict):
@@ -188,10 +191,11 @@ class WorkspaceDict(TypedDict):
 
 
 class ExportDict(TypedDict):
-    """Where the tables are, and the size of each."""
+    """Where the tables are, and the size of each. With `damaged`, they hold only what could be read."""
 
     folder: str
     rows: dict[str, int]
+    damaged: NotRequired[bool]
 
 
 class BatchesWrittenDict(TypedDict):

@@ -260,7 +260,7 @@ def test_a_refusal_of_one_call_voids_it_without_a_retry(run, service, tmp_path, 
     ],
 )
 def test_truncation_is_told_apart_from_other_void_replies(run, service, tmp_path, reply, reason):
-    service.reply = lambda body: reply if len(service.requests) <= 2 else discerning(body)
+    service.reply = lambda body: reply if body == service.requests[0] else discerning(body)
     assert run(make(tmp_path, service.juror(), rows=5))["notes"]["void_reasons"] == {reason: 1}
 
 

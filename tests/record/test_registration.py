@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from support import BETTER, change, completion, discerning, make, pairs, simulated, write_table
+from voirdire.exact import FORMAT
 
 LET_BE = '[dispositions.gate-rejects-perfect-jury]\ndecision = "rebutted"\nreason = "A test."\n'
 
@@ -116,7 +117,7 @@ def test_a_successor_records_its_parents_signature(cli, run, tmp_path):
 def test_a_record_from_a_newer_format_is_refused(cli, run, tmp_path):
     run(make(tmp_path))
     db = sqlite3.connect(tmp_path / "record.sqlite")
-    db.execute("PRAGMA user_version = 2")
+    db.execute(f"PRAGMA user_version = {FORMAT + 1}")
     db.close()
     for command in ("run", "report", "status", "export", "verify"):
         assert "Upgrade voirdire" in cli(command, tmp_path, status=2).err

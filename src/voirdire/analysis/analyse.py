@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib import metadata
 from typing import TypeVar
 
 from voirdire.analysis.ballots import Ballots
@@ -23,10 +24,10 @@ from voirdire.analysis.results import (
 from voirdire.analysis.spend import spend
 from voirdire.analysis.tallies import agreement_with_people
 from voirdire.analysis.withdrawal import Withdrawals
-from voirdire.exact import FORMAT
+from voirdire.exact import DOCUMENT_FORMAT, FORMAT
 from voirdire.record.events import FAILED, Capped, Critiqued, KeyAudited, Reanalysed, Registered, Sealed, Withdrawn
-from voirdire.record.history import History
-from voirdire.record.registration import Version, superseded
+from voirdire.record.history import ABANDONED, MISSING_LINE, History
+from voirdire.record.registration import Version, jurors_on_several_servers, superseded
 
 Entry = TypeVar("Entry")
 
@@ -44,6 +45,32 @@ class Analysed:
         plan = self.registered.plan
         return {call.id for call in plan.calls if call.stage not in plan.design.addenda}
 
+    @property
+    def dropped(self) -> int:
+        """How many registered calls an amendment has taken away before they were made."""
+        owed = {self.registered.plan.calls[at].id for at in self.registered.ballots.owed} & self.registered_calls
+        return len(owed.difference(call.id for call in self.current.plan.calls))
+
+    def reads_the_latest(self, name: str) -> bool:
+        """Whether a registered finding or claim rests on the very calls that the latest version has for it."""
+        if self.current is self.registered:
+            return True
+        latest = {call.id for call in self.current.plan.calls}
+        for finding in self.registered.design.findings_under(name):
+            read = _calls_read(self.registered, finding)
+            same = (
+                read == _calls_read(self.current, finding)
+                if finding in self.current.findings.statistics
+                else read <= latest
+            )
+            if not same:
+                return False
+        return True
+
+
+def _calls_read(conclusions: Conclusions, finding: str) -> set[str]:
+    return {conclusions.plan.calls[at].id for at in conclusions.findings.statistics[finding].positions}
+
 
 def analyse(history: History, version: Version) -> Analysed:
     first = superseded(history) or version
@@ -51,20 +78,21 @@ def analyse(history: History, version: Version) -> Analysed:
     withdrawals = Withdrawals([each for event in history.since(Withdrawn, Reanalysed) for each in event.values], design)
     ballots = Ballots.read(version.plan, history)
     first_ballots = ballots if first is version else Ballots.read(first.plan, history)
-    registered = current = Conclusions(first_ballots, withdrawn=withdrawals.conclusions)
+    pooled = jurors_on_several_servers(history) & {*design.jurors, *later.jurors}
+    registered = current = Conclusions(first_ballots, None, withdrawals.conclusions, pooled)
     concluded, added = registered.concluded(), None
     if first is not version or later.addenda or any(finding.addendum for finding in later.findings.values()):
-        current = Conclusions(ballots, registered, withdrawals.conclusions)
+        current = Conclusions(ballots, registered, withdrawals.conclusions, pooled)
         added = _added(concluded, current.concluded())
     owed = Counter(version.plan.calls[at].stage for at in ballots.owed)
     results = Results(
-        format=FORMAT,
+        format=DOCUMENT_FORMAT,
         status=progress(version.plan, owed, current.gates, registered.gates).status,
         title=design.title,
         question=design.question or design.title,
         signature=first.signature,
-        labels=marks([*design.jurors.values(), *later.jurors.values()], added is not None),
-        record=RecordHead(history.count, history.head),
+        labels=marks([*design.jurors.values(), *later.jurors.values()], added is not None, bool(pooled)),
+        record=RecordHead(history.count, history.head, FORMAT, metadata.version("voirdire")),
         spend=spend(history),
         stages={name: StageCount(len(calls), owed[name]) for name, calls in version.plan.stages.items()},
         registered=concluded,
@@ -118,5 +146,12 @@ def _notes(history: History, version: Version, ballots: Ballots) -> Notes:
         key_audits=history.of_kind(KeyAudited),
         caps=history.of_kind(Capped),
         void_reasons=dict(Counter(each.reason for each in closing if each and each.state == FAILED)),
+        given_up=dict(
+            Counter(
+                each.batch
+                for each in history.attempts.values()
+                if each.batch and each.reason in (ABANDONED, MISSING_LINE)
+            )
+        ),
         materials=version.plan.materials.summary(),
     )

@@ -11,7 +11,7 @@ from voirdire.analysis.claims import joined, with_claims
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.figures import DoseLadderFigures, Figures, RankingFigures
 from voirdire.analysis.findings import Findings
-from voirdire.analysis.gates import FAILED, PENDING, Gates
+from voirdire.analysis.gates import Gates
 from voirdire.analysis.results import (
     ArmResult,
     CardResult,
@@ -32,20 +32,26 @@ from voirdire.analysis.statistic import WORDS, Outcome
 from voirdire.analysis.tallies import arm_tally
 from voirdire.design.base import Where
 from voirdire.design.findings import CountRule
-from voirdire.design.jurors import IMPORTED, SIMULATED, UNREGISTERED, BaseJuror
+from voirdire.design.jurors import IMPORTED, SEVERAL_SERVERS, SIMULATED, UNREGISTERED, BaseJuror
 from voirdire.plan.plan import levels_of
 
 UNDETERMINED = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
 UNFORESEEN = "No reading was registered for this outcome, so nothing is claimed."
+BEHIND = "behind a gate"
 MAX_GROUPS = 100
 _MOST_LEVELS_LEFT_OUT = {"juror": 10, "cluster": 12}
 _PREDICTED = {True: "held", False: "falsified", None: "untested"}
 
 
-def marks(jurors: Collection[BaseJuror], unregistered: bool) -> list[str]:
+def marks(jurors: Collection[BaseJuror], unregistered: bool, several_servers: bool = False) -> list[str]:
     found = {juror.label for juror in jurors}
-    labels = [mark for mark in (SIMULATED, IMPORTED) if mark in found]
-    return [*labels, UNREGISTERED] if unregistered else labels
+    applies = {
+        SIMULATED: SIMULATED in found,
+        IMPORTED: IMPORTED in found,
+        UNREGISTERED: unregistered,
+        SEVERAL_SERVERS: several_servers,
+    }
+    return [mark for mark in applies if applies[mark]]
 
 
 def _as_decided(figures: Figures, outcome: Outcome) -> Figures:
@@ -61,19 +67,24 @@ class Conclusions:
     """The outcome of every finding and claim once the gates have acted, and the results that follow."""
 
     def __init__(
-        self, ballots: Ballots, registered: "Conclusions | None" = None, withdrawn: Collection[str] = ()
+        self,
+        ballots: Ballots,
+        registered: "Conclusions | None" = None,
+        withdrawn: Collection[str] = (),
+        on_several_servers: Collection[str] = (),
     ) -> None:
         """Given the `registered` conclusions, these are the unregistered ones beside them."""
         self.ballots, self.plan, self.design = ballots, ballots.plan, ballots.plan.design
-        self.unregistered = registered is not None
+        self.unregistered, self.on_several_servers = registered is not None, on_several_servers
         self.findings = Findings(self.plan, addenda=self.unregistered)
         self.waiting = self.findings.incomplete(ballots)
         raw = self.findings.decide(ballots)
         self.gates = Gates.decide(self.findings, ballots, raw)
-        self.withheld = self.gates.withheld(FAILED, PENDING)
+        self.withheld = self.gates.withheld()
         if registered:
-            self.withheld |= registered.gates.withheld(FAILED)
-        self.blocked = dict.fromkeys(self.gates.voided([*raw, *self.design.claims]), "void run")
+            self.withheld |= registered.gates.withheld()
+        self.blocked = dict.fromkeys(self.gates.behind(self.findings) - self.waiting, BEHIND)
+        self.blocked |= dict.fromkeys(self.gates.voided([*raw, *self.design.claims]), "void run")
         self.blocked |= dict.fromkeys(self.withheld, "withheld") | dict.fromkeys(withdrawn, "withdrawn")
         self.outcomes = with_claims(self.design, raw, self.blocked)
 
@@ -96,7 +107,8 @@ class Conclusions:
 
     def _labels(self, figures: list[str], jurors: Collection[str]) -> list[str]:
         gated = {label for figure in figures for label in self.gates.labels(figure)}
-        return marks([self.design.jurors[juror] for juror in jurors], self.unregistered) + sorted(gated)
+        pooled = any(juror in self.on_several_servers for juror in jurors)
+        return marks([self.design.jurors[juror] for juror in jurors], self.unregistered, pooled) + sorted(gated)
 
     def _arm(self, name: str) -> ArmResult:
         role = self.design.role(name)
@@ -114,6 +126,8 @@ class Conclusions:
             return self.blocked[name]
         if self.waiting.intersection(self.design.findings_under(name)):
             return "incomplete"
+        if any(self.blocked.get(each) == BEHIND for each in self.design.findings_under(name)):
+            return BEHIND
         return self.findings.undecidable.get(name, "open")
 
     def _finding(self, name: str) -> FindingResult:

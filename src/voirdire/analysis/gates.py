@@ -51,21 +51,43 @@ class Gates:
             name for name, state in self.states.items() if state == FAILED and gates[name].otherwise in consequences
         ]
 
-    def withheld(self, *states: str) -> dict[str, str]:
-        """Each figure that a gate in one of these states withholds, with the first such gate."""
+    def withheld(self) -> dict[str, str]:
+        """Each figure that a gate withholds until it has passed, with the first such gate."""
         withheld: dict[str, str] = {}
         for name, gate in self.design.gates.items():
-            if gate.otherwise == "withhold" and self.states[name] in states:
+            if gate.otherwise == "withhold" and self.states[name] != PASSED:
                 withheld = dict.fromkeys(gate.figures, name) | withheld
         return withheld
 
     def labels(self, figure: str) -> list[str]:
-        gates = [(name, self.design.gates[name]) for name in self.failed("label")]
-        return [gate.text or f"the gate {name} failed" for name, gate in gates if figure in gate.figures]
+        labels = []
+        for name, gate in self.design.gates.items():
+            if gate.otherwise == "label" and figure in gate.figures and self.states[name] != PASSED:
+                pending = self.states[name] == PENDING
+                labels.append(f"the gate {name} is pending" if pending else gate.text or f"the gate {name} failed")
+        return labels
+
+    def behind(self, findings: Findings) -> set[str]:
+        """The findings that may decide nothing until a gate that halts has passed, whatever an amendment has done."""
+        order, behind = list(findings.plan.stages), set()
+        last = {
+            name: max((order.index(each) for each in self.stages[name] if each in order), default=-1)
+            for name in self.states
+        }
+        stopped_after = min((last[name] for name in self.failed("stop")), default=len(order))
+        for name, state in self.states.items():
+            gate = self.design.gates[name]
+            others = findings.statistics.keys() - self.design.findings_under(gate.requires)
+            if gate.otherwise == "stop" and state != PASSED:
+                later = set(order[last[name] + 1 :])
+                behind |= {each for each in others if later.intersection(findings.touched(each, "stage"))}
+            # A run that stopped as registered was never going to reach the rest of this gate's calls.
+            elif gate.otherwise == "void" and state == PENDING and last[name] <= stopped_after:
+                behind |= others
+        return behind
 
     def voided(self, names: Collection[str]) -> set[str]:
         """In a void run, nothing is decided but what the failed gate rests on."""
         if not (failed := self.failed("void")):
             return set()
-        required = [self.design.gates[name].requires for name in failed]
-        return set(names) - {*required, *(name for each in required for name in self.design.findings_under(each))}
+        return set(names).difference(*(self.design.names_under(self.design.gates[name].requires) for name in failed))

@@ -170,10 +170,12 @@ class Concluded:
 
 @dataclass(frozen=True)
 class RecordHead:
-    """The events from which results are derived."""
+    """The events from which results are derived, and the release that derived them."""
 
     events: int
     head: str
+    format: int
+    voirdire: str
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,7 @@ class Notes:
     key_audits: list[KeyAudited]
     caps: list[Capped]
     void_reasons: dict[str | None, int]
+    given_up: dict[str, int]
     materials: MaterialsSummary
 
 

@@ -217,5 +217,7 @@ def _registered(version: VersionDict, as_json: bool) -> None:
             say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)
     for name in version["changed_since_sealed"]:
         say(f"warning: {name} has changed since it was sealed, and the report will say so.", to_stderr=True)
+    for warning in version["warnings"]:
+        say(f"warning: {warning}", to_stderr=True)
     say("Frozen. Publish this signature, and then: voirdire run", to_stderr=True)
     answer(version, as_json, lambda: str(version["signature"]))

@@ -19,6 +19,11 @@ def key(default: Any, description: str, **limits: Any) -> Any:
     return Field(default, description=description, **limits)
 
 
+def added_key(default: Any, description: str, **limits: Any) -> Any:
+    """A key that format 1 lacked. At its default it is neither stored nor hashed, so old designs keep their hashes."""
+    return key(default, description, exclude_if=lambda value: value == default, **limits)
+
+
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 

@@ -13,6 +13,7 @@ from voirdire.design.behaviour import Behaviour
 from voirdire.design.task import OwnPrompt
 
 SIMULATED, IMPORTED, UNREGISTERED = "SIMULATED", "IMPORTED", "UNREGISTERED"
+SEVERAL_SERVERS = "SEVERAL SERVERS"
 
 
 class HostedService(NamedTuple):

@@ -1,7 +1,7 @@
 """From files to a checked design, with errors that name the file, the key and the mend."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -10,10 +10,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from voirdire.design.files import Files
+from voirdire.design.jurors import Juror
 from voirdire.design.model import Design, Workspace
 from voirdire.design.names import dangling_names
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.exact import FORMAT, Json
+from voirdire.exact import DOCUMENT_FORMAT, Json
 
 DESIGN_FILE = "design.toml"
 WORKSPACE_FILE = "voirdire.toml"
@@ -22,43 +23,51 @@ Model = TypeVar("Model", bound=BaseModel)
 Place = Sequence[str | int]
 
 
-def load_design(files: Files) -> Design:
+def load_design(files: Files, kept: Mapping[str, Juror] | None = None) -> Design:
+    """`kept` holds jurors that stand in place of the roster's."""
     if DESIGN_FILE not in files.read and not files.path(DESIGN_FILE).is_file():
         raise BadInput(f"{files.folder} has no {DESIGN_FILE}. Name an experiment's folder, or run `voirdire init`.")
     own = files.toml(DESIGN_FILE)
-    if isinstance(version := own.get("format"), int) and version > FORMAT:
-        raise BadInput(f"{DESIGN_FILE} has format {version}, and this version reads up to {FORMAT}. Upgrade voirdire.")
+    if isinstance(version := own.get("format"), int) and version > DOCUMENT_FORMAT:
+        raise BadInput(f"{DESIGN_FILE} has format {version}, which this version cannot read. Upgrade voirdire.")
     parts = {DESIGN_FILE: own} | {name: files.toml(name) for name in _strings(own.get("include"))}
     merged: Json = {}
     for name, part in parts.items():
         merged = _merge(merged, part, name)
     if jury := _strings(merged.get("jury")):
-        merged = _merge({"jurors": _from_roster(jury, files.folder)}, merged, DESIGN_FILE)
+        merged = _merge({"jurors": _from_roster(jury, files.folder, kept or {})}, merged, DESIGN_FILE)
     design = validate(Design, merged, parts)
     if faults := [f"{_file_of(place, parts)}: {_dotted(place)}: {fault}" for place, fault in dangling_names(design)]:
         raise BadInput("\n".join(faults))
     return design
 
 
-def find_workspace(folder: Path) -> Path | None:
-    """The nearest folder, this one or above, that has a workspace file."""
+def find_workspaces(folder: Path) -> list[Path]:
+    """Each folder, this one or above, that has a workspace file. The nearest comes first."""
     # The shell remembers the way that it came, through any link.
     shell = Path(os.environ.get("PWD", ""))
     here = shell if shell.is_absolute() and shell.resolve() == Path.cwd() else Path.cwd()
-    real, as_named = (
-        next((each.resolve() for each in (path, *path.parents) if (each / WORKSPACE_FILE).is_file()), None)
-        for path in (folder.resolve(), Path(os.path.normpath(here / folder)))
-    )
-    if as_named and not folder.resolve().is_relative_to(as_named):
-        raise BadInput(f"{folder} links out of the workspace {as_named}, and would escape its daily cap. Move it in.")
-    return real
+    for root in _workspaces_above(Path(os.path.normpath(here / folder))):
+        if not folder.resolve().is_relative_to(root):
+            raise BadInput(f"{folder} links out of the workspace {root}, and would escape its daily cap. Move it in.")
+    return _workspaces_above(folder.resolve())
+
+
+def _workspaces_above(path: Path) -> list[Path]:
+    return [each.resolve() for each in (path, *path.parents) if (each / WORKSPACE_FILE).is_file()]
+
+
+def read_workspace_file(root: Path) -> Workspace:
+    data = Files(root).toml(WORKSPACE_FILE)
+    return validate(Workspace, data, {str(root / WORKSPACE_FILE): data})
 
 
 def load_workspace(folder: Path) -> Workspace:
-    if (root := find_workspace(folder)) is None:
+    """The nearest one, with the lowest daily cap of all that the folder is in."""
+    if not (workspaces := list(map(read_workspace_file, find_workspaces(folder)))):
         return Workspace()
-    data = Files(root).toml(WORKSPACE_FILE)
-    return validate(Workspace, data, {str(root / WORKSPACE_FILE): data})
+    caps = [each.daily_cap for each in workspaces if each.daily_cap is not None]
+    return workspaces[0].model_copy(update={"daily_cap": min(caps, default=None)})
 
 
 def validate(model: type[Model], data: Json, parts: dict[str, Json]) -> Model:
@@ -103,10 +112,10 @@ def _merge(base: Json, added: Json, file: str, place: Place = ()) -> Json:
     return merged
 
 
-def _from_roster(jury: list[str], folder: Path) -> Json:
-    if find_workspace(folder) is None:
+def _from_roster(jury: list[str], folder: Path, kept: Mapping[str, Juror]) -> Json:
+    if not find_workspaces(folder):
         raise BadInput(f"{DESIGN_FILE}: jury: there is no {WORKSPACE_FILE} with a roster here or in a folder above.")
-    roster = load_workspace(folder).jurors
+    roster = {**load_workspace(folder).jurors, **kept}
     for name in jury:
         if name not in roster:
             raise BadInput(f'{DESIGN_FILE}: jury: the roster has no "{name}". {did_you_mean(name, roster)}')

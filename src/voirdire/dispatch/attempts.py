@@ -7,14 +7,27 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from voirdire.design.model import PROBE
+from voirdire.dispatch.outages import is_witness
 from voirdire.errors import Refused
 from voirdire.exact import round_up, sha256, usd
 from voirdire.plan.cost import Tariff, price_of
 from voirdire.plan.plan import Call, Plan
 from voirdire.plan.request import Request
 from voirdire.record.answers import read_answer
-from voirdire.record.events import ANSWERED, FAILED, LOST, UNBILLED, Breached, Issued, Registered, Settled, State
-from voirdire.record.history import History
+from voirdire.record.events import (
+    ANSWERED,
+    FAILED,
+    LOST,
+    UNBILLED,
+    VOTE,
+    WITNESS,
+    Breached,
+    Issued,
+    Registered,
+    Settled,
+    State,
+)
+from voirdire.record.history import JUDGING, History
 from voirdire.serial import canonical
 from voirdire.services.reply import Delivery, Reply
 from voirdire.tasks.replies import Void
@@ -34,13 +47,18 @@ class AttemptTerms(Generic[Sent]):
     read: Callable[[Sent, bytes, bool], object]
     """Raises `Void` if the raw reply, which may be a batch line, is no answer."""
 
+    def purpose_of(self, call: Sent) -> str:
+        if is_witness(call.id):
+            return WITNESS
+        return PROBE if call.stage == PROBE else self.purpose
+
     def issued(
         self, call: Sent, attempt: str, retry: bool, envelope: str, body: bytes, batch: str | None = None
     ) -> Issued:
         return Issued(
             attempt=attempt,
             call=call.id,
-            purpose=PROBE if call.stage == PROBE else self.purpose,
+            purpose=self.purpose_of(call),
             juror=call.juror,
             stage=call.stage,
             cap=self.tariff.cap(call, retry),
@@ -50,18 +68,24 @@ class AttemptTerms(Generic[Sent]):
             batch=batch,
         )
 
+    def kept(self, call: Sent, envelope: str, body: bytes) -> list[bytes]:
+        """A vote's request can be rebuilt from the manifest. Any other is kept whole."""
+        return [envelope.encode()] if self.purpose_of(call) in JUDGING else [envelope.encode(), body]
+
     def settled(
         self, call: Sent, attempt: str, worst: Decimal, failures: int, reply: Reply, batch: bool = False
     ) -> Settled:
         state = self._state(call, reply, batch)
         amount, basis = self._cost(call, worst, reply, batch)
-        no_retry = reply.delivery is Delivery.REJECTED or failures >= self.tariff.design.dispatch.retries
+        excused = state == FAILED and reply.delivery is not Delivery.REPLIED
+        final = state == FAILED and not excused and failures >= self.tariff.design.dispatch.retries
         return Settled(
             attempt=attempt,
             state=state,
             usd=amount,
             basis=basis,
-            final=True if state == FAILED and no_retry else None,
+            final=final or None,
+            excused=excused or None,
             reply=None if reply.raw is None else sha256(reply.raw),
             reason=reply.reason,
             status=reply.status,
@@ -124,7 +148,7 @@ class AttemptTerms(Generic[Sent]):
                 raise self.refusal(breached)
 
     def refusal(self, breached: Breached) -> Refused:
-        register = ", register that with `voirdire amend --reason ...`," if self.purpose == "vote" else ""
+        register = ", register that with `voirdire amend --reason ...`," if self.purpose == VOTE else ""
         return Refused(
             f"{breached.message} The money cap cannot be kept like that, so the run has stopped. "
             f"Mend the juror's price, bounds or providers{register} and run again."
@@ -132,4 +156,4 @@ class AttemptTerms(Generic[Sent]):
 
 
 def voting_terms(plan: Plan, probed: dict[str, int] | None = None) -> AttemptTerms[Call]:
-    return AttemptTerms("vote", Tariff(plan.design, probed), partial(read_answer, plan))
+    return AttemptTerms(VOTE, Tariff(plan.design, probed), partial(read_answer, plan))

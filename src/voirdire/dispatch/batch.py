@@ -8,14 +8,15 @@ from decimal import Decimal
 from pathlib import Path
 
 from voirdire.design.jurors import ChatJuror, Juror
+from voirdire.dispatch.outages import blame, is_witness, service_failures, was_refused, witness_for, witnessed_call
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.schedule import Schedule
 from voirdire.errors import BadInput, Unfinished
 from voirdire.jurors.chat import redactor
 from voirdire.plan.plan import Call, Plan
 from voirdire.plan.request import request_body
-from voirdire.record.events import ANSWERED, OPEN, Breached, Settled
-from voirdire.record.history import Attempt, History
+from voirdire.record.events import ANSWERED, OPEN, WITNESS, Breached, Settled
+from voirdire.record.history import MISSING_LINE, Attempt, History
 from voirdire.serial import to_json
 from voirdire.services import service_of
 from voirdire.services.body import body_of
@@ -48,7 +49,7 @@ class BatchesRead:
 
 def _mark(history: History) -> str:
     """Ends each custom_id. A replication has the same attempts, and must not take its parent's answers for its own."""
-    return f"-{(history.others[0].hash or '')[:12]}"
+    return f"-{history.origin[:12]}"
 
 
 def _line(custom_id: str, body: bytes) -> bytes:
@@ -81,14 +82,34 @@ def write_batches(plan: Plan, history: History) -> BatchesWritten:
     if stages:
         with money.reserved(fit, terms.tariff):
             calls = (call for stage, each in fit.items() if each and schedule.may_enter(stage) for call in each)
-            _issue(sorted(calls, key=lambda call: call.juror), plan, schedule, money)
+            _issue(_with_witnesses(list(calls), plan, history), plan, schedule, money)
     return BatchesWritten(_write_files(plan, history), already_out)
+
+
+def _with_witnesses(calls: list[Call], plan: Plan, history: History) -> list[Call]:
+    """Each juror's calls in turn. Where its service keeps failing them all, a witness shows whether it is up."""
+
+    def keeps_failing(call: Call) -> bool:
+        failures = service_failures(call.id, history)
+        return len(failures) > plan.design.dispatch.retries or any(map(was_refused, failures))
+
+    sent = []
+    for juror in sorted({call.juror for call in calls}):
+        own = [call for call in calls if call.juror == juror]
+        witness = witness_for(juror, plan.calls, history) if all(map(keeps_failing, own)) else None
+        sent += [witness, *own] if witness else own
+    return sent
+
+
+def _call_of(attempt: Attempt, calls: Mapping[str, Call]) -> Call:
+    call = calls[witnessed_call(attempt.call)]
+    return call.again(attempt.call) if is_witness(attempt.call) else call
 
 
 def _issue(calls: Sequence[Call], plan: Plan, schedule: Schedule, money: Reservations) -> None:
     history, terms = schedule.history, schedule.terms()
     number = len({attempt.batch for attempt in history.attempts.values() if attempt.batch})
-    events, envelopes, juror, requests, size = [], set(), "", 0, 0
+    events, blobs, juror, requests, size = [], set[bytes](), "", 0, 0
     for call in calls:
         retry, attempt = history.failures(call.id) > 0, history.next_attempt(call.id)
         if deferral := money.cover(call, terms.tariff.worst(call, retry)):
@@ -100,8 +121,9 @@ def _issue(calls: Sequence[Call], plan: Plan, schedule: Schedule, money: Reserva
             number, juror, requests, size = number + 1, call.juror, 0, 0
         requests, size = requests + 1, size + length
         events.append(terms.issued(call, attempt, retry, envelope, body, batch=f"{BATCH_FOLDER}/{number:03}.jsonl"))
-        envelopes.add(envelope.encode())
-    history.record.append(events, envelopes)
+        blobs.update(terms.kept(call, envelope, body))
+    history.add(*events, blobs=blobs)
+    money.note_attempts(len(events))
 
 
 def _write_files(plan: Plan, history: History) -> dict[str, int]:
@@ -114,7 +136,7 @@ def _write_files(plan: Plan, history: History) -> dict[str, int]:
         path.parent.mkdir(exist_ok=True)
         with path.open("wb") as file:
             for attempt in attempts:
-                call = calls[attempt.call]
+                call = _call_of(attempt, calls)
                 body = request_body(_envelope(plan, call, attempt.cap), call)
                 file.write(_line(attempt.id + _mark(history), body))
     return {name: len(attempts) for name, attempts in files.items()}
@@ -131,7 +153,7 @@ def read_batches(plan: Plan, history: History, paths: Sequence[Path]) -> Batches
     replies = _settle(due, lines, plan, history)
     counts = BatchesRead(
         settled=len(due),
-        answered=sum(each.state == ANSWERED for each in due),
+        answered=sum(each.state == ANSWERED and each.purpose != WITNESS for each in due),
         reasons=dict(Counter(each.reason for each in due if each.state != ANSWERED).most_common()),
         missing=len(_missing(history)),
         already_read=len(closed) - late,
@@ -157,16 +179,20 @@ def fail_missing_lines(plan: Plan, history: History) -> None:
 
 
 def _settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, history: History) -> list[Reply]:
+    back = {each.batch for each in due}
     terms, calls = Schedule(plan, history).terms(), {call.id: call for call in plan.calls}
     jurors = {name: each for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
     redactors = {name: redactor(juror) for name, juror in jurors.items()}
     replies = [_reply(lines.get(each.id), jurors[each.juror], redactors[each.juror]) for each in due]
     settled, breaches = list[Settled](), list[Breached]()
     for attempt, reply in zip(due, replies, strict=True):
-        call = calls[attempt.call]
+        call = _call_of(attempt, calls)
         settled.append(terms.settled(call, attempt.id, attempt.usd, history.failures(call.id), reply, batch=True))
         breaches += filter(None, [terms.breach(call, attempt.cap, attempt.usd, reply)])
-    history.record.append([*settled, *breaches[:1]], (each.raw for each in replies if each.raw is not None))
+    history.add(*settled, *breaches[:1], blobs=(each.raw for each in replies if each.raw is not None))
+    blame(
+        [each.call for each in history.attempts.values() if each.batch in back], history, plan.design.dispatch.retries
+    )
     Reservations(history, Decimal(0)).recover()
     if breaches:
         raise terms.refusal(breaches[0])
@@ -194,7 +220,7 @@ def _lines(path: Path, history: History) -> Iterator[tuple[str, bytes]]:
 
 def _reply(received: bytes | None, juror: ChatJuror, redacted: Callable[[bytes], bytes]) -> Reply:
     if received is None:
-        return Reply(Delivery.BROKEN, reason="missing from its batch")
+        return Reply(Delivery.BROKEN, reason=MISSING_LINE)
     line = body_of(raw := redacted(received))
     reply = Reply(raw=raw, redacted=raw != received or None)
     if isinstance(status := dig(line, "response", "status_code"), int):

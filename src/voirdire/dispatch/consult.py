@@ -1,7 +1,7 @@
 """Asking chat models for something other than a vote, under the experiment's budget and ledger."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from voirdire.design.jurors import ChatJuror
@@ -40,6 +40,9 @@ class Query:
 
     def values(self) -> dict[str, str]:
         return {"question": self.question}
+
+    def again(self, new_id: str) -> "Query":
+        return replace(self, id=new_id, replicate=1)
 
 
 class Consultation:
@@ -108,4 +111,4 @@ class Consultation:
                 money.reserved({terms.purpose: owed}, terms.tariff),
                 self.progress(terms.purpose, len(owed)) as advance,
             ):
-                await Sender(self.history, money, terms, clients, self.halt).send(owed, advance)
+                await Sender(self.history, money, terms, clients, self.halt, queries).send(owed, advance)

@@ -17,6 +17,7 @@ from voirdire.materials.rows import matching, read_rows, sampled
 from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 from voirdire.tasks.replies import Void, objects_in, strict_object
+from voirdire.untrusted import printable
 
 _KEYS = ("find", "replace", "type", "note")
 _DAMAGE = "Each edit must be a real error against the source, yet read naturally and leave the style untouched."
@@ -104,7 +105,9 @@ def _read(text: str, passage: str, operator: Operator) -> list[Edit]:
     """A draft is held to all that any edit file is held to."""
     try:
         (answer,) = (each for each in objects_in(text) if "edits" in each)
-        edits = [Edit(**{key: each[key] for key in _KEYS if key in each}) for each in answer["edits"]]
+        edits = [
+            Edit.model_validate({key: printable(each[key]) for key in _KEYS if key in each}) for each in answer["edits"]
+        ]
         sites = place_edits(passage, list(enumerate(edits, 1)), operator, "the draft", normalised=False)
         hold_to_catalogue(sites, operator.model_copy(update={"sites": _sites(operator)}), "the draft")
     except VoirdireError as fault:

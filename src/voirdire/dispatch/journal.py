@@ -1,18 +1,19 @@
 """Grouped, durable writing: the events of all the calls in flight share one commit."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from voirdire.errors import VoirdireError
-from voirdire.record.events import Event
+from voirdire.record.events import Event, Issued
 from voirdire.record.history import History
 
 
 class Journal:
     """Queues events, and commits them together."""
 
-    def __init__(self, history: History) -> None:
-        self.history = history
+    def __init__(self, history: History, on_issue: Callable[[int], None]) -> None:
+        """`on_issue` is told how many attempts each commit issues."""
+        self.history, self._on_issue = history, on_issue
         self.error: VoirdireError | None = None
         self._events: list[Event] = []
         self._blobs: set[bytes] = set()
@@ -34,12 +35,12 @@ class Journal:
 
     def _commit(self, committed: asyncio.Event) -> None:
         try:
-            self.history.record.append(self._events, self._blobs)
+            self.history.add(*self._events, blobs=self._blobs)
+            written, self._events, self._blobs = self._events, [], set()
+            self._on_issue(sum(isinstance(event, Issued) for event in written))
         except VoirdireError as error:
-            # The events stay queued: room may come free before the last call in flight lands.
+            # Unwritten events stay queued: room may come free before the last call in flight lands.
             self.error = self.error or error
-        else:
-            self._events, self._blobs = [], set()
         finally:
             self._committed = None
             committed.set()

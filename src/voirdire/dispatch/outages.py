@@ -1,60 +1,93 @@
-"""Telling a service that is down from calls that fail of themselves. Only the second kind may void votes."""
+"""Telling a service that is down from a call that fails of itself. Only the second may void a vote.
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import zip_longest
+An attempt at which the service fails is excused, and its call stays owed. The call is blamed only once the record shows
+that it failed while the service answered others. Where no other call is left to show that, a witness is sent: a request
+that has been answered before.
+"""
 
-from voirdire.dispatch.attempts import Sent
-from voirdire.jurors.chat import TIMED_OUT
+from collections.abc import Iterable
+from typing import TypeVar
+
+from voirdire.plan.cost import input_bytes
 from voirdire.plan.request import Request
-from voirdire.record.events import ANSWERED, Outage
-from voirdire.record.history import History
-from voirdire.services.reply import Delivery, Reply
+from voirdire.record.events import ANSWERED, FAILED, WITNESS, Blamed
+from voirdire.record.history import MISSING_LINE, Attempt, History
 
-Broken = list[tuple[str, Reply]]
-"""One call's attempts that brought no reply, by id."""
+Asked = TypeVar("Asked", bound=Request)
 
-# So many calls in a row, given up without any reply, stop the run. One that timed out counts as several.
-_OUTAGE, _TIMEOUT_WEIGHT = 8, 3
-# At a stage's end no later call can clear the service, so more than one item's two orders is enough.
-_SUSPICIOUS = 3
-# A call that fails in yet another outage, with a juror that has answered, is itself at fault.
-_MOST_EXCUSES = 2
+_WITNESS_MARK = "-w"
+# A service that has failed a call and then answered it may fail any call twice by chance.
+_MORE_IF_FLAKY = 3
 
 
-class Outages:
-    def __init__(self, history: History) -> None:
+def is_witness(call_id: str) -> bool:
+    return _WITNESS_MARK in call_id
+
+
+def witnessed_call(call_id: str) -> str:
+    """The id of the call that a witness repeats, or any other id itself."""
+    return call_id.partition(_WITNESS_MARK)[0]
+
+
+def witness_for(juror: str, requests: Iterable[Asked], history: History) -> Asked | None:
+    """The juror's shortest request that was answered, under a new id."""
+    closed = ((each, history.closing(each.id)) for each in requests if each.juror == juror)
+    answered = [each for each, attempt in closed if attempt and attempt.state == ANSWERED]
+    if not answered:
+        return None
+    shortest = min(answered, key=input_bytes)
+    return shortest.again(f"{shortest.id}{_WITNESS_MARK}{len(history.attempts)}")
+
+
+def service_failures(call_id: str, history: History) -> list[Attempt]:
+    return [attempt for attempt in history.tried(call_id) if attempt.service_failed]
+
+
+def was_refused(attempt: Attempt) -> bool:
+    """The service said that it will never take this request."""
+    return attempt.service_failed and attempt.basis == "refused"
+
+
+def blame(calls: Iterable[str], history: History, retries: int) -> list[str]:
+    """Voids each of these calls that is shown to fail of itself, and returns their ids."""
+    suspects = [
+        last for call in dict.fromkeys(calls) if (last := history.tried(call)[-1]).service_failed and last.excused
+    ]
+    guilty = []
+    for juror in dict.fromkeys(each.juror for each in suspects):
+        evidence = _Evidence(juror, history)
+        guilty += [each for each in suspects if each.juror == juror and evidence.convicts(each, retries)]
+    if guilty:
+        history.add(Blamed(attempts=[each.id for each in guilty]))
+    return [each.call for each in guilty]
+
+
+class _Evidence:
+    """What one juror's attempts show of its service."""
+
+    def __init__(self, juror: str, history: History) -> None:
         self.history = history
-        self._heard = {attempt.juror for attempt in history.attempts.values() if attempt.state == ANSWERED}
-        self._streaks: defaultdict[str, list[Broken]] = defaultdict(list)
+        attempts = [
+            each for each in history.attempts.values() if each.juror == juror and each.state in (ANSWERED, FAILED)
+        ]
+        self.holds_heard = {each.hold for each in attempts if each.was_heard}
+        self.flaky = any(
+            each.was_heard and not all(map(was_refused, service_failures(each.call, history))) for each in attempts
+        )
+        batches_heard = {each.batch for each in attempts if each.batch and each.was_heard}
+        self.alone = {each.id for each in attempts if each.batch in batches_heard}
+        """The attempts beside which the service answered: in their batch, or just before and just after."""
+        sent = [each for each in attempts if not each.batch and not was_refused(each)]
+        for before, attempt, after in zip(sent, sent[1:], sent[2:], strict=False):
+            if before.was_heard and after.was_heard and before.hold == after.hold:
+                self.alone.add(attempt.id)
 
-    def _excuses(self, call: Request) -> int:
-        return sum(attempt.excused and attempt.final for attempt in self.history.tried(call.id))
-
-    def interleaved(self, calls: Sequence[Sent]) -> list[Sent]:
-        """Fresh calls go between those that an outage hit, to show whether the service is up."""
-        hit, fresh = [c for c in calls if self._excuses(c)], [c for c in calls if not self._excuses(c)]
-        return [call for pair in zip_longest(hit, fresh) for call in pair if call]
-
-    def replied(self, juror: str) -> None:
-        self._heard.add(juror)
-        self._streaks.pop(juror, None)
-
-    def given_up(self, call: Request, broken: Broken) -> bool:
-        """Whether the juror now counts as down."""
-        own_fault = broken[-1][1].delivery is Delivery.REJECTED or self._excuses(call) >= _MOST_EXCUSES
-        if own_fault and call.juror in self._heard:
+    def convicts(self, last: Attempt, retries: int) -> bool:
+        if last.purpose == WITNESS or last.reason == MISSING_LINE:
             return False
-        self._streaks[call.juror].append(broken)
-        weights = (_TIMEOUT_WEIGHT if each[-1][1].reason == TIMED_OUT else 1 for each in self._streaks[call.juror])
-        return sum(weights) >= _OUTAGE
-
-    def in_doubt(self, halted: bool) -> list[str]:
-        """The jurors whose last calls all failed, once no more are sent."""
-        streaks = self._streaks.items()
-        return [juror for juror, streak in streaks if halted or juror not in self._heard or len(streak) >= _SUSPICIOUS]
-
-    def excuse(self, juror: str) -> tuple[Outage, Reply]:
-        """The event that excuses the juror's last failures, and the last of their replies."""
-        attempts = [each for broken in self._streaks.pop(juror) for each in broken]
-        return Outage(juror=juror, attempts=[attempt for attempt, _ in attempts]), attempts[-1][1]
+        if was_refused(last):
+            return last.hold in self.holds_heard
+        failures = service_failures(last.call, self.history)
+        if last.id not in self.alone or len(failures) + self.history.failures(last.call) <= retries:
+            return False
+        return not self.flaky or sum(each.id in self.alone for each in failures) > retries + _MORE_IF_FLAKY

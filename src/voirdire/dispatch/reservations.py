@@ -1,13 +1,12 @@
 """Reservations. Nothing is sent that a reservation does not cover at its worst case."""
 
 import uuid
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
 
-from voirdire.dispatch.ledger import Ledger
+from voirdire.dispatch.ledger import Run, ledgers_around
 from voirdire.errors import Unfinished
 from voirdire.exact import round_up, usd
 from voirdire.plan.cost import Tariff
@@ -35,25 +34,41 @@ class Reservations:
 
     def __init__(self, history: History, ceiling: Decimal) -> None:
         self.history, self.ceiling, self.folder = history, ceiling, history.record.path.parent
-        self.ledger = Ledger.around(self.folder)
+        self.ledgers = ledgers_around(self.folder)
         self._hold = ""
         self._held = self._free = self._spent_before = Decimal(0)
+        self._forgotten = Decimal(0)
+        """Spend that a ledger knows of and the record does not, because it was restored from a copy."""
+        self._attempts = 0
         self._set_aside: dict[str, Decimal] = {}
 
     def recover(self) -> None:
         """Books what a crash left in flight at its worst case, and brings the ledger into line with the record."""
         history = self.history.refresh()
         history.lose(history.unsettled(in_a_batch=False), "the run ended while it was in flight")
-        if self.ledger:
-            spent: defaultdict[tuple[str, str], Decimal] = defaultdict(Decimal)
+        if self.ledgers:
+            runs = {each.hold: Run() for each in history.of_kind(Reserved)}
             for attempt in history.attempts.values():
-                spent[attempt.hold, attempt.time[:10]] += attempt.usd
-            self.ledger.settle({each.hold for each in history.of_kind(Reserved)}, self.folder, spent)
+                run, day = runs.setdefault(attempt.hold, Run()), attempt.time[:10]
+                run.attempts, run.is_a_batch = run.attempts + 1, run.is_a_batch or bool(attempt.batch)
+                run.by_day[day] = run.by_day.get(day, 0) + attempt.usd
+            self._forgotten = max(ledger.settle(self.folder, history.origin, runs) for ledger in self.ledgers)
+
+    @property
+    def _spent(self) -> Decimal:
+        return self.history.spent + self._forgotten
+
+    def note_attempts(self, issued: int) -> None:
+        """Comes after attempts are recorded and before they are sent."""
+        self._attempts += issued
+        for ledger in self.ledgers if issued and self._held else ():
+            ledger.note_attempts(self._hold, self._attempts)
 
     @contextmanager
     def reserved(self, stages: Mapping[str, Sequence[Request]], tariff: Tariff) -> Iterator[None]:
         """Holds the whole worst case of these stages, or defers them all."""
-        self._hold, self._held, self._spent_before = uuid.uuid4().hex, Decimal(0), self.history.spent
+        self._hold, self._held, self._spent_before = uuid.uuid4().hex, Decimal(0), self._spent
+        self._attempts = 0
         self._set_aside = {call.id: tariff.worst(call) for calls in stages.values() for call in calls}
         self._free = -sum(self._set_aside.values(), Decimal(0))
         if deferral := self._reserve({stage: tariff.reservation(calls) for stage, calls in stages.items()}):
@@ -69,23 +84,24 @@ class Reservations:
         if more and more > left:
             needed, left = round_up(self.ceiling - left + more), max(left, Decimal(0))
             return Deferred(stages=[*stages], needs_usd=more, limit="ceiling", left_usd=left, ceiling_needed_usd=needed)
-        if self.ledger and more:
-            headroom, cap = self.ledger.hold(self._hold, self.folder, self._held + more), self.ledger.cap
-            if headroom is not None:
-                return Deferred(stages=[*stages], needs_usd=more, limit="day", left_usd=headroom, cap_usd=cap)
-        self.history.record.append([Reserved(hold=self._hold, stages=stages)])
+        for number, ledger in enumerate(self.ledgers if more else ()):
+            if (headroom := ledger.hold(self._hold, self.folder, self.history.origin, self._held + more)) is not None:
+                for granted in self.ledgers[:number]:
+                    granted.hold(self._hold, self.folder, self.history.origin, self._held)
+                return Deferred(stages=[*stages], needs_usd=more, limit="day", left_usd=headroom, cap_usd=ledger.cap)
+        self.history.add(Reserved(hold=self._hold, stages=stages))
         self._held += more
         self._free += more
         return None
 
     def defer(self, deferral: Deferred) -> Unfinished:
-        self.history.record.append([deferral])
+        self.history.add(deferral)
         return Unfinished(explain(deferral))
 
     def defer_rest(self, deferral: Deferred, calls: Sequence[Request], tariff: Tariff) -> Unfinished:
         """When the pool is spent, what matters is what the next run must reserve for the calls that are left."""
         retries = round_up(sum((tariff.worst(call, retry=True) for call in calls), Decimal(0)))
-        needs, spent = max(retries, tariff.reservation(calls)), self.history.spent
+        needs, spent = max(retries, tariff.reservation(calls)), self._spent
         if deferral.limit == "ceiling":
             deferral = replace(deferral, left_usd=self.ceiling - spent, ceiling_needed_usd=round_up(spent + needs))
         return self.defer(replace(deferral, needs_usd=needs, time=now()))

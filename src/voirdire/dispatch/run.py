@@ -60,7 +60,7 @@ class Dispatcher:
                     self._connect((call for calls in stages.values() for call in calls), session)
                     if not history.of_kind(KeyAudited):
                         await _audit_keys(plan, history, session)
-                    sender = Sender(history, money, terms, self._clients, self.halt)
+                    sender = Sender(history, money, terms, self._clients, self.halt, plan.calls)
                     for number, (stage, calls) in enumerate(stages.items()):
                         if not number or schedule.may_enter(stage):
                             with self.progress(stage, len(calls)) as advance:

@@ -1,9 +1,10 @@
-"""Sending one stage's calls: pacing, retries, and knowing when to stop."""
+"""Sending one stage's calls: retries, and knowing when to stop."""
 
 import asyncio
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from enum import Enum, auto
 from functools import cache
 from time import monotonic
 from typing import Generic
@@ -12,18 +13,28 @@ from voirdire.design.jurors import ChatJuror
 from voirdire.dispatch.attempts import AttemptTerms, Sent
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
-from voirdire.dispatch.outages import Broken, Outages
+from voirdire.dispatch.outages import blame, is_witness, service_failures, witness_for
+from voirdire.dispatch.pace import Pace
 from voirdire.dispatch.reservations import Reservations
 from voirdire.errors import Unfinished
 from voirdire.jurors.client import Client
 from voirdire.plan.request import request_body
 from voirdire.record.events import ANSWERED, FAILED, Deferred, Settled
-from voirdire.record.history import History, attempt_id
+from voirdire.record.history import History
 from voirdire.services import service_of
 from voirdire.services.reply import Delivery, Reply
 
-_CONNECTION_PATIENCE = 1.0
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.4, 20.0
+
+class Ending(Enum):
+    """How a turn of a call ended."""
+
+    DONE = auto()
+    """It was answered, or its replies could not be read."""
+    SERVICE_FAILED = auto()
+    REFUSED = auto()
+    """The service says that it will never take it."""
+    NOT_SENT = auto()
+    """The run has been halted, or the money does not cover it."""
 
 
 class Sender(Generic[Sent]):
@@ -36,82 +47,154 @@ class Sender(Generic[Sent]):
         terms: AttemptTerms[Sent],
         clients: Mapping[str, Client[Sent]],
         halt: Halt,
+        peers: Sequence[Sent],
     ) -> None:
+        """`peers` are the requests among which a witness may be found."""
         self.history, self.money, self.terms, self.clients, self.halt = history, money, terms, clients, halt
-        self.design = terms.tariff.design
-        self.journal = Journal(history)
+        self.design, self.peers = terms.tariff.design, peers
+        self.journal = Journal(history, money.note_attempts)
         self._envelope = cache(lambda juror, cap, replicate: clients[juror].envelope(cap, replicate))
-        self._next_turn: defaultdict[str, float] = defaultdict(float)
-        self._outages = Outages(history)
+        self._paces = {
+            name: Pace(getattr(juror, "calls_per_minute", None), self.design.dispatch.patience)
+            for name, juror in self.design.jurors.items()
+        }
         self._deferral: Deferred | None = None
+        self._last_failure: dict[str, Reply] = {}
+        self._to_retry: defaultdict[str, deque[Sent]] = defaultdict(deque)
+        """Calls at which the service has failed. Each goes again after one that it answers."""
+        self._in_doubt: list[Sent] = []
+        """Those at which it has failed again."""
+        self._uncovered: list[Sent] = []
+        self._retried: set[str] = set()
+        self._one_witness = asyncio.Lock()
+        self._advance: Callable[[], None] = lambda: None
 
     async def send(self, calls: Sequence[Sent], advance: Callable[[], None]) -> None:
-        queue = deque(self._outages.interleaved(calls))
-        while queue and not self.halt.error:
-            waiting, uncovered = len(queue), list[Sent]()
-            workers = min(self.design.dispatch.concurrency, waiting)
-            await asyncio.gather(*(self._work(queue, uncovered, advance) for _ in range(workers)))
-            await self.journal.write()
-            self.history.refresh()
-            if self._deferral and len(uncovered) == waiting and not self.halt.error:
-                self.halt.set(self.money.defer_rest(self._deferral, uncovered, self.terms.tariff))
-            # What the other calls saved may now cover these.
-            queue.extend(uncovered)
-        for juror in self._outages.in_doubt(halted=bool(self.halt.error)):
-            self._outage(juror)
+        self._advance, fresh = advance, list[Sent]()
+        for call in calls:
+            (self._to_retry[call.juror] if service_failures(call.id, self.history) else fresh).append(call)
+        await self._send_all(fresh)
+        while retries := [call for waiting in self._to_retry.values() for call in waiting]:
+            self._to_retry.clear()
+            self._retried.update(call.id for call in retries)
+            await self._send_all(retries)
+        try:
+            await self._settle_doubts()
+        except Unfinished as unheard:
+            self.halt.set(unheard)
         await self.journal.write()
-        self.history.refresh()
         if error := self.journal.error or self.halt.error:
             raise error
 
-    async def _work(self, queue: deque[Sent], uncovered: list[Sent], advance: Callable[[], None]) -> None:
+    async def _send_all(self, calls: list[Sent]) -> None:
+        while calls and not self.halt.error:
+            queue, self._uncovered, attempts = deque(calls), [], len(self.history.attempts)
+            await asyncio.gather(*(self._work(queue) for _ in range(min(self.design.dispatch.concurrency, len(calls)))))
+            await self.journal.write()
+            if len(self.history.attempts) == attempts:
+                self._defer(self._uncovered)
+            # What the other calls saved may now cover these.
+            calls = self._uncovered
+
+    def _defer(self, calls: list[Sent]) -> None:
+        if self._deferral and not self.halt.error:
+            self.halt.set(self.money.defer_rest(self._deferral, calls, self.terms.tariff))
+
+    async def _work(self, queue: deque[Sent]) -> None:
         try:
             while queue and not self.halt.error:
                 call = queue.popleft()
-                if await self._make(call):
-                    advance()
-                else:
-                    uncovered.append(call)
+                if await self._take_turn(call) is Ending.DONE and self._to_retry[call.juror]:
+                    retry = self._to_retry[call.juror].popleft()
+                    self._retried.add(retry.id)
+                    await self._take_turn(retry)
         except Unfinished as error:
             self.halt.set(error)
 
-    async def _make(self, call: Sent) -> bool:
-        """Whether the call ended, answered or void."""
-        number, failures = len(self.history.tried(call.id)), self.history.failures(call.id)
-        broken: Broken = []
-        waited, pause = 0.0, _FIRST_PAUSE
+    async def _take_turn(self, call: Sent) -> Ending:
+        match ending := await self._make(call):
+            case Ending.DONE:
+                self._advance()
+            case Ending.NOT_SENT:
+                self._uncovered.append(call)
+            case Ending.SERVICE_FAILED if call.id not in self._retried:
+                self._to_retry[call.juror].append(call)
+            case _:
+                self._in_doubt.append(call)
+        if self._paces[call.juror].seems_down:
+            async with self._one_witness:
+                if self._paces[call.juror].seems_down:
+                    await self._hear_witness(call.juror)
+        return ending
+
+    async def _settle_doubts(self) -> None:
+        """Each call that is left goes again, alone and between two witnesses, until it is answered or blamed."""
+        while self._in_doubt and not self.halt.error:
+            await self.journal.write()
+            for _ in blame([call.id for call in self._in_doubt], self.history, self.design.dispatch.retries):
+                self._advance()
+            doubted, self._in_doubt = [call for call in self._in_doubt if not self.history.closing(call.id)], []
+            for juror in dict.fromkeys(call.juror for call in doubted):
+                await self._hear_witness(juror)
+                for call in doubted:
+                    if call.juror == juror:
+                        await self._try_alone(call)
+
+    async def _try_alone(self, call: Sent) -> None:
+        ending = await self._make(call)
+        if ending is Ending.DONE:
+            self._advance()
+        elif ending is Ending.NOT_SENT:
+            self._defer([call])
+        else:
+            self._in_doubt.append(call)
+            if ending is Ending.SERVICE_FAILED:
+                await self._hear_witness(call.juror)
+
+    async def _hear_witness(self, juror: str) -> None:
+        """Returns once the service has answered a witness, or the run is halted."""
+        await self.journal.write()
+        if self.halt.error:
+            return
+        if witness := witness_for(juror, self.peers, self.history):
+            while (ending := await self._make(witness)) is Ending.SERVICE_FAILED and not self._paces[juror].seems_down:
+                await self.journal.write()
+            if ending is Ending.NOT_SENT:
+                self._defer([witness])
+            if ending in (Ending.DONE, Ending.NOT_SENT):
+                return
+        self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror]))
+
+    async def _make(self, call: Sent) -> Ending:
+        """Sends a call until its juror has had its say, or its service fails."""
+        pace, waits = self._paces[call.juror], list[float]()
         while True:
+            failures = self.history.failures(call.id)
             worst = self.terms.tariff.worst(call, retry=failures > 0)
             if deferral := self.money.cover(call, worst):
                 self._deferral = deferral
-                return False
-            if not await self._wait_turn(call.juror):
-                return False
-            number += 1
-            attempt = attempt_id(call.id, number)
-            reply, settled = await self._attempt(call, attempt, worst, failures)
+                return Ending.NOT_SENT
+            if (number := await pace.turn(self.halt)) is None:
+                return Ending.NOT_SENT
+            reply, settled = await self._attempt(call, worst, failures)
             if reply.delivery is Delivery.REPLIED:
-                self._outages.replied(call.juror)
+                pace.heard(number)
+                if settled.state == ANSWERED or settled.final or is_witness(call.id):
+                    return Ending.DONE
             elif settled.state == FAILED:
-                broken.append((attempt, reply))
-            if settled.state == ANSWERED or settled.final:
-                if reply.delivery is not Delivery.REPLIED and self._outages.given_up(call, broken):
-                    self._outage(call.juror)
-                return True
-            if settled.state == FAILED:
-                failures += 1
-            if reply.delivery is not Delivery.REPLIED:
-                wait, pause = max(pause, reply.retry_after or 0), min(2 * pause, _LONGEST_PAUSE)
-                waited += wait
-                await self._hold_off(call.juror, reply, wait, waited)
+                pace.failed(number, reply)
+                self._last_failure[call.juror] = reply
+                return Ending.REFUSED if reply.delivery is Delivery.REJECTED else Ending.SERVICE_FAILED
+            elif not pace.waits_out(reply, waits):
+                raise self._cannot_be_heard(call.juror, reply)
+            await self.journal.write()
 
-    async def _attempt(self, call: Sent, attempt: str, worst: Decimal, failures: int) -> tuple[Reply, Settled]:
+    async def _attempt(self, call: Sent, worst: Decimal, failures: int) -> tuple[Reply, Settled]:
         terms, cap = self.terms, self.terms.tariff.cap(call, failures > 0)
-        envelope = self._envelope(call.juror, cap, call.replicate)
+        attempt, envelope = self.history.next_attempt(call.id), self._envelope(call.juror, cap, call.replicate)
         body = request_body(envelope, call)
-        # A vote's request can be rebuilt from the manifest. Any other is kept whole.
-        kept = [envelope.encode(), *([] if terms.purpose == "vote" else [body])]
-        if not await self.journal.write([terms.issued(call, attempt, failures > 0, envelope, body)], kept):
+        issued = terms.issued(call, attempt, failures > 0, envelope, body)
+        if not await self.journal.write([issued], terms.kept(call, envelope, body)):
             raise Unfinished(str(self.journal.error))
         started = monotonic()
         reply = await self.clients[call.juror].ask(call, body, attempt)
@@ -125,32 +208,9 @@ class Sender(Generic[Sent]):
             self.halt.set(terms.refusal(breach))
         return reply, settled
 
-    async def _wait_turn(self, juror: str) -> bool:
-        while not self.halt.error and (left := self._next_turn[juror] - monotonic()) > 0:
-            await asyncio.sleep(min(left, 0.1))
-        if rate := getattr(self.design.jurors[juror], "calls_per_minute", None):
-            self._next_turn[juror] = monotonic() + 60 / rate
-        return not self.halt.error
-
-    async def _hold_off(self, juror: str, reply: Reply, wait: float, waited: float) -> None:
-        patience = {
-            Delivery.BARRED: -1,
-            Delivery.UNSENT: _CONNECTION_PATIENCE,
-            Delivery.BUSY: self.design.dispatch.patience,
-        }
-        if waited > patience.get(reply.delivery, waited):
-            raise Unfinished(_stopped(juror, self.design.jurors[juror], reply))
-        if reply.delivery is not Delivery.BROKEN or reply.retry_after:
-            self._next_turn[juror] = max(self._next_turn[juror], monotonic() + min(wait, self.design.dispatch.patience))
-        else:
-            await asyncio.sleep(wait)
-
-    def _outage(self, juror: str) -> None:
-        excuse, last = self._outages.excuse(juror)
-        self.journal.add([excuse])
-        self.halt.set(Unfinished(_stopped(juror, self.design.jurors[juror], last)))
-
-
-def _stopped(name: str, juror: object, reply: Reply) -> str:
-    mend = service_of(juror).mend(reply) if isinstance(juror, ChatJuror) else "Mend the juror."
-    return f'"{name}" cannot be heard: {reply.reason}\n{mend} Then run again: no vote was voided by this.'
+    def _cannot_be_heard(self, name: str, reply: Reply) -> Unfinished:
+        juror = self.design.jurors[name]
+        mend = service_of(juror).mend(reply) if isinstance(juror, ChatJuror) else "Mend the juror."
+        return Unfinished(
+            f'"{name}" cannot be heard: {reply.reason}\n{mend} Then run again: no vote was voided by this.'
+        )

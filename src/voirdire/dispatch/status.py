@@ -7,7 +7,7 @@ from decimal import Decimal
 from voirdire.analysis.analyse import analyse
 from voirdire.analysis.results import Results
 from voirdire.analysis.spend import Spend, spend
-from voirdire.dispatch.ledger import Day, Ledger
+from voirdire.dispatch.ledger import Day, day_of, ledgers_around
 from voirdire.dispatch.schedule import Schedule
 from voirdire.plan.cost import Tariff
 from voirdire.record.events import Breached, Deferred, KeyAudited, Registered, Reserved
@@ -63,9 +63,9 @@ class WorkspaceStatus:
 def status_of(history: History, version: Version, results: Results | None = None) -> Status:
     results = results or analyse(history, version).results
     plan, schedule = version.plan, Schedule(version.plan, history)
-    tariff, ledger = Tariff(plan.design, schedule.probed_caps()), Ledger.around(history.record.path.parent)
+    tariff, day = Tariff(plan.design, schedule.probed_caps()), day_of(ledgers_around(history.record.path.parent))
     unfinished = results.status == "incomplete"
-    day, headroom = ledger.day() if ledger else None, max(Decimal(0), plan.design.budget.ceiling - history.spent)
+    headroom = max(Decimal(0), plan.design.budget.ceiling - history.spent)
     deferrals = history.since(Deferred, Reserved) if unfinished else []
     holders = (schedule.awaited(call) for stage in plan.stages for call in schedule.owed(stage))
     return Status(
@@ -94,7 +94,7 @@ def _as_of_now(deferral: Deferred, headroom: Decimal, day: Day | None) -> Deferr
     if deferral.limit == "ceiling":
         deferral = replace(deferral, left_usd=headroom)
     elif day and day.headroom_usd is not None:
-        deferral = replace(deferral, left_usd=day.headroom_usd, cap_usd=day.cap_usd)
+        deferral = replace(deferral, left_usd=day.headroom_usd, cap_usd=day.tightest_cap)
     else:
         return None
     return deferral if deferral.needs_usd > deferral.left_usd else None

@@ -1,12 +1,12 @@
 """An experiment's folder, and each thing that can be done to it."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import voirdire_verify
+from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.results import Results
 from voirdire.analysis.verification import Verification
 from voirdire.audit.checked import Frozen
@@ -22,19 +22,21 @@ from voirdire.dispatch.run import Dispatcher, ProgressBar, audit_keys, no_progre
 from voirdire.dispatch.status import Status, status_of
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
 from voirdire.experiment import preparation, publication
+from voirdire.experiment.amendment import amend
 from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
 from voirdire.jurors.function import JurorFunction
 from voirdire.materials.review import edit_files, review
 from voirdire.record import registration
 from voirdire.record.events import KeyAudited, Reanalysed, Registered, Withdrawn
-from voirdire.record.history import History
+from voirdire.record.history import ABANDONED, History
 from voirdire.record.registration import Version, latest
-from voirdire.record.store import RECORD_FILE, Record, exclusive
+from voirdire.record.salvage import salvage
+from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Section
 from voirdire.report.check import check_sections
-from voirdire.report.export import export
-from voirdire.report.files import NEXT_FILE, RESULTS_FILE, write
+from voirdire.report.export import export, export_salvaged
+from voirdire.report.files import HTML_FILE, MARKDOWN_FILE, NEXT_FILE, stored_results, write
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_sections
 from voirdire.serial import as_dict, to_json
@@ -83,7 +85,9 @@ class Experiment:
     @contextmanager
     def _writing(self, create: bool = False) -> Iterator[History]:
         with Record(self.folder, create) as record, exclusive(self.folder):
-            yield History(record)
+            # Nothing is bought for a record that could not be verified.
+            (history := History(record)).check()
+            yield history
 
     def _design(self) -> tuple[Design, Files]:
         files = Files(self.folder)
@@ -97,6 +101,7 @@ class Experiment:
                 if history.of_kind(Registered):
                     version = latest(history)
                     frozen = Frozen(version.signature, self._differences(history, version))
+        prepared.refuse_if_unverifiable()
         checked = prepared.checked(chunks, frozen)
         self._tell(check_sections(checked, prepared.plan.design))
         return as_dict(CheckDict, checked)
@@ -142,17 +147,22 @@ class Experiment:
         if not (self.folder / RECORD_FILE).exists():
             prepared.refuse_if_blocked()
         with self._writing(create=True) as history:
-            return preparation.registered(
-                self._frozen(history) if history.of_kind(Registered) else prepared.register(history)
-            )
+            if history.of_kind(Registered):
+                return preparation.registered(self._frozen(history))
+            version, warnings = prepared.register(history), []
+            if kept := publication.keep_foreign_outputs(history.record):
+                warnings.append(
+                    f"{RESULTS_FILE} shows an earlier run in this folder, whose record is gone. This registration "
+                    f"comes after those results, and a reader should be told so. They are kept in {kept}."
+                )
+            return preparation.registered(version, warnings)
 
     def amend(self, reason: str) -> VersionDict:
         """Registers a change to a frozen design."""
         if not reason.strip():
             raise BadInput("An amendment needs a reason.")
         with self._writing() as history:
-            frozen = latest(history)
-            return preparation.registered(preparation.prepare(self.folder).amend(history, frozen, reason))
+            return amend(history, reason)
 
     def _differences(self, history: History, version: Version) -> list[str]:
         return registration.differences(history.record, version, Files(self.folder))
@@ -170,7 +180,7 @@ class Experiment:
         stage_rehearsal(*self._design(), folder, jury, seed, winner)
         with Record(folder) as record:
             history = History(record)
-            return as_dict(ResultsDict, self._run(history, latest(history), {}))
+            return as_dict(ResultsDict, self._run(history, latest(history), {}).results)
 
     def run(self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None) -> ResultsDict:
         """Dispatches or resumes, then analyses, verifies and reports. `jurors` holds those that are functions."""
@@ -181,19 +191,19 @@ class Experiment:
             for name in names:
                 if name not in known:
                     raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
-            results = self._run(history, version, jurors or {})
+            analysed = self._run(history, version, jurors or {})
         for name in names:
-            _require(name, results)
-        return as_dict(ResultsDict, results)
+            _require(name, analysed)
+        return as_dict(ResultsDict, analysed.results)
 
-    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Results:
+    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Analysed:
         stopped: VoirdireError | None = None
         try:
             Dispatcher(version.plan, history, self._progress, functions).run()
         except (Unfinished, Refused) as error:
             stopped = error
         published, next_file = publication.publish(history, version), history.record.path.parent / NEXT_FILE
-        results, sections = published.results, published.sections
+        results, sections = published.analysed.results, published.sections
         if results.status == "incomplete":
             status = status_of(history, version, results)
             stopped = stopped or Unfinished(awaited_message(status.awaited))
@@ -209,7 +219,7 @@ class Experiment:
         if stopped:
             stopped.results = to_json(results)
             raise stopped
-        return results
+        return published.analysed
 
     def serve(
         self, host: str = "127.0.0.1", port: int = 8765, announce: Callable[[dict[str, str]], None] = print
@@ -220,31 +230,36 @@ class Experiment:
 
         # A lock of its own, so that models can be run while people answer.
         with self._reading() as history, exclusive(self.folder, ".voirdire-serve.lock"):
+            history.check()
             self._frozen(history)
             serve(Assignments(history), host, port, announce)
 
     def report(self, reanalyse: str | None = None) -> ResultsDict:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""
         with self._reading() as history:
+            history.check()
             if reanalyse:
                 if not history.since(Withdrawn, Reanalysed):
                     raise BadInput("Nothing is withdrawn, so there is nothing to reanalyse.")
                 history.add(Reanalysed(reason=reanalyse))
             published = publication.publish(history, latest(history))
         self._tell(published.sections)
-        _refuse_if_unverified(published.verification, published.results)
-        return as_dict(ResultsDict, published.results)
+        _refuse_if_unverified(published.verification, published.analysed.results)
+        return as_dict(ResultsDict, published.analysed.results)
 
     def verify(self, mutations: bool = False) -> VerificationDict:
         """Recomputes the results independently. With `mutations`, also shows that damaged copies fail."""
         for name, command in ((RECORD_FILE, "freeze"), (RESULTS_FILE, "run")):
             if not (self.folder / name).is_file():
                 raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
-        try:
-            json.loads((self.folder / RESULTS_FILE).read_bytes())
-        except (ValueError, RecursionError):
-            raise Refused(f"{RESULTS_FILE} is not JSON. `voirdire report` writes it again.") from None
+        if stored_results(self.folder) is None:
+            raise Refused(f"{RESULTS_FILE} is not JSON. `voirdire report` writes it again.")
         verification = publication.verify(self.folder)
+        if altered := [
+            str(each.path[0]) for each in verification.failures if each.path in ([MARKDOWN_FILE], [HTML_FILE])
+        ]:
+            fault = f"Not what the record gives: {', '.join(altered)}. The results verify."
+            raise Refused(f"{fault} `voirdire report` writes the pages again.", to_json(verification))
         _refuse_if_unverified(verification, verification)
         if not mutations:
             return as_dict(VerificationDict, verification)
@@ -273,8 +288,14 @@ class Experiment:
     def export(self, to: str | Path | None = None) -> ExportDict:
         """Writes tidy tables to a folder, by default `export`."""
         folder = Path(to) if to else self.folder / "export"
-        with self._reading() as history:
-            return {"folder": str(folder), "rows": export(history, folder)}
+        try:
+            with self._reading() as history:
+                history.check()
+                return {"folder": str(folder), "rows": export(history, folder)}
+        except Damaged as damage:
+            folder, rows = export_salvaged(salvage(self.folder / RECORD_FILE), folder, str(damage))
+            saved = f"The record is damaged. What could be read, with {rows['votes']} votes, is in {folder}."
+            raise Refused(saved, ExportDict(folder=str(folder), rows=rows, damaged=True)) from None
 
     def write_batch(self) -> BatchesWrittenDict:
         """Reserves the next stage and writes it as OpenAI Batch files."""
@@ -289,7 +310,7 @@ class Experiment:
     def abandon_batch(self) -> AbandonedDict:
         """Books the batches that are still out as lost, so that their calls can be sent again."""
         with self._writing() as history:
-            history.lose(lost := history.unsettled(in_a_batch=True), "its batch was abandoned")
+            history.lose(lost := history.unsettled(in_a_batch=True), ABANDONED)
             Reservations(history, latest(history).plan.design.budget.ceiling).recover()
         return {"lost": len(lost)}
 
@@ -303,7 +324,8 @@ def read_status(folder: Path) -> Status:
         return status
 
 
-def _require(name: str, results: Results) -> None:
+def _require(name: str, analysed: Analysed) -> None:
+    results = analysed.results
     if results.status == "stopped":
         raise Refused(f'"{name}" was required to hold, and a registered gate has stopped the run.', to_json(results))
     entry = results.registered.decisions.get(name)
@@ -311,6 +333,12 @@ def _require(name: str, results: Results) -> None:
     if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
         fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
         raise Refused(fault, to_json(results))
+    if not analysed.reads_the_latest(name):
+        raise Refused(
+            f'"{name}" holds on the registered calls, and an amendment has changed those. To test the new texts or '
+            "jurors, start a successor with `voirdire init --like`.",
+            to_json(results),
+        )
 
 
 def _refuse_if_unverified(verification: Verification, results: Results | Verification) -> None:

@@ -1,14 +1,16 @@
 """From the files on the disk to an audited plan, and from that to its registration."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import voirdire_verify
 from voirdire.audit import critique
 from voirdire.audit.audit import Audited, audit
 from voirdire.audit.checked import Checked, Frozen, SegmentYield
 from voirdire.design.files import Files
+from voirdire.design.jurors import Juror
 from voirdire.design.load import load_design, load_workspace
 from voirdire.design.problem import CRITIC
 from voirdire.dispatch.consult import Consultation
@@ -17,11 +19,12 @@ from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
-from voirdire.record.events import ANSWERED, FAILED, Critiqued, Outage
-from voirdire.record.history import JUDGING, History
+from voirdire.record.events import Critiqued
+from voirdire.record.history import History
+from voirdire.record.manifest import Manifest
 from voirdire.record.registration import Version
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.serial import to_json
+from voirdire.serial import canonical, to_json
 from voirdire.types import CritiqueDict, PromptDict, VersionDict
 
 
@@ -50,20 +53,24 @@ class Prepared:
             example = f'[dispositions."{blocking[0].id}"]\ndecision = "limitation"\nreason = "..."'
             raise Refused("\n".join(["Blocking problems:", *lines, f"Mend each, or answer it ({decisions}):", example]))
 
+    def refuse_if_unverifiable(self) -> None:
+        """The verifier reads the manifest now, while nothing has been spent on it."""
+        hashes = registration.file_hashes(self.files)
+        manifest = canonical(Manifest.of(self.plan, hashes, self.audited.problems))
+        blobs = {hashes[name]: data for name, data in self.files.read.items()}
+        if failures := voirdire_verify.check_manifest(manifest, blobs):
+            lines = [f"  {each['message']}" for each in failures[:20]]
+            opening = (
+                "The verifier reads this design otherwise than voirdire does, so a run of it could not be verified:"
+            )
+            raise Refused(
+                "\n".join([opening, *lines, "Write that part more plainly, and please report it as a fault."])
+            )
+
     def register(self, history: History, reason: str | None = None) -> Version:
         self.refuse_if_blocked()
+        self.refuse_if_unverifiable()
         return registration.register(history, self.plan, self.files, self.audited.problems, reason)
-
-    def amend(self, history: History, frozen: Version, reason: str) -> Version:
-        changed = registration.differences(history.record, frozen, self.files, list(self.files.read))
-        if not changed and self.plan.design == frozen.plan.design:
-            raise BadInput("Nothing differs from the frozen version, so there is nothing to amend.")
-        if history.unsettled(in_a_batch=True):
-            raise Refused("A batch is out under the frozen terms. Read or abandon it first.")
-        version = self.register(history, reason)
-        if not any(each.state == ANSWERED and each.purpose in JUDGING for each in history.attempts.values()):
-            _excuse_failures(history)
-        return version
 
     def critique(self, consultation: Consultation) -> CritiqueDict:
         history = consultation.history
@@ -102,25 +109,16 @@ class Prepared:
         return max([0, *map(int, answered), *raised])
 
 
-def _excuse_failures(history: History) -> None:
-    """While there is no vote at all, asking every call again selects for nothing."""
-    failed: dict[str, list[str]] = {}
-    for attempt in history.attempts.values():
-        if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:
-            failed.setdefault(attempt.juror, []).append(attempt.id)
-    history.add(*(Outage(juror=juror, attempts=attempts) for juror, attempts in failed.items()))
-
-
-def prepare(folder: Path, runs: int | None = None) -> Prepared:
+def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | None = None) -> Prepared:
     files, critiques = Files(folder), []
-    plan = build_plan(load_design(files), files)
+    plan = build_plan(load_design(files, kept), files)
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
             critiques = History(record).of_kind(Critiqued)
     return Prepared(plan, files, audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs))
 
 
-def registered(version: Version) -> VersionDict:
+def registered(version: Version, warnings: Sequence[str] = ()) -> VersionDict:
     event = version.event
     return VersionDict(
         signature=version.signature,
@@ -132,6 +130,7 @@ def registered(version: Version) -> VersionDict:
         answers_existed=event.answers_existed,
         changed_since_sealed=event.changed_since_sealed,
         problems=to_json(version.problems),
+        warnings=list(warnings),
     )
 
 

@@ -1,34 +1,55 @@
 """Writing the results, having them verified, withdrawing what fails, and writing the reports that say so."""
 
-from dataclasses import dataclass
+import codecs
+from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 
 import voirdire_verify
 from voirdire.analysis.analyse import Analysed, analyse
-from voirdire.analysis.results import Results
-from voirdire.analysis.verification import Verification
+from voirdire.analysis.verification import Unchecked, Verification
 from voirdire.errors import Refused
-from voirdire.record.events import Reanalysed, Withdrawn
+from voirdire.record.events import Failure, Reanalysed, Withdrawn
 from voirdire.record.history import History
 from voirdire.record.registration import Version, latest
 from voirdire.record.store import Record
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Section
 from voirdire.report.browsable import browsable_votes
-from voirdire.report.files import write_pages, write_results
+from voirdire.report.files import (
+    HTML_FILE,
+    MARKDOWN_FILE,
+    keep_outputs,
+    pages,
+    stored_results,
+    write_pages,
+    write_results,
+)
 from voirdire.report.sections import report_sections
 from voirdire.serial import from_json
+from voirdire.untrusted import dig
 
 
 @dataclass(frozen=True)
 class Published:
-    results: Results
+    analysed: Analysed
     verification: Verification
     sections: list[Section]
 
 
+def keep_foreign_outputs(record: Record) -> Path | None:
+    """Results of another record, or of a longer one than this, may be the last copy of their replies."""
+    folder = record.path.parent
+    head = dig(stored_results(folder), "record")
+    if isinstance(head, dict) and not record.has_event(head.get("events"), head.get("head")):
+        return keep_outputs(folder)
+    return None
+
+
 def publish(history: History, version: Version) -> Published:
     folder = history.record.path.parent
+    keep_foreign_outputs(history.record)
+    history.record.take_format()
 
     def written() -> Analysed:
         analysed = analyse(history.refresh(), version)
@@ -39,23 +60,32 @@ def publish(history: History, version: Version) -> Published:
     verification = from_json(Verification, voirdire_verify.verify(folder))
     if _withdraw(history, verification):
         analysed = written()
-    return _write_reports(analysed, history, verification)
+    sections = report_sections(analysed, verification)
+    write_pages(folder, pages(analysed.results.title, sections, browsable_votes(analysed, history)))
+    return Published(analysed, verification, sections)
 
 
 def verify(folder: Path) -> Verification:
     """Verifies the results as they stand. What fails is withdrawn in the record and the reports, and not corrected."""
     verification = from_json(Verification, voirdire_verify.verify(folder))
-    if not verification.verified:
-        try:
-            with Record(folder) as record:
-                _withdraw(history := History(record), verification)
-                _write_reports(analyse(history, latest(history)), history, verification)
-        except Refused as damage:
-            lost: list[Block] = [
-                Paragraph(f"WITHDRAWN: all results. {damage}", "alarm"),
-                Bullets(list(map(failure, verification.failures))),
-            ]
-            write_pages(folder, "Withdrawn", [Section("", lost)], None)
+    if verification.verified:
+        return _with_pages_checked(folder, verification)
+    try:
+        with Record(folder) as record:
+            (history := History(record)).check()
+            version = latest(history)
+            if keep_foreign_outputs(record):
+                raise Refused("They are of another record, or of more events than this one has.")
+            _withdraw(history, verification)
+            write_pages(folder, _pages(history, version, verification))
+    except Refused as fault:
+        kept = keep_outputs(folder)
+        said = f"WITHDRAWN: all results. {fault}" + (
+            f" The last reports are in {kept.relative_to(folder)}." if kept else ""
+        )
+        lost: list[Block] = [Paragraph(said, "alarm"), Bullets(list(map(failure, verification.failures)))]
+        write_pages(folder, pages("Withdrawn", [Section("", lost)], None))
+        return replace(verification, failures=[Failure([], said), *verification.failures])
     return verification
 
 
@@ -66,7 +96,29 @@ def _withdraw(history: History, verification: Verification) -> bool:
     return True
 
 
-def _write_reports(analysed: Analysed, history: History, verification: Verification) -> Published:
-    sections = report_sections(analysed, verification)
-    write_pages(history.record.path.parent, analysed.results.title, sections, browsable_votes(analysed, history))
-    return Published(analysed.results, verification, sections)
+def _pages(history: History, version: Version, verification: Verification) -> dict[str, str]:
+    analysed = analyse(history, version)
+    return pages(analysed.results.title, report_sections(analysed, verification), browsable_votes(analysed, history))
+
+
+def _with_pages_checked(folder: Path, verification: Verification) -> Verification:
+    """A page that differs withdraws nothing, as the results stand and the page can be written again."""
+    present = [name for name in (MARKDOWN_FILE, HTML_FILE) if (folder / name).is_file()]
+    head = dig(stored_results(folder), "record")
+    if dig(head, "voirdire") != metadata.version("voirdire"):
+        reason = "Another version wrote it. `voirdire report` writes it again."
+        return replace(
+            verification, unverified=verification.unverified + [Unchecked([name], reason) for name in present]
+        )
+    if not present:
+        return verification
+    with Record(folder) as record:
+        history = History(record, until=head["events"])
+        expected = _pages(history, latest(history), verification)
+    altered = [name for name in present if _lines((folder / name).read_bytes()) != _lines(expected[name].encode())]
+    failures = [Failure([name], "this is not what the record gives") for name in altered]
+    return replace(verification, verified=not failures, failures=failures)
+
+
+def _lines(page: bytes) -> list[bytes]:
+    return page.removeprefix(codecs.BOM_UTF8).splitlines()

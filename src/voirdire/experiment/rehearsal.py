@@ -15,7 +15,7 @@ from voirdire.materials.tables import column_name
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History
 from voirdire.record.registration import register
-from voirdire.record.store import RECORD_FILE, Record
+from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Record
 
 REHEARSAL_FOLDER = "rehearsal"
 _CONCURRENCY = 64
@@ -50,7 +50,7 @@ def stage_rehearsal(
     plan = build_plan(simulated(design, jury, seed, winner and candidates[column_name(winner)]), files)
     check_selections(plan)
     folder.mkdir(exist_ok=True)
-    for old in folder.glob(f"{RECORD_FILE}*"):
+    for old in [*folder.glob(f"{RECORD_FILE}*"), *folder.glob(RESULTS_FILE)]:
         old.unlink()
     with Record(folder, create=True) as record:
         register(History(record), plan, files, [])

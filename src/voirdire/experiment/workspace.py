@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from voirdire.design.load import DESIGN_FILE, WORKSPACE_FILE
-from voirdire.dispatch.ledger import Ledger
+from voirdire.dispatch.ledger import Day, day_of, ledgers_around
 from voirdire.dispatch.status import NoStatus, Status, WorkspaceStatus
 from voirdire.errors import BadInput, VoirdireError
 from voirdire.exact import round_up
@@ -25,28 +25,34 @@ class Workspace:
     ) -> None:
         """`tell` is given what a command would print."""
         self._tell = tell
-        if (ledger := Ledger.around(Path(folder))) is None:
+        if not (ledgers := ledgers_around(Path(folder))):
             raise BadInput(f"There is no {WORKSPACE_FILE} in {Path(folder).resolve()} or in a folder above it.")
-        self._ledger, self.folder = ledger, ledger.root
+        self._ledgers, self.folder = ledgers, ledgers[0].root
+
+    def _day(self) -> Day:
+        day = day_of(self._ledgers)
+        assert day
+        return day
 
     def status(self) -> WorkspaceDict:
         """Every experiment's outcome, spend and deferrals, and the day's headroom."""
         folders = sorted(path.parent for path in self.folder.rglob(DESIGN_FILE))
         experiments = {folder.relative_to(self.folder).as_posix(): _status(folder) for folder in folders}
-        status = WorkspaceStatus(experiments, self._ledger.day())
+        status = WorkspaceStatus(experiments, self._day())
         self._tell(workspace_sections(status))
         return as_dict(WorkspaceDict, status)
 
     def book(self, usd: str | Decimal, note: str) -> DayDict:
-        """Counts money that was spent elsewhere against today's cap."""
+        """Counts money that was spent elsewhere against today's cap, and those of any workspaces above."""
         try:
             amount = round_up(Decimal(str(usd).removeprefix("$")), Decimal("1e-10"))
             if amount <= 0:
                 raise InvalidOperation
         except InvalidOperation:
             raise BadInput(f'"{usd}" is not an amount of dollars above zero, such as 1.25.') from None
-        self._ledger.book(amount, note)
-        return as_dict(DayDict, self._ledger.day())
+        for ledger in self._ledgers:
+            ledger.book(amount, note)
+        return as_dict(DayDict, self._day())
 
 
 def _status(folder: Path) -> Status | NoStatus:

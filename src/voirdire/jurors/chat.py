@@ -111,6 +111,6 @@ def _seconds(retry_after: str | None) -> float | None:
     if retry_after:
         with suppress(ValueError):
             return max(0.0, float(retry_after))
-        with suppress(ValueError, TypeError):
+        with suppress(ValueError, TypeError, OverflowError):
             return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
     return None

@@ -175,18 +175,24 @@ def _json_lines(text: str, file: str, wanted: list[str]) -> Sheet:
         if not line.strip():
             continue
         try:
-            row = json.loads(line, parse_float=str, parse_int=str)
+            row = json.loads(line, parse_float=str, parse_int=str, parse_constant=_constant)
             cells = {column_name(name): _cell(value) for name, value in row.items()}
             "".join([*cells, *cells.values()]).encode()
         except (ValueError, AttributeError, RecursionError):
             array = " This is one JSON array: save it as JSON Lines." if text.lstrip().startswith("[") else ""
             raise BadInput(f"{file}, line {number}: each line must be one whole JSON object.{array}") from None
-        lines.append(Line(number, cells))
+        if any(cell.strip() for cell in cells.values()):
+            lines.append(Line(number, cells))
         _limit(len(lines), file)
     columns = list(dict.fromkeys(name for line in lines for name in line.cells))
     _require(columns, wanted, file)
     filled = [Line(number, {name: cells.get(name, "") for name in columns}) for number, cells in lines]
     return Sheet(file, columns, filled, Dialect(kind="json-lines"))
+
+
+def _constant(written: str) -> str | None:
+    """NaN is how pandas writes an empty cell."""
+    return None if written == "NaN" else written
 
 
 def _workbook(data: bytes, spec: Text, wanted: list[str]) -> Sheet:

@@ -106,7 +106,7 @@ def _cell(call: Call) -> str:
 
 
 def _again(call: Call, stage: str) -> Call:
-    return call._replace(id=_id(call.id, stage), stage=stage, replicate=1)
+    return call.again(_id(call.id, stage))._replace(stage=stage)
 
 
 def _id(*parts: str) -> str:

@@ -28,6 +28,9 @@ class Call(NamedTuple):
     def values(self) -> dict[str, str]:
         return shown_values(self.item, self.order)
 
+    def again(self, new_id: str) -> "Call":
+        return self._replace(id=new_id, replicate=1)
+
     @property
     def slot_sign(self) -> int:
         return slot_sign(self.order)

@@ -1,7 +1,7 @@
 """What pricing and dispatch need to know of anything that is sent."""
 
 from json.encoder import encode_basestring
-from typing import Protocol
+from typing import Protocol, Self
 
 from voirdire.tasks.template import Prompt, fill
 
@@ -22,6 +22,8 @@ class Request(Protocol):
     @property
     def prompt(self) -> Prompt: ...
     def values(self) -> dict[str, str]: ...
+    def again(self, new_id: str) -> Self:
+        """The same request under another id, marked so that no cache answers it."""
 
 
 def request_body(envelope: str, request: Request) -> bytes:

@@ -13,6 +13,9 @@ STATES: tuple[State, ...] = get_args(State)
 ANSWERED, FAILED, UNBILLED, LOST, OPEN = STATES
 
 
+VOTE, WITNESS = "vote", "witness"
+
+
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
@@ -120,6 +123,7 @@ class Settled(Event):
     usd: Decimal
     basis: str
     final: bool | None = optional()
+    excused: bool | None = optional()
     reply: str | None = optional()
     reason: str | None = optional()
     status: int | None = optional()
@@ -137,6 +141,12 @@ class Settled(Event):
 class Outage(Event):
     kind: str = "outage"
     juror: str
+    attempts: list[str]
+
+
+@dataclass(kw_only=True)
+class Blamed(Event):
+    kind: str = "blamed"
     attempts: list[str]
 
 

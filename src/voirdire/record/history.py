@@ -7,11 +7,24 @@ from decimal import Decimal
 from sys import intern
 from typing import TypeVar
 
-from voirdire.errors import Refused
-from voirdire.record.events import ANSWERED, FAILED, LOST, OPEN, Event, Issued, Outage, Reserved, Settled, State
-from voirdire.record.store import Record
+from voirdire.record.events import (
+    ANSWERED,
+    FAILED,
+    LOST,
+    OPEN,
+    Blamed,
+    Event,
+    Issued,
+    Outage,
+    Registered,
+    Reserved,
+    Settled,
+    State,
+)
+from voirdire.record.store import Damaged, Record
 
 JUDGING = ("vote", "probe")
+ABANDONED, MISSING_LINE = "its batch was abandoned", "missing from its batch"
 Kind = TypeVar("Kind", bound=Event)
 
 
@@ -30,6 +43,8 @@ class Attempt:
     stage: str
     time: str
     hold: str
+    version: int
+    """The one that was in force."""
     cap: int
     batch: str | None
     """The batch file in which it went out."""
@@ -39,6 +54,8 @@ class Attempt:
     state: State = OPEN
     final: bool = False
     excused: bool = False
+    service_failed: bool = False
+    """It failed without any reply of the juror's, whoever is to blame."""
     reply: str | None = None
     status: int | None = None
     reason: str | None = None
@@ -50,7 +67,7 @@ class Attempt:
     seconds: float | None = None
 
     @classmethod
-    def opened(cls, issued: Issued, hold: str) -> "Attempt":
+    def opened(cls, issued: Issued, hold: str, version: int) -> "Attempt":
         return cls(
             id=issued.attempt,
             call=issued.call,
@@ -59,18 +76,25 @@ class Attempt:
             stage=intern(issued.stage),
             time=issued.time,
             hold=hold,
+            version=version,
             cap=issued.cap,
             batch=issued.batch,
             usd=issued.worst,
         )
 
     def settle(self, settled: Settled) -> None:
-        self.state, self.final = settled.state, bool(settled.final)
+        self.state, self.final, self.excused = settled.state, bool(settled.final), bool(settled.excused)
+        self.service_failed = self.excused
         self.usd, self.basis = settled.usd, intern(settled.basis)
         self.reply, self.status, self.reason = settled.reply, settled.status, _shared(settled.reason)
         self.provider, self.model, self.finish = map(_shared, (settled.provider, settled.model, settled.finish))
         self.input_tokens, self.output_tokens = settled.input_tokens, settled.output_tokens
         self.seconds = settled.seconds
+
+    @property
+    def was_heard(self) -> bool:
+        """Whether the juror itself replied, readably or not."""
+        return self.state == ANSWERED or (self.state == FAILED and not (self.service_failed or self.excused))
 
     @property
     def could_be_seen(self) -> bool:
@@ -92,28 +116,36 @@ def _shared(text: str | None) -> str | None:
 class History:
     """What a record's events add up to."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, until: int | None = None) -> None:
+        """With `until`, as it stood after so many events."""
+        self._until = until
         self.record = record
         self.attempts: dict[str, Attempt] = {}
         self.by_call: defaultdict[str, list[Attempt]] = defaultdict(list)
+        self._envelopes: set[str] = set()
         self.others: list[Event] = []
         """Every event that is not part of an attempt."""
-        self.count, self.head, self._hold = 0, "", ""
+        self.count, self.head, self._hold, self._version = 0, "", "", 0
         self.refresh()
 
     def refresh(self) -> "History":
-        for event in self.record.events(self.count):
+        self._take_all(self.record.events(self.count, self.head, self._until))
+        return self
+
+    def _take_all(self, events: Iterable[Event]) -> None:
+        for event in events:
             try:
                 self._take(event)
             except KeyError:
-                raise Refused(f"{self.record.path} is damaged at event {event.seq}. Restore it from a copy.") from None
+                raise Damaged(self.record.path, f"event {event.seq} names no attempt") from None
             self.count, self.head = event.seq or 0, event.hash or ""
-        return self
 
     def _take(self, event: Event) -> None:
         if isinstance(event, Issued):
-            attempt = self.attempts[event.attempt] = Attempt.opened(event, self._hold)
+            attempt = self.attempts[event.attempt] = Attempt.opened(event, self._hold, self._version)
             self.by_call[event.call].append(attempt)
+            if event.envelope:
+                self._envelopes.add(event.envelope)
         elif isinstance(event, Settled):
             self.attempts[event.attempt].settle(event)
         else:
@@ -123,11 +155,19 @@ class History:
         if isinstance(event, Outage):
             for excused in event.attempts:
                 self.attempts[excused].excused = True
+        if isinstance(event, Blamed):
+            for blamed in event.attempts:
+                self.attempts[blamed].excused, self.attempts[blamed].final = False, True
+        if isinstance(event, Registered):
+            self._version = event.version
 
     def add(self, *events: Event, blobs: Iterable[bytes] = ()) -> None:
         """Appends to the record, and takes in what it now holds."""
         self.record.append(events, blobs)
-        self.refresh()
+        if events and events[0].seq == self.count + 1:
+            self._take_all(events)
+        else:
+            self.refresh()
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         return [event for event in self.others if isinstance(event, kind)]
@@ -154,6 +194,11 @@ class History:
         return attempt_id(call, len(self.tried(call)) + 1)
 
     @property
+    def origin(self) -> str:
+        """The hash of the first event, which no other experiment has."""
+        return (self.others[0].hash or "") if self.others else ""
+
+    @property
     def spent(self) -> Decimal:
         return cost(self.attempts.values())
 
@@ -166,6 +211,14 @@ class History:
         self.add(
             *(Settled(attempt=each.id, state=LOST, usd=each.usd, basis="worst", reason=reason) for each in attempts)
         )
+
+    def check(self) -> None:
+        """Refuses a record that has lost or changed any blob. Its events were checked as they were read."""
+        intact = self.record.intact_blobs()
+        needed = {each.reply for each in self.attempts.values() if each.reply}
+        needed |= {each.manifest for each in self.of_kind(Registered)} | self._envelopes
+        if lost := needed - intact:
+            raise Damaged(self.record.path, f"the blob {min(lost)} is missing")
 
     def unsettled(self, in_a_batch: bool) -> list[Attempt]:
         return [each for each in self.attempts.values() if each.state == OPEN and bool(each.batch) == in_a_batch]

@@ -3,20 +3,22 @@
 import difflib
 import json
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
 from voirdire.design.files import Files
+from voirdire.design.jurors import Juror
 from voirdire.design.problem import Problem
-from voirdire.errors import BadInput, Refused
+from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan
-from voirdire.record.events import Registered, Sealed
+from voirdire.record.events import ANSWERED, VOTE, Registered, Sealed
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
-from voirdire.record.store import Record
+from voirdire.record.store import Damaged, Record, not_frozen
 from voirdire.serial import canonical, from_json
 
 _DIFF_LINES = 60
@@ -42,13 +44,13 @@ def load_version(record: Record, registered: Registered) -> Version:
         manifest = from_json(Manifest, json.loads(record.blob(registered.manifest)))
         return Version(registered, manifest.plan(), manifest.files, manifest.problems)
     except (ValueError, LookupError):
-        raise Refused(f"{record.path} is damaged: its manifest cannot be read. Restore it from a copy.") from None
+        raise Damaged(record.path, "its manifest cannot be read") from None
 
 
 def since_registered(history: History) -> list[Registered]:
     """The event of the last version from before any answer, and those of all later ones."""
     if not (versions := history.of_kind(Registered)):
-        raise Refused(f"{history.record.path.parent} is not frozen yet. Run `voirdire freeze` on it first.")
+        raise not_frozen(history.record.path.parent)
     last_blind = max((at for at, each in enumerate(versions) if not each.answers_existed), default=0)
     return versions[last_blind:]
 
@@ -77,18 +79,24 @@ def seal(history: History, files: Files, names: list[str], note: str, absent: li
     return history.of_kind(Sealed)[-1]
 
 
+def file_hashes(files: Files) -> dict[str, str]:
+    return {name: sha256(data) for name, data in files.read.items()}
+
+
 def register(history: History, plan: Plan, files: Files, problems: list[Problem], reason: str | None = None) -> Version:
-    stored = {name: sha256(data) for name, data in files.read.items()}
+    stored = file_hashes(files)
     manifest, parts = canonical(Manifest.of(plan, stored, problems)), _parts(plan)
     earlier = history.of_kind(Registered)
     previous = latest(history) if earlier else None
+    # Hashed afresh, as the stored hashes may be of another release's parts.
+    before = _parts(previous.plan) if previous else parts
     registered = Registered(
         version=len(earlier) + 1,
         manifest=sha256(manifest),
         parts=parts,
-        changed=[part for part in parts if earlier and parts[part] != earlier[-1].parts[part]],
+        changed=[part for part in parts if parts[part] != before[part]],
         reason=reason,
-        diff=differences(history.record, previous, files, list(stored)) if previous else [],
+        diff=amendment_diff(history.record, previous, plan, files) if previous else [],
         answers_existed=history.has_answers,
         changed_since_sealed=_changed_since_sealed(history, files, stored),
         voirdire=metadata.version("voirdire"),
@@ -109,13 +117,57 @@ def _parts(plan: Plan) -> dict[str, str]:
     """Hashed apart, so that an amendment says what kind of change it is."""
     design = plan.design
     jurors = [juror.model_dump(mode="json", include=OPERATIONAL) for juror in design.jurors.values()]
+    uses = {
+        name: [design.role(name), arm.admissible]
+        for name, arm in design.arms.items()
+        if arm.role or arm.admissible is not None
+    }
     parts = {
         "materials": [sha256(canonical(item)) for item in plan.items],
         "requests": sorted(call.id for call in plan.calls),
-        "analysis": design.model_dump(mode="json", include=_ANALYSIS),
+        "analysis": [design.model_dump(mode="json", include=_ANALYSIS), uses],
         "operations": [jurors, design.model_dump(mode="json", include={"budget", "dispatch", "stages", "probe"})],
     }
     return {name: sha256(canonical(part)) for name, part in parts.items()}
+
+
+def amendment_diff(record: Record, frozen: Version, plan: Plan, files: Files) -> list[str]:
+    """A roster is no file of the design's, so what has changed in it is spelt out."""
+    lines = differences(record, frozen, files, list(files.read))
+    for name in plan.design.jury:
+        if name in frozen.plan.design.jury:
+            changes = juror_changes(frozen.plan.design.jurors[name], plan.design.jurors[name])
+            if changes:
+                lines.append(f'The roster\'s "{name}" has changed: {"; ".join(changes.values())}.')
+    return lines
+
+
+def juror_changes(old: Juror, new: Juror) -> dict[str, str]:
+    """Each key that differs, in words."""
+    before, after = old.model_dump(mode="json"), new.model_dump(mode="json")
+    changed = (name for name in before | after if before.get(name) != after.get(name))
+    return {
+        name: f"{name} was {json.dumps(before.get(name))}, and is {json.dumps(after.get(name))}" for name in changed
+    }
+
+
+def jurors_on_several_servers(history: History) -> set[str]:
+    """Those whose votes came from more than one address. A call's id leaves the address out, so they are pooled."""
+    versions = history.of_kind(Registered)
+    if not any(each.answers_existed for each in versions):
+        return set()
+    heard = {
+        (each.juror, each.version)
+        for each in history.attempts.values()
+        if each.purpose == VOTE and each.state == ANSWERED
+    }
+    addresses: defaultdict[str, set[str]] = defaultdict(set)
+    for version in versions:
+        if names := [juror for juror, number in heard if number == version.version]:
+            jurors = json.loads(history.record.blob(version.manifest))["design"]["jurors"]
+            for name in names:
+                addresses[name].add((jurors[name].get("base_url") or "").rstrip("/"))
+    return {name for name, used in addresses.items() if len(used) > 1}
 
 
 def differences(record: Record, frozen: Version, files: Files, also: list[str] | None = None) -> list[str]:

@@ -15,7 +15,7 @@ from voirdire.exact import FORMAT, sha256
 from voirdire.record.events import Event, read_event
 from voirdire.serial import canonical
 
-RECORD_FILE = "record.sqlite"
+RECORD_FILE, RESULTS_FILE = "record.sqlite", "results.json"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS events (seq INTEGER PRIMARY KEY, body TEXT NOT NULL, hash TEXT NOT NULL);
@@ -25,15 +25,40 @@ COMMIT;
 """
 
 
+_OF_THE_DISK = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "PROTOCOL")
+
+
+class Damaged(Refused):
+    """A record or a ledger is not as it was written."""
+
+    def __init__(self, path: Path, how: object) -> None:
+        salvage = " Without one, `voirdire export` saves what can be read." if path.name == RECORD_FILE else ""
+        super().__init__(f"{path} is damaged ({how}). Restore it from a copy.{salvage}")
+
+
 @contextmanager
 def storage_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except sqlite3.OperationalError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if not getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_OF_THE_DISK):
+            raise Damaged(path, error) from None
         mend = "Nothing stored is lost. Make room on the disk, or mend its permissions, and run again."
         raise Unfinished(f"{path} cannot be used just now ({error}). {mend}") from None
-    except sqlite3.DatabaseError as error:
-        raise Refused(f"{path} is damaged ({error}). Restore it from a copy.") from None
+
+
+def chained(previous: str, body: bytes) -> str:
+    """The hash of an event."""
+    return sha256(previous.encode() + body)
+
+
+def not_frozen(folder: Path) -> Refused:
+    if (folder / RESULTS_FILE).is_file():
+        return Refused(
+            f"{folder} has {RESULTS_FILE}, and the {RECORD_FILE} that it came from is gone or empty. Restore the "
+            "record from a copy. To freeze again would start afresh, and buy every answer again."
+        )
+    return Refused(f"{folder} is not frozen yet. Run `voirdire freeze` on it first.")
 
 
 class Record:
@@ -44,13 +69,14 @@ class Record:
         if not create and not self.path.is_file():
             if not (folder / DESIGN_FILE).is_file():
                 raise BadInput(f"{folder} has no {DESIGN_FILE}. Name an experiment's folder, or run `voirdire init`.")
-            raise Refused(f"{folder} is not frozen yet. Run `voirdire freeze` on it first.")
+            raise not_frozen(folder)
         self._writing = False
         with storage_errors(self.path):
             self._db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if not version:
                 self._db.executescript(_SCHEMA)
+        self._format = version or FORMAT
         if version > FORMAT:
             self._db.close()
             raise BadInput(
@@ -67,10 +93,18 @@ class Record:
             self._db.execute("PRAGMA journal_mode = DELETE")
         self._db.close()
 
+    def take_format(self) -> None:
+        """Comes before anything is written, so that an earlier release refuses the folder and cannot misjudge it."""
+        if self._format < FORMAT:
+            with storage_errors(self.path):
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            self._format = FORMAT
+
     def append(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> None:
-        """Adds all or nothing, and returns once it is on the disk."""
+        """Adds all or nothing, and returns once it is on the disk. Each event is given its place."""
         if not (events := list(events)):
             return
+        self.take_format()
         with storage_errors(self.path):
             if not self._writing:
                 self._db.execute("PRAGMA journal_mode = WAL")
@@ -78,30 +112,55 @@ class Record:
                 self._writing = True
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
-                last = self._db.execute("SELECT hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()
-                head = last[0] if last else ""
-                for each in events:
-                    body = canonical(each)
-                    head = sha256(head.encode() + body)
-                    self._db.execute("INSERT INTO events (body, hash) VALUES (?, ?)", (body.decode(), head))
+                last = self._db.execute("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()
+                (count, head), rows = last or (0, ""), []
+                for seq, body in enumerate(map(canonical, events), count + 1):
+                    head = chained(head, body)
+                    rows.append((seq, body.decode(), head))
+                self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
                 self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((sha256(b), b) for b in blobs))
+        for event, (seq, _, head) in zip(events, rows, strict=True):
+            event.seq, event.hash = seq, head
 
-    def events(self, after: int = 0) -> Iterator[Event]:
+    def events(self, after: int, head: str, until: int | None = None) -> Iterator[Event]:
+        """Those that follow the event whose hash is `head`, each checked against the chain."""
+        query = "SELECT seq, CAST(body AS BLOB), hash FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
         with storage_errors(self.path):
-            for seq, body, head in self._db.execute("SELECT * FROM events WHERE seq > ? ORDER BY seq", (after,)):
+            rows = self._db.execute(query, (after, -1 if until is None else until - after))
+            for place, (seq, body, stored) in enumerate(rows, after + 1):
                 try:
+                    if seq != place or (head := chained(head, body)) != stored:
+                        raise ValueError
                     event = read_event(json.loads(body))
                 except (ValueError, LookupError, TypeError):
-                    raise Refused(f"{self.path} is damaged at event {seq}. Restore it from a copy.") from None
+                    raise Damaged(self.path, f"event {place} is not as it was written") from None
                 event.seq, event.hash = seq, head
                 yield event
+
+    def has_event(self, seq: object, head: object) -> bool:
+        with storage_errors(self.path):
+            return bool(
+                self._db.execute("SELECT 1 FROM events WHERE seq = ? AND hash = ?", (str(seq), str(head))).fetchone()
+            )
 
     def blob(self, digest: str) -> bytes:
         with storage_errors(self.path):
             row = self._db.execute("SELECT CAST(data AS BLOB) FROM blobs WHERE hash = ?", (digest,)).fetchone()
-        if row is None:
-            raise Refused(f"{self.path} is damaged: the blob {digest} is missing. Restore it from a copy.")
-        return bytes(row[0])
+        if row is None or sha256(data := row[0] or b"") != digest:
+            raise Damaged(self.path, f"the blob {digest} is missing or changed")
+        return data
+
+    def intact_blobs(self) -> set[str]:
+        """The hash of every blob, once the whole file is known to be sound."""
+        with storage_errors(self.path):
+            if (state := self._db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+                raise Damaged(self.path, " ".join(state.split()))
+            intact = set()
+            for digest, data in self._db.execute("SELECT hash, data FROM blobs"):
+                if not isinstance(data, bytes) or sha256(data) != digest:
+                    raise Damaged(self.path, f"the blob {digest} has changed")
+                intact.add(digest)
+        return intact
 
 
 @contextmanager

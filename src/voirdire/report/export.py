@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -16,23 +17,28 @@ from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
 from voirdire.plan.plan import Call
 from voirdire.record.answers import recorded_answer
+from voirdire.record.events import Registered
 from voirdire.record.history import History
-from voirdire.record.registration import Version, load_version, since_registered
+from voirdire.record.registration import Version, jurors_on_several_servers, load_version, since_registered
+from voirdire.record.salvage import Salvaged
+from voirdire.record.store import Record
 from voirdire.tasks.pair import VOTE_NAMES
 
 _MARKER = ".voirdire-export"
+DAMAGED = "DAMAGED"
 _CELL = ["version", "arm", "item", "cluster", "condition", "juror", "stage", "labels"]
 _ITEM = ["version", "arm", "item", "cluster", "text_name", "rival_name", "expected", "source", "text", "rival"]
 _ATTEMPT = ["call", "purpose", "juror", "stage", "time", "state", "basis", "cap", "reason", "provider", "model"]
 _ATTEMPT += ["finish", "input_tokens", "output_tokens", "seconds"]
 
 
-def export(history: History, folder: Path) -> dict[str, int]:
+def export(history: History, folder: Path, damaged: bool = False) -> dict[str, int]:
     """The registered version's rows, and those of the calls that each later one adds. Returns each table's size."""
+    versions = [] if damaged and not history.of_kind(Registered) else since_registered(history)
     parts, given = list[_Rows](), set[str]()
-    for version in (load_version(history.record, each) for each in since_registered(history)):
+    for version in (load_version(history.record, each) for each in versions):
         if new := {call.id for call in version.plan.calls if call.stage != PROBE} - given:
-            parts.append(_Rows(version, history, new))
+            parts.append(_Rows(version, history, new, damaged))
             given |= new
     fields = dict.fromkeys(f"field_{name}" for part in parts for item in part.plan.items for name in item.fields)
     tables = {
@@ -50,10 +56,31 @@ def export(history: History, folder: Path) -> dict[str, int]:
     if taken := next((path for path in targets if path.exists() and _digest(path) not in written), None):
         raise BadInput(f"{taken} exists, and no export wrote it as it is. Delete it, or name another folder with --to.")
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{DAMAGED}.txt").unlink(missing_ok=True)
     try:
         return {name: _write(folder / name, *table) for name, table in tables.items()}
     finally:
         (folder / _MARKER).write_text("\n".join(_digest(path) for path in targets if path.exists()), "utf-8")
+
+
+def export_salvaged(salvaged: Salvaged, folder: Path, damage: str) -> tuple[Path, dict[str, int]]:
+    """The tables of what is left of a record, beside any earlier export. Returns where they are, and their sizes."""
+    if (folder / _MARKER).exists() and not (folder / f"{DAMAGED}.txt").exists():
+        folder /= "damaged"
+    with tempfile.TemporaryDirectory() as scratch, Record(Path(scratch), create=True) as record:
+        (history := History(record)).add(*salvaged.events, blobs=salvaged.blobs.values())
+        sizes = export(history, folder, damaged=True)
+    tabled = {attempt.reply for attempt in history.attempts.values()}
+    (folder / "blobs").mkdir(exist_ok=True)
+    for digest, data in salvaged.blobs.items():
+        if digest not in tabled:
+            (folder / "blobs" / digest).write_bytes(data)
+    note = (
+        f"{damage}\n\nThese tables hold what could still be read. They are incomplete and unverified.\n"
+        "The folder blobs has all else that was intact: files, requests, and replies whose attempts are lost.\n"
+    )
+    (folder / f"{DAMAGED}.txt").write_text(note, "utf-8")
+    return folder, sizes
 
 
 def _digest(path: Path) -> str:
@@ -64,13 +91,17 @@ def _digest(path: Path) -> str:
 class _Rows:
     """The rows of some of one version's calls."""
 
-    def __init__(self, version: Version, history: History, calls: set[str]) -> None:
+    def __init__(self, version: Version, history: History, calls: set[str], damaged: bool) -> None:
         self.history, self.plan, self.ballots = history, version.plan, Ballots.read(version.plan, history)
         self._registration, self._calls = version.event, calls
+        self._damaged = [DAMAGED] if damaged else []
+        self._pooled = jurors_on_several_servers(history)
 
     def _cell(self, call: Call) -> Json:
         unregistered = self._registration.answers_existed or call.stage in self.plan.design.addenda
-        labels = " ".join(marks([self.plan.design.jurors[call.juror]], unregistered))
+        labels = " ".join(
+            marks([self.plan.design.jurors[call.juror]], unregistered, call.juror in self._pooled) + self._damaged
+        )
         item = (self._registration.version, call.item.arm, call.item.id, call.item.cluster)
         cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
         return cell | {"call": call.id, "first": call.order.removesuffix("-first")}

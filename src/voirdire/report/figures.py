@@ -24,6 +24,7 @@ _REASONS = {
     "incomplete": "it reads a stage that is not complete",
     "open": "void votes or other findings leave it open",
     "no votes": "it has no votes",
+    "behind a gate": "a gate that stands before it has not passed",
     "void run": "the run is void",
 }
 

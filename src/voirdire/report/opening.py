@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import RankingFigures
 from voirdire.analysis.gates import HALTING
 from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
@@ -15,6 +16,7 @@ _MARKS = {
     "SIMULATED": "SIMULATED: this shows how the design behaves, and nothing about any real judge.",
     "IMPORTED": "IMPORTED: these judgments were made elsewhere, and the analysis was not pre-registered.",
     "UNREGISTERED": "UNREGISTERED additions are reported apart, below. No registered claim rests on them.",
+    "SEVERAL SERVERS": "SEVERAL SERVERS: an amendment changed a juror's address, and its votes from each are pooled.",
 }
 _STATUS = {
     "incomplete": "The run is not finished. A stage that is part-run yields no finding.",
@@ -24,8 +26,21 @@ _STATUS = {
 _HEADLINES = 3
 
 
-def opening(results: Results, verification: Verification) -> Iterator[Block]:
+def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
+    results = analysed.results
     yield from _alarms(results)
+    if dropped := analysed.dropped:
+        yield Paragraph(
+            f"An amendment dropped {dropped} registered calls before they were made. "
+            "What rests on them, or on a gate that does, is never decided.",
+            "alarm",
+        )
+    if given_up := results.notes.given_up:
+        yield Paragraph(
+            f"{sum(given_up.values())} requests in {', '.join(given_up)} were abandoned or never read back. "
+            "Their replies may have been seen before the calls were sent again.",
+            "alarm",
+        )
     yield Paragraph(results.question if results.question != results.title else "")
     yield from (Paragraph(text, "lead") for text in _headlines(results.registered))
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)

@@ -28,7 +28,7 @@ def report_sections(analysed: Analysed, verification: Verification) -> list[Sect
     results, design = analysed.results, analysed.registered.design
     concluded = results.registered
     return [
-        Section("", list(opening(results, verification))),
+        Section("", list(opening(analysed, verification))),
         Section("Claims", [_claims(concluded.claims)]),
         Section("Findings", [_findings(concluded.findings, "")]),
         Section("Gates", [_gates(concluded.gates)]),

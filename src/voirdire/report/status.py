@@ -61,8 +61,12 @@ def workspace_sections(workspace: WorkspaceStatus) -> list[Section]:
 
 def _day(day: Day) -> list[Block]:
     said = f"On {day.day} (UTC) the workspace has spent {dollars(day.spent_usd)} and holds {dollars(day.held_usd)}."
-    if day.cap_usd is not None and day.headroom_usd is not None:
-        said += f" The cap of {dollars(day.cap_usd)} leaves {dollars(day.headroom_usd)}."
+    for outer in day.above:
+        if outer.cap_usd is not None:
+            spent, held = dollars(outer.spent_usd), dollars(outer.held_usd)
+            said += f" It lies in {outer.folder}, which has spent {spent} and holds {held}."
+    if day.tightest_cap is not None and day.headroom_usd is not None:
+        said += f" The cap of {dollars(day.tightest_cap)} leaves {dollars(day.headroom_usd)}."
     lines = [f"{dollars(each.usd)} was booked: {each.note}" for each in day.booked]
     lines += [
         f"{dollars(each.usd)} is held by {each.folder}. If its run crashed, running it again releases the rest."

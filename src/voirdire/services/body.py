@@ -1,7 +1,9 @@
 """Reading a service's JSON body. Gateways relay one another's shapes, so every shape is read from any service."""
 
 import json
+import re
 from decimal import Decimal
+from math import ceil
 from typing import NamedTuple
 
 from voirdire.exact import Json, round_up
@@ -12,12 +14,18 @@ _TRUNCATED = ("length", "max_tokens", "model_context_window_exceeded")
 _ABORTED = ("error", "content_filter", "refusal", "schema_enforcement_failed", "insufficient_system_resource")
 _ALTERING_STEPS = ("context_compression", "response_healing", "server_tools")
 _FINEST_MONEY = Decimal("1e-12")
+_LONGEST_EXPONENT = 15
+
+
+def _decimal(written: str) -> Decimal | None:
+    exponent = written.lower().partition("e")[2].lstrip("+-")
+    return Decimal(written) if len(exponent) <= _LONGEST_EXPONENT else None
 
 
 def body_of(raw: bytes, batch: bool = False) -> Json:
     """A service's JSON body, which is empty if it is not an object."""
     try:
-        body = json.loads(raw, parse_float=Decimal)
+        body = json.loads(raw, parse_float=_decimal)
         body = body["response"]["body"] if batch else body
     except (ValueError, LookupError, TypeError, RecursionError):
         return {}
@@ -91,7 +99,9 @@ def usage_of(body: Json) -> Usage:
 
 def _count(usage: object, *path: str) -> int | None:
     value = dig(usage, *path)
-    return value if type(value) is int and 0 <= value < 10**12 else None
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
+        value = Decimal(value)
+    return ceil(value) if type(value) in (int, Decimal) and 0 <= value < 10**12 else None
 
 
 def _money(usage: object, *path: str) -> Decimal | None:

@@ -1,11 +1,14 @@
 """`init` and `demo`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
+from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.experiment.experiment import Experiment
@@ -81,19 +84,35 @@ def _successor(old: Path) -> dict[str, bytes]:
         files = {name: record.blob(digest) for name, digest in version.files.items()}
     if DESIGN_FILE not in files:
         raise BadInput(f"{old} holds imported judgments, so it has no design to start from.")
-    design = files[DESIGN_FILE].decode("utf-8-sig").replace("\r\n", "\n")
-    design = re.sub(r"(?m)^parent *=.*\n", "", design, count=1) if version.plan.design.parent else design
-    copies: dict[str, bytes] = {}
-    for name, data in files.items():
-        outside = Path(name).is_absolute() or ".." in Path(name.replace("\\", "/")).parts
-        # A shared file becomes the new experiment's own, as it was when it was frozen.
-        copy = f"shared/{len(copies)}-{Path(name).name}" if outside else name.replace("\\", "/")
-        copies[copy] = data
-        if outside:
-            design = design.replace(f'"{name}"', f'"{copy}"').replace(f"'{name}'", f'"{copy}"')
+    # A shared file becomes the new experiment's own, as it was when it was frozen.
+    moved = {name: f"shared/{at}-{Path(name).name}" for at, name in enumerate(files) if _is_outside(name)}
+    stored = Files(old)
+    stored.read = dict(files)
+    for name in (DESIGN_FILE, *version.plan.design.include):
+        document = tomlkit.parse(text := stored.text(name))
+        document.pop("parent", None)
+        _rename(document, moved)
+        if (edited := document.as_string()) != text or name == DESIGN_FILE:
+            files[name] = edited.encode()
     # Below the opening comments, since an editor looks for its schema there.
-    design = re.sub(r"\A(?:#.*\n)*", rf'\g<0>parent = "{version.signature}"\n', design)
-    return copies | {DESIGN_FILE: design.encode()}
+    parent = rf'\g<0>parent = "{version.signature}"\n'
+    files[DESIGN_FILE] = re.sub(r"\A(?:#.*\n)*", parent, files[DESIGN_FILE].decode()).encode()
+    return {moved.get(name, name.replace("\\", "/")): data for name, data in files.items()}
+
+
+def _is_outside(name: str) -> bool:
+    return Path(name).is_absolute() or ".." in Path(name.replace("\\", "/")).parts
+
+
+def _rename(holder: object, moved: Mapping[str, str]) -> None:
+    """Puts each file's new name in place of its old one, anywhere in a TOML document."""
+    if not isinstance(holder, dict | list):
+        return
+    for place, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        if isinstance(value, str) and value in moved:
+            holder[place] = moved[value]
+        else:
+            _rename(value, moved)
 
 
 def demo(folder: str | Path = "voirdire-demo", **display: Any) -> ResultsDict:

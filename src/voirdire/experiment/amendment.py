@@ -1,0 +1,74 @@
+"""Registering a change to a frozen design, and saying what it costs."""
+
+from collections.abc import Iterator
+
+from voirdire.design.files import Files
+from voirdire.design.jurors import SEVERAL_SERVERS, Juror
+from voirdire.design.load import load_workspace
+from voirdire.errors import BadInput, Refused
+from voirdire.experiment.preparation import prepare, registered
+from voirdire.plan.expand import OPERATIONAL
+from voirdire.plan.plan import Plan
+from voirdire.record.events import ANSWERED, FAILED, Outage
+from voirdire.record.history import JUDGING, History
+from voirdire.record.registration import Version, amendment_diff, differences, juror_changes, latest
+from voirdire.types import VersionDict
+
+
+def amend(history: History, reason: str) -> VersionDict:
+    frozen, folder = latest(history), history.record.path.parent
+    kept = _frozen_roster(history, frozen)
+    prepared = prepare(folder, kept=kept)
+    if not amendment_diff(history.record, frozen, prepared.plan, prepared.files):
+        raise BadInput("Nothing differs from the frozen version, so there is nothing to amend.")
+    if history.unsettled(in_a_batch=True):
+        raise Refused("A batch is out under the frozen terms. Read or abandon it first.")
+    version = prepared.register(history, reason)
+    if not any(each.state == ANSWERED and each.purpose in JUDGING for each in history.attempts.values()):
+        _excuse_failures(history)
+    warnings = [
+        f'The roster\'s "{name}" has changed, and this experiment keeps the juror that it froze. '
+        "To take the new one, and buy its answers afresh, amend again with no other change."
+        for name in kept
+    ]
+    return registered(version, [*warnings, *_consequences(history, frozen.plan, version.plan)])
+
+
+def _frozen_roster(history: History, frozen: Version) -> dict[str, Juror]:
+    """The jurors whose answers a changed roster would cast off, if the amendment is about something else."""
+    folder, design = history.record.path.parent, frozen.plan.design
+    if not (design.jury and history.has_answers and differences(history.record, frozen, Files(folder))):
+        return {}
+    roster = load_workspace(folder).jurors
+    return {
+        name: design.jurors[name]
+        for name in design.jury
+        if name in roster and juror_changes(design.jurors[name], roster[name]).keys() - OPERATIONAL
+    }
+
+
+def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
+    if not history.has_answers:
+        return
+    remaining = {call.id for call in new.calls}
+    dropped = [call for call in old.calls if call.is_asked and call.id not in remaining]
+    if done := sum(history.closing(call.id) is not None for call in dropped):
+        yield f"{done} calls that were made are no part of the new version."
+    if len(dropped) > done:
+        yield (
+            f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
+            "never decided, nor is anything behind a gate that does."
+        )
+    heard = {each.juror for each in history.attempts.values() if each.state == ANSWERED}
+    for name, juror in new.design.jurors.items():
+        if name in heard and name in old.design.jurors and "base_url" in juror_changes(old.design.jurors[name], juror):
+            yield f'"{name}" has answered at another address. Votes from both will be marked {SEVERAL_SERVERS}.'
+
+
+def _excuse_failures(history: History) -> None:
+    """While there is no vote at all, asking every call again selects for nothing."""
+    failed: dict[str, list[str]] = {}
+    for attempt in history.attempts.values():
+        if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:
+            failed.setdefault(attempt.juror, []).append(attempt.id)
+    history.add(*(Outage(juror=juror, attempts=attempts) for juror, attempts in failed.items()))
