@@ -32,7 +32,8 @@ def short_pauses(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_audits(monkeypatch, request):
     """Every freeze simulates juries. Where the audit is not the subject, a few runs do."""
-    if request.path.parent.name in ("analysis", "dispatch", "materials", "record", "report", "serve", "verifier"):
+    quick = ("analysis", "dispatch", "materials", "record", "report", "serve", "verifier")
+    if request.path.parent.name in quick or request.path.stem in ("test_whatever_freezes", "test_shapes"):
         monkeypatch.setattr(chances, "_MOST_RUNS", 20)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import pytest
 from aiohttp import web
+
+import voirdire
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -96,6 +99,22 @@ def completion(content, finish="stop", tokens=(200, 50), **usage):
         "choices": [{"message": {"content": content}, "finish_reason": finish}],
         "usage": {"prompt_tokens": tokens[0], "completion_tokens": tokens[1], **usage},
     }
+
+
+def row_of(body):
+    return int(re.search(r"<(\d+)>", prompt_of(body))[1])
+
+
+def batch_output(folder, reply):
+    """Writes the output of the batches that are out, as a service with this `reply` would, and returns its path."""
+    lines = []
+    for name in voirdire.Experiment(folder).write_batch()["files"]:
+        for request in map(json.loads, (folder / name).read_text("utf-8").splitlines()):
+            answer = reply(request["body"])
+            status, body = answer[:2] if isinstance(answer, tuple) else (200, answer)
+            lines.append({"custom_id": request["custom_id"], "response": {"status_code": status, "body": body}})
+    (folder / "output.jsonl").write_text("".join(json.dumps(line) + "\n" for line in lines), "utf-8")
+    return folder / "output.jsonl"
 
 
 def discerning(body, **options):
