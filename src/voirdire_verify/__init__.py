@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from .check import examine
+from .manifest import check_manifest
 from .mutate import located, mutations
+from .record import DESCRIPTIVE
 
-__all__ = ["describe", "mutations", "verify"]
+__all__ = ["check_manifest", "describe", "mutations", "verify"]
 
 
 def verify(folder: Path) -> dict[str, Any]:
@@ -26,9 +28,11 @@ def describe(verification: dict[str, Any]) -> str:
         lines.append(f"{verdict}: {verification['checked']:,} values were recomputed from the record.")
     lines += [f"  Failed: {located(f['path'], f['message'])}" for f in verification.get("failures", ())]
     skipped = verification.get("unverified", ())
-    lines += [f"  Not checked: {located(u['path'], u['reason'])}" for u in skipped if u["path"][:1] != ["notes"]]
-    if any(u["path"][:1] == ["notes"] for u in skipped):
-        lines.append("  Not checked: the notes on history, key usage, token caps, void votes and materials.")
+    lines += [f"  Not checked: {located(u['path'], u['reason'])}" for u in skipped if u["reason"] != DESCRIPTIVE]
+    if any(u["reason"] == DESCRIPTIVE for u in skipped):
+        lines.append(
+            "  Not checked: descriptive figures and notes, such as intervals and agreement. --json lists them."
+        )
     for mutation in verification.get("mutations", ()):
         word = {True: "caught", False: "NOT CAUGHT", None: "does not apply"}[mutation["caught"]]
         lines.append(f"Mutation, {mutation['name']}: {word}. {mutation['message']}")

@@ -1,7 +1,6 @@
 """From findings to conclusions: families, gates, claims, readings, and the analysis again without some votes."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,7 +9,7 @@ from .findings import KINDS, decide, significant
 from .plan import Version
 from .record import Json
 from .stats import holm
-from .votes import Pool, Query, Where, factor, grouped, levels
+from .votes import Pool, Where, grouped
 
 WORDS = {True: "holds", False: "fails", None: "undetermined"}
 OPEN = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
@@ -25,6 +24,7 @@ class Found:
     outcome: bool | None
     reason: str | None
     jurors: set[str]
+    stages: set[str]  # Those that it reads.
     too_void: bool
 
 
@@ -36,9 +36,11 @@ def kleene(rule: Json, outcome: Callable[[str], bool | None]) -> bool | None:
     return decide(all(terms), False in terms)
 
 
-def juror_labels(jurors: Iterable[Json]) -> list[str]:
-    kinds = {"simulated" if juror.get("scripted") else juror["provider"] for juror in jurors}
-    return [kind.upper() for kind in ("simulated", "imported") if kind in kinds]
+def fixed_labels(jurors: Iterable[Json], unregistered: bool, moved: bool) -> list[str]:
+    """The labels that come before those of gates."""
+    kinds = {"simulated" if juror["scripted"] else juror["provider"] for juror in jurors}
+    labels = [kind.upper() for kind in ("simulated", "imported") if kind in kinds]
+    return labels + ["UNREGISTERED"] * unregistered + ["SEVERAL SERVERS"] * moved
 
 
 def reported(entry: Json) -> Json:
@@ -46,60 +48,66 @@ def reported(entry: Json) -> Json:
     return entry | {key: None for key in ("lowest", "winner") if key in entry and entry["outcome"] != "holds"}
 
 
-class Analysis:
-    def __init__(self, version: Version, registered: "Analysis | None" = None) -> None:
-        """Given the registered analysis, this is the unregistered one."""
-        self.version, self.design, self.unregistered = version, version.design, registered is not None
-        self.specs = {name: s for name, s in self.design["findings"].items() if registered or not s["addendum"]}
-        self.claims, self.gates = self.design["claims"], self.design["gates"]
+def within(claims: Json, name: str) -> set[str]:
+    """A name, and every finding and claim under it."""
+    parts = [claims[name][key] for key in ("all", "any", "none") if name in claims]
+    return {name}.union(*(within(claims, part) for part in itertools.chain(*parts)))
+
+
+def finding_specs(version: Version, registered: bool) -> Json:
+    return {name: spec for name, spec in version.design["findings"].items() if not (registered and spec["addendum"])}
+
+
+def holding_back(version: Version, registered: bool, stage: str | None) -> list[str]:
+    """The `stop` and `void` gates that have failed on the votes so far, or that a stage has to wait for."""
+    specs, claims = finding_specs(version, registered), version.design["claims"]
+    needed = set[str]().union(*(within(claims, gate["requires"]) for gate in version.halting.values()))
+    families = {specs[name]["family"] for name in needed & specs.keys() if specs[name]["family"]}
+    gates = Gates(version, {n: s for n, s in specs.items() if n in needed or s["family"] in families}, version.halting)
+    return [
+        name
+        for name, state in gates.states.items()
+        if state == "failed" or (state == "pending" and stage in gates.later_stages(name))
+    ]
+
+
+class Gates:
+    """Findings as they are before any gate acts, and the gates' states."""
+
+    def __init__(self, version: Version, specs: Json, gates: Json) -> None:
+        self.version, self.design, self.specs, self.gates = version, version.design, specs, gates
+        self.claims = self.design["claims"]
         self.owing = {call.stage for call in version.calls.values() if call.owed}
         self.pool = Pool(version, {})
-        self.found = self.find(self.pool, whole=True)
+        self.found = self.find(self.pool)
         self.barred: dict[str, str] = {}  # What the gates make undetermined, and why. Gates are decided without it.
-        self.states = {name: self.gate_state(gate) for name, gate in self.gates.items()}
-        if voiding := [gate["requires"] for gate in self.failed("void")]:
-            spared = {*voiding, *(name for root in voiding for name in self.under(root))}
-            self.barred = {name: "void run" for name in [*self.specs, *self.claims] if name not in spared}
-        self.withheld = self.withholds("failed", "pending") | (registered.withholds("failed") if registered else {})
-        self.barred |= dict.fromkeys(self.withheld, "withheld")
+        self.states = {name: self.gate_state(gate) for name, gate in gates.items()}
 
-    def withholds(self, *states: str) -> dict[str, str]:
-        """Each figure that a gate in one of these states withholds, with the first such gate."""
-        gates = [n for n, gate in self.gates.items() if gate["otherwise"] == "withhold" and self.states[n] in states]
-        return {figure: name for name in reversed(gates) for figure in self.gates[name]["figures"]}
-
-    def query(self, pool: Pool, spec: Json, bound: bool = False, whole: bool = False) -> Query:
-        where = ({"arm": spec["arm"]} if spec["arm"] else {}) | spec["where"]
-        return Query(pool, spec, where, spec["missing"] == "exclude" and not bound, whole)
-
-    def find(self, pool: Pool, bound: bool = False, whole: bool = False) -> dict[str, Found]:
+    def find(self, pool: Pool, bound: bool = False) -> dict[str, Found]:
         found = {}
         for name, spec in self.specs.items():
-            query = self.query(pool, spec, bound, whole)
+            query = pool.query(spec, bound)
             figures, outcome = KINDS[spec["test"]](query) if spec["test"] in KINDS else ({}, None)
-            read, sense = query.read, spec.get("sense")
+            read, sense, stages = query.read, spec["sense"], {call.stage for call in query.read}
             limits = [self.design["arms"][arm]["admissible"] for arm in {call.item["arm"] for call in read}]
             exempt = not sense or spec.get("of") in ("void", "first", "consistent", "repeated")
             reasons = {
-                "incomplete": self.owing & {*spec["needs"], *(call.stage for call in read)},
+                "incomplete": self.owing & {*spec["needs"], *stages},
                 "no votes": not read,
                 "descriptive": spec["descriptive"],
                 "comparator": not exempt and any(a is not None and sense not in a for a in limits),
             }
             figures |= {"votes": len(read), "void": sum(call.vote is None for call in read)}
             reason = next(filter(reasons.get, reasons), None)
-            found[name] = Found(figures, outcome, reason, {call.juror for call in read}, query.too_void())
-        for names in self.families("sign-flip", "sign", "permutation").values():
+            found[name] = Found(figures, outcome, reason, {call.juror for call in read}, stages, query.too_void())
+        tests = (n for n, s in self.specs.items() if s["family"] and s["test"] in ("sign-flip", "sign", "permutation"))
+        for names in grouped(tests, lambda name: self.specs[name]["family"]).values():
             members = [found[name] for name in names]
             largest = holm([Fraction(1) if m.reason == "incomplete" else m.figures["p"] for m in members])
             smallest = holm([Fraction(0) if m.reason == "incomplete" else m.figures["p_smallest"] for m in members])
             for name, p, least in zip(names, largest, smallest, strict=True):
                 found[name].figures["p_adjusted"], found[name].outcome = p, significant(p, least, self.specs[name])
         return found
-
-    def families(self, *tests: str) -> dict[str, list[str]]:
-        names = (name for name, spec in self.specs.items() if spec["test"] in tests and spec["family"])
-        return grouped(names, lambda name: self.specs[name]["family"])
 
     def outcome(self, name: str, found: dict[str, Found] | None = None) -> bool | None:
         if name in self.barred:
@@ -113,12 +121,7 @@ class Analysis:
 
     def under(self, name: str) -> set[str]:
         """The findings on which a name rests."""
-        return self.within(name).difference(self.claims)
-
-    def within(self, name: str) -> set[str]:
-        """A name, and every finding and claim under it."""
-        parts = [self.claims[name][key] for key in ("all", "any", "none") if name in self.claims]
-        return {name}.union(*map(self.within, itertools.chain(*parts)))
+        return within(self.claims, name).difference(self.claims)
 
     def waits(self, name: str) -> bool:
         return any(self.found[finding].reason == "incomplete" for finding in self.under(name))
@@ -129,43 +132,85 @@ class Analysis:
             return "pending"
         return "passed" if outcome or (outcome is None and gate["if_undetermined"] == "pass") else "failed"
 
+    def later_stages(self, gate: str) -> list[str]:
+        """Those that come after all of a gate's own."""
+        under = self.under(self.gates[gate]["requires"])
+        own = {stage for name in under for stage in (*self.found[name].stages, *self.specs[name]["needs"])}
+        return list(itertools.takewhile(lambda stage: stage not in own, reversed(self.version.stages)))
+
+
+class Analysis(Gates):
+    def __init__(self, version: Version, form: int, moved: set[str], registered: "Analysis | None" = None) -> None:
+        """Given the registered analysis, this is the unregistered one.
+
+        `form` is the format of the results, and `moved` has the jurors that are labelled SEVERAL SERVERS.
+        """
+        super().__init__(version, finding_specs(version, not registered), version.design["gates"])
+        self.form, self.moved, self.unregistered = form, moved, registered is not None
+        if form >= 2:
+            behind = (name for gate in version.halting for name in self.behind(gate))
+            self.barred = {name: "behind a gate" for name in behind if not self.waits(name)}
+        if voiding := [gate["requires"] for gate in self.failed("void")]:
+            below = (within(self.claims, root) if form >= 2 else self.under(root) for root in voiding)
+            spared = set(voiding).union(*below)
+            self.barred |= {name: "void run" for name in [*self.specs, *self.claims] if name not in spared}
+        self.withheld = self.withholds("failed", "pending")
+        if registered:
+            self.withheld |= registered.withheld if form >= 2 else registered.withholds("failed")
+        self.barred |= dict.fromkeys(self.withheld, "withheld")
+
+    def behind(self, gate: str) -> set[str]:
+        """The findings behind a `stop` or `void` gate, unless it has passed."""
+        others, state = self.specs.keys() - self.under(self.gates[gate]["requires"]), self.states[gate]
+        if self.gates[gate]["otherwise"] == "void":
+            return others if state == "pending" else set()
+        later = self.later_stages(gate) if state != "passed" else []
+        return {name for name in others if self.found[name].stages.intersection(later)}
+
+    def withholds(self, *states: str) -> dict[str, str]:
+        """Each figure that a gate in one of these states withholds, with the first such gate."""
+        gates = [n for n, gate in self.gates.items() if gate["otherwise"] == "withhold" and self.states[n] in states]
+        return {figure: name for name in reversed(gates) for figure in self.gates[name]["figures"]}
+
     def failed(self, *kinds: str) -> list[Json]:
         return [g for name, g in self.gates.items() if g["otherwise"] in kinds and self.states[name] == "failed"]
 
-    def labels(self, jurors: Iterable[str], figures: set[str]) -> list[str]:
-        texts = {
-            gate["text"] or f"the gate {name} failed"
-            for name, gate in self.gates.items()
-            if gate["otherwise"] == "label" and self.states[name] == "failed" and figures & set(gate["figures"])
-        }
-        return (
-            juror_labels(self.version.jurors[j] for j in jurors) + ["UNREGISTERED"] * self.unregistered + sorted(texts)
-        )
+    def labels(self, jurors: set[str], figures: set[str]) -> list[str]:
+        texts = set()
+        for name, gate in self.gates.items():
+            if gate["otherwise"] == "label" and figures.intersection(gate["figures"]):
+                if self.states[name] == "failed":
+                    texts.add(gate["text"] or f"the gate {name} failed")
+                elif self.states[name] == "pending" and self.form >= 2:
+                    texts.add(f"the gate {name} is pending")
+        own = (self.version.jurors[name] for name in jurors)
+        return fixed_labels(own, self.unregistered, bool(jurors & self.moved)) + sorted(texts)
+
+    def reason(self, name: str) -> str:
+        """Why an undetermined finding or claim is so."""
+        if name in self.barred or name in self.found:
+            return self.barred.get(name) or self.found[name].reason or "open"
+        if self.waits(name):
+            return "incomplete"
+        return "behind a gate" if "behind a gate" in map(self.barred.get, self.under(name)) else "open"
 
     def conclusion(self, name: str) -> Json:
-        outcome, under = self.outcome(name), self.under(name)
-        own = self.found[name].reason if name in self.found else "incomplete" if self.waits(name) else None
+        outcome, jurors = self.outcome(name), {j for finding in self.under(name) for j in self.found[finding].jurors}
         return {
             "outcome": WORDS[outcome],
-            "reason": None if outcome is not None else self.barred.get(name) or own or "open",
-            "labels": self.labels(
-                {juror for finding in under for juror in self.found[finding].jurors}, self.within(name)
-            ),
+            "reason": self.reason(name) if outcome is None else None,
+            "labels": self.labels(jurors, within(self.claims, name)),
         }
 
-    def groups(self, name: str, factors: list[str]) -> Json:
+    def by_juror(self, name: str) -> Json:
         spec, groups = self.specs[name], {}
-        calls = self.pool.select(self.query(self.pool, spec).where)
-        combinations = {each for call in calls for each in itertools.product(*[levels(call, f) for f in factors])}
+        jurors = {call.juror for call in self.pool.select(self.pool.query(spec).where)}
         silent = spec["test"] == "count" or name in self.barred or self.found[name].reason
-        for combination in sorted(combinations) if len(combinations) <= 100 and spec["test"] in KINDS else ():
-            query = self.query(self.pool, spec).changed(
-                {f: [level] for f, level in zip(factors, combination, strict=True)}
-            )
+        for juror in sorted(jurors) if len(jurors) <= 100 and spec["test"] in KINDS else ():
+            query = self.pool.query(spec).changed({"juror": [juror]})
             figures, outcome = KINDS[spec["test"]](query)
             if query.read:
-                word = WORDS[None if silent or query.too_void() else outcome]
-                groups["+".join(combination)] = reported({"outcome": word} | figures)
+                groups[juror] = reported({"outcome": WORDS[None if silent or query.too_void() else outcome]} | figures)
         return groups
 
     def conclusions(self) -> Json:
@@ -179,7 +224,7 @@ class Analysis:
                 entry |= {"withheld": self.withheld.get(name), "p": None, "value": None}
                 continue
             entry |= reported(entry | self.found[name].figures)
-            entry["groups"] = {"+".join(by): self.groups(name, by) for by in spec["by"]}
+            entry["groups"] = {"juror": self.by_juror(name)} if ["juror"] in spec["by"] else {}
             if spec["missing"] == "exclude":
                 entry["bounded"] = WORDS[self.outcome(name, bound)]
         for topic, rules in grouped(self.design["readings"].items(), lambda pair: pair[1]["topic"]).items():
@@ -207,17 +252,10 @@ class Analysis:
 
     def extras(self, findings: Json) -> Json:
         """What only the registered analysis reports."""
-        families, left_out, cards, card = {}, {}, {}, self.design["card"]
-        for family, names in self.families("count").items():
-            nulls = [self.found[name].figures["null"] for name in names]
-            rates = {"bonferroni": min(Fraction(1), sum(nulls)), "independent": 1 - math.prod(1 - p for p in nulls)}
-            families[family] = {"findings": names} | rates
-        for name, most in ("juror", 10), ("cluster", 12):
-            if 2 <= len(values := set(map(factor(name), self.version.calls.values()))) <= most:
-                left_out[name] = {value: self.without({name: [value]}) for value in sorted(values)}
+        cards, card = {}, self.design["card"]
         for juror in self.version.jurors if card else ():
             words = {n: f.get("groups", {}).get("juror", {}).get(juror, {}).get("outcome") for n, f in findings.items()}
             flaws = [name for name in card["wants"] if words.get(name) == "fails"]
             cards[juror] = {"flaws": flaws + [name for name in card["fears"] if words.get(name) == "holds"]}
         sensitivity = {name: self.without(entry["without"]) for name, entry in self.design["sensitivity"].items()}
-        return {"families": families, "sensitivity": sensitivity, "leave_one_out": left_out, "cards": cards}
+        return {"sensitivity": sensitivity, "cards": cards}

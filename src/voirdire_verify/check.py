@@ -7,13 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .compare import compare
-from .findings import KINDS
-from .record import Fault, Json, Log, check_blobs, check_chain, connect, explain, require
+from .manifest import check_kinds
+from .record import DESCRIPTIVE, FORMAT, Fault, Json, Log, check_blobs, check_chain, connect, explain, require
 from .replay import Replay
 from .replies import dig, forbid, unique
 from .results import expected
-
-STATED = ("history", "key_audits", "caps", "void_reasons", "materials")
 
 
 class Unusable(Fault):
@@ -50,10 +48,11 @@ def examine(folder: Path, listen: Callable[[Json], object] | None = None) -> tup
 
 
 def check(db: sqlite3.Connection, results: Json | None, log: Log, listen: Callable[[Json], object] | None) -> None:
-    formats = db.execute("PRAGMA user_version").fetchone()[0], dig(results, "format")
-    if any(type(number) is int and number > 1 for number in formats):
-        raise Unusable("this is a newer format than 1, and needs a newer verifier")
-    require(formats[0] == 1, "record.sqlite is not a record of format 1")
+    written, form = db.execute("PRAGMA user_version").fetchone()[0], dig(results, "record", "format")
+    numbers = (written, FORMAT), (form, FORMAT), (dig(results, "format"), 1)
+    if any(type(number) is int and number > newest for number, newest in numbers):
+        raise Unusable(f"this is a newer format than {FORMAT}, and needs a newer verifier")
+    require(written >= 1, "record.sqlite is not a record of any format")
     total, withdrawn = check_chain(db, log)
     if withdrawn:
         log.failures = [{"path": list(value["path"]), "message": str(value["message"])} for value in withdrawn]
@@ -72,15 +71,15 @@ def check(db: sqlite3.Connection, results: Json | None, log: Log, listen: Callab
     replay = Replay(db, log, listen)
     replay.run(count)
     require(hasattr(replay, "registered"), "no version was registered before the first vote")
-    for version, place in (replay.registered, ()), (replay.latest, ("unregistered",)):
-        for name, spec in version.design["findings"].items():
-            if spec["test"] not in KINDS and (version is not replay.registered or not place):
-                log.fail(f"the kind of finding {spec['test']!r} is unknown", *place, "findings", name)
+    form = results["record"].get("format", 1)
+    require(type(form) is int, "results.json is damaged: the format under `record` is no whole number")
+    if not replay.newest <= form <= written:
+        log.fail(f"it is {form}, with a manifest of {replay.newest} in a record of {written}", "record", "format")
+    check_kinds(replay.registered, log)
+    if replay.latest is not replay.registered:
+        check_kinds(replay.latest, log, "unregistered")
     if replay.withdrawn:
         log.fail("these results were written while values stood withdrawn", "withdrawn")
-    if isinstance(notes := results.get("notes"), dict):
-        for key in STATED:
-            log.skip("It is stated, and not computed from votes.", "notes", key)
-            if notes.pop(key, None) is None:
-                log.fail("this is missing", "notes", key)
-    compare(expected(replay, count), results, log)
+    compare(expected(replay, results, form), results, log)
+    for key in ("provider", "model", "finish", "generation", "seconds"):
+        log.skip(DESCRIPTIVE, "settled", key)

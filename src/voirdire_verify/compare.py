@@ -6,12 +6,29 @@ from decimal import MIN_EMIN, ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
-from .record import Log
-from .stats import Interval, Supremum
+from .record import DESCRIPTIVE, Json, Log
+from .stats import Supremum
 
 HUGE = 10**4000
 TWELVE_DIGITS = Context(prec=12, rounding=ROUND_CEILING, Emin=MIN_EMIN)
 SLACK = Fraction(1, 100_000)
+Place = tuple[str | int, ...]
+
+# The objects whose keys are names. One name too many there is an invention, and not a key from a later release.
+NAMED = {"findings", "claims", "gates", "readings", "predictions", "arms", "stages", "cards", "sensitivity"}
+NAMED |= {"sensitivity.*", "spend.stages", "spend.jurors", "arms.*.jurors", "notes.threats", "findings.*.doses"}
+NAMED |= {"findings.*.groups.juror", "findings.*.groups.juror.*.doses"}
+# Keys that are known, and wrong wherever the record does not give them.
+CONDITIONAL = {"findings.*": {"withheld", "bounded", "p_adjusted"}, "findings.*.groups": {"juror"}}
+CONDITIONAL |= {"arms.*": {"withheld"}}
+FIGURES = {"p_smallest", "p_decimal", "positive", "negative", "ties", "incomplete", "unpaired", "effect", "sizes"}
+FIGURES |= {"units", "doses", "lowest", "pairs", "unseparated", "winner", "low", "high", "count", "of", "rival"}
+FIGURES |= {"variance", "distinct", "votes", "void", "groups"}
+# Like any other key that is not recomputed, these are only listed. They have a reason of their own.
+DESCRIBING = {"families", "leave_one_out", "people", "voirdire", "providers", "models", "agreement", "conditions"}
+DESCRIBING |= {"one_order", "slots", "flips", "drops", "accuracy", "interval", "effect_interval", "p_two_sided"}
+DESCRIBING |= {"p_clustered", "effect_in_order", "first_slot_change", "none_change", "null", "null_clustered"}
+DESCRIBING |= {"power", "chance", "p_chance", "sd", "exact"}
 
 
 def is_huge(value: object) -> bool:
@@ -27,9 +44,6 @@ def spelt(value: Any) -> Any:
 
 def agrees(want: Any, got: Any, rounded: bool) -> bool:
     """`rounded` says that this value's finding admits to a supremum that is rounded up."""
-    if isinstance(want, Interval):
-        numbers = type(got) is list and len(got) == 2 and all(type(end) in (int, float) for end in got)
-        return numbers and all(b == round(b, 4) and abs(a - b) < 1.5e-4 for a, b in zip(want, got, strict=True))
     if isinstance(want, float):
         return type(got) in (int, float) and math.isclose(
             want, got, rel_tol=1.1e-5 if rounded else 1e-12, abs_tol=1e-320
@@ -41,19 +55,40 @@ def agrees(want: Any, got: Any, rounded: bool) -> bool:
     return type(want) is type(got) and bool(want == got)
 
 
-def compare(want: Any, got: Any, log: Log, path: tuple[str | int, ...] = (), rounded: bool = False) -> None:
+def kind_of(shape: tuple[str, ...]) -> str:
+    return ".".join(shape).removeprefix("unregistered.")
+
+
+def surplus(key: str, want: Json, log: Log, path: Place, shape: tuple[str, ...]) -> None:
+    """Judge a key of the results that was not recomputed."""
+    kind = kind_of(shape)
+    leaked = kind == "findings.*" and "withheld" in want and key in FIGURES
+    if kind in NAMED or key in CONDITIONAL.get(kind, ()) or leaked:
+        log.fail("nothing in the record gives this", *path, key)
+    elif kind == "findings.*.groups":
+        log.skip(DESCRIPTIVE, *shape, "*")
+    else:
+        log.skip(DESCRIPTIVE if key in DESCRIBING or kind == "notes" else "This key is unknown here.", *shape, key)
+
+
+def compare(
+    want: Any, got: Any, log: Log, path: Place = (), shape: tuple[str, ...] = (), rounded: bool = False
+) -> None:
+    """`shape` is the path with `*` for each name and index."""
     if type(want) is dict and type(got) is dict:
-        rounded = isinstance(want.get("p"), Supremum) and got.get("exact") is False
+        rounded, named = isinstance(want.get("p"), Supremum) and got.get("exact") is False, kind_of(shape) in NAMED
         if rounded or any(map(is_huge, want.values())):
             want = want | {"exact": False}
         for key in want | got:
-            if key in want and key in got:
-                compare(want[key], got[key], log, (*path, key), rounded)
+            if key not in want:
+                surplus(key, want, log, path, shape)
+            elif key not in got:
+                log.fail("this is missing", *path, key)
             else:
-                log.fail("this is missing" if key in want else "nothing in the record gives this", *path, key)
+                compare(want[key], got[key], log, (*path, key), (*shape, "*" if named else key), rounded)
     elif type(want) is list and type(got) is list and len(want) == len(got):
         for index, pair in enumerate(zip(want, got, strict=True)):
-            compare(pair[0], pair[1], log, (*path, index))
+            compare(pair[0], pair[1], log, (*path, index), (*shape, "*"))
     else:
         log.checked += 1
         if not agrees(want, got, rounded):
@@ -63,4 +98,4 @@ def compare(want: Any, got: Any, log: Log, path: tuple[str | int, ...] = (), rou
 def brief(value: Any) -> str:
     if type(value) in (dict, list):
         return f"{'an object' if type(value) is dict else 'a list'} of {len(value)}"
-    return repr(list(value) if isinstance(value, Interval) else spelt(value))
+    return repr(spelt(value))

@@ -65,27 +65,8 @@ def flips(query: Query) -> tuple[Tail, Json]:
     known = [o for o in observations if o.known]
     tail = flip_tail(clusters(query.deciding(observations), spec["cluster"]), spec["test"] == "sign")
     figures = signs_of(sum(o.low for o in group) for group in clusters(known, spec["cluster"]))
-    figures |= stats.student([o.low for o in group] for group in clusters(known, "cluster"))
-    figures |= {
-        "p_two_sided": p_value(tail, "either"),
-        "incomplete": len(observations) - len(known),
-        "unpaired": unpaired,
-    }
-    if spec["minus"] and query.whole:
-
-        def contrast(score: Callable[[Call, int], int]) -> list[Observation]:
-            apart = replace(query, read=set())
-            found, _ = apart.observe("vote", lambda c: None if (vote := query.vote(c)) is None else score(c, vote))
-            return [o for o in found if o.known]
-
-        votes = contrast(lambda call, _: query.turned(call) or 0)
-        figures |= {
-            "p_clustered": p_value(flip_tail(clusters(query.deciding(observations), "cluster")), spec["direction"]),
-            "effect_in_order": {order: mean(o.low for o in votes if o.call.order == order) for order in ORDERS},
-            "first_slot_change": mean(o.low for o in contrast(lambda call, vote: vote == call.turn)),
-            "none_change": mean(o.low for o in contrast(lambda _, vote: vote == 0)),
-        }
-    return tail, figures
+    figures["effect"] = stats.mean_of_means([o.low for o in group] for group in clusters(known, "cluster"))
+    return tail, figures | {"incomplete": len(observations) - len(known), "unpaired": unpaired}
 
 
 def sign_flip(query: Query) -> Result:
@@ -112,37 +93,23 @@ def margin(query: Query) -> Result:
     reach = [abs(total) if query.spec["test"] == "equivalence" else -total for total in sums]
     p, smallest = (stats.margin_tail(len(used), end(reach), Fraction(query.spec["margin"])) for end in (max, min))
     figures: Json = {"p": stats.Supremum(p), "p_smallest": stats.Supremum(smallest), "p_decimal": float(p)}
-    figures |= signs_of(known) | stats.student([value] for value in known)
+    figures |= signs_of(known) | {"effect": mean(known)}
     return figures | {"incomplete": len(observations) - len(known)}, significant(p, smallest, query.spec)
 
 
 def count(query: Query) -> Result:
     spec, observations = query.spec, query.observe()[0]
-    used, counts = sorted(query.deciding(observations), key=lambda o: o.call.juror), unit_counts(observations)
-    complete = len(observations) - counts["incomplete"]
-    figures: Json = {"units": counts, "interval": stats.clopper_pearson(counts["for"], complete)}
-
-    def chance(weights: Callable[[Observation], stats.Weights], among: list[Observation]) -> Fraction:
-        return stats.rule_chance(spec, [([o.call.juror], weights(o)) for o in among])
-
-    if query.whole:
-        blind, every = query.pool.version.blind, sorted(observations, key=lambda o: o.call.juror)
-        coins = [([o.call.juror for o in group], (1, 1, 0)) for group in clusters(every, "cluster")]
-        figures |= {
-            "null": chance(lambda o: (1, 1, 0 if o.call.juror in blind else 2), every),
-            "null_clustered": stats.rule_chance(spec, coins) if len(every) <= 40 else None,
-            "power": {f"0.{k}": chance(lambda _: (2 * k, 1, 19 - 2 * k), every) for k in range(5, 10)},  # noqa: B023
-        }
+    used = sorted(query.deciding(observations), key=lambda o: o.call.juror)
     # Give every possible completion some weight: the rule holds at all of them if its chance is 1.
-    share = chance(lambda o: (o.high == 1, o.low == -1, o.low <= 0 <= o.high), used)
-    return figures, decide(share == 1, share == 0)
+    share = stats.rule_chance(spec, [(o.call.juror, (o.high == 1, o.low == -1, o.low <= 0 <= o.high)) for o in used])
+    return {"units": unit_counts(observations)}, decide(share == 1, share == 0)
 
 
 def part(query: Query, where: dict[str, list[str]]) -> tuple[Tail, Json]:
     """One of the tests of which a dose or a ranking is made."""
     spec = query.spec | {"level": "unit", "cluster": "cluster", "minus": []}
     tail, figures = flips(replace(query.changed(where), spec=spec))
-    return tail, {key: figures[key] for key in ("positive", "negative", "ties", "effect", "effect_interval")}
+    return tail, {key: figures[key] for key in ("positive", "negative", "ties", "effect")}
 
 
 def dose(query: Query) -> Result:
@@ -193,7 +160,6 @@ def banded(query: Query, value: Fraction | None, low: Fraction | None, high: Fra
 
 def rate(query: Query) -> Result:
     of, vote = query.spec["of"], query.vote
-    figures: Json = {}
     calls = query.calls("first" if of in ("first", "consistent", "repeated") else "text", repeats=of == "repeated")
     pairs: list[tuple[int | None, int | None]]  # A hit is a pair of equal values.
     if of == "void":
@@ -207,21 +173,13 @@ def rate(query: Query) -> Result:
         twins = [[c, originals[c.cell, c.order]] for c in calls if c.replicate and (c.cell, c.order) in originals]
         pairs = [(vote(a), vote(b)) for a, b in map(query.reading, twins)]
     elif of == "consistent":
-        twins = [query.reading(unit) for unit in units(calls) if len(unit) == 2]
-        pairs, blocks = [(vote(a), vote(b)) for a, b in twins], []
-        complete = (call for unit, pair in zip(twins, pairs, strict=True) if None not in pair for call in unit)
-        for own in grouped(complete, factor("juror")).values():
-            slots = Counter((vote(call) or 0) * call.turn for call in own)
-            blocks.append((len(own) // 2, Fraction(2 * slots[1] * slots[-1] + slots[0] ** 2, len(own) ** 2)))
-        if size := sum(n for n, _ in blocks):
-            p = stats.at_least(sum(a == b for a, b in pairs if a is not None), blocks) if size <= 400 else None
-            figures = {"chance": sum(n * chance for n, chance in blocks) / size, "p_chance": p}
+        pairs = [(vote(a), vote(b)) for a, b in (query.reading(unit) for unit in units(calls) if len(unit) == 2)]
     else:
         pairs = [(vote(c), {"text": 1, "rival": -1, "none": 0, "first": c.turn}[of]) for c in query.reading(calls)]
         pairs = [pair for pair in pairs if pair[0] != 0 or of == "none" or query.spec["ties"] != "drop"]
     known = [a == b for a, b in pairs if a is not None and b is not None]
     hits, others = sum(known), len(pairs) - len(known)
-    figures |= {"count": hits, "of": len(known), "interval": stats.clopper_pearson(hits, len(known))}
+    figures = {"count": hits, "of": len(known)}
     return banded(query, mean(known), mean(known + [False] * others), mean(known + [True] * others), figures)
 
 
@@ -275,7 +233,6 @@ def scale(query: Query) -> Result:
         )
 
     figures = {"variance": variance() if scores else None, "distinct": distinct}
-    figures["sd"] = round(math.sqrt(variance()), 4) if scores else None  # type: ignore[assignment]
     if not scores and not free:
         return figures, None
     # The variance is least with every free score alike, and greatest with each at an end of the scale.

@@ -1,30 +1,25 @@
 """Rebuild every item's words from the stored files and the log of the build."""
 
 import csv
-import io
 import itertools
 import json
-import sqlite3
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from .plan import Version
-from .record import Json, Log, blob, require
-from .words import count_words, letters, locate, overlap
+from .record import Files, Json, Log, require
+from .words import count_words, letters, lines, locate, overlap
 
 REMOVALS = {"licence", "patterns", "titles", "section numbers", "footnotes"}
 TYPOGRAPHY = {"layout", "whitespace", "ligatures", "quotes", "apostrophes", "ellipses", "dashes", "unicode"}
 
 
+@lru_cache(maxsize=256)
 def column(name: str) -> str:
     return "_".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def lines(data: bytes, encoding: str) -> Iterator[str]:
-    reader = io.TextIOWrapper(io.BytesIO(data), encoding)  # It also turns CRLF and CR into LF.
-    return itertools.chain([reader.readline().removeprefix("\ufeff")], reader)
 
 
 def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
@@ -65,12 +60,14 @@ def cut(text: str, spec: Json, built: Json) -> str:
     return passage
 
 
-def read_table(data: bytes, table: Json) -> Iterator[dict[str, str]]:
+def read_table(data: bytes, table: Json, form: int) -> Iterator[dict[str, str]]:
     source, columns = lines(data, table["encoding"]), table["columns"]
     if table["kind"] == "json-lines":
+        constant = float if form == 1 else {"Infinity": "Infinity", "-Infinity": "-Infinity"}.get
+        decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=constant)
         for line in filter(str.strip, source):
-            cells = {column(key): spell(cell) for key, cell in json.loads(line, parse_int=str, parse_float=str).items()}
-            if any(map(str.strip, cells.values())):
+            cells = {column(key): spell(cell) for key, cell in decoder.decode(line).items()}
+            if form == 1 or any(map(str.strip, cells.values())):
                 yield dict.fromkeys(columns, "") | cells
         return
     require(table["kind"] == "delimited", "its kind is unknown")
@@ -87,6 +84,8 @@ def read_table(data: bytes, table: Json) -> Iterator[dict[str, str]]:
 def spell(cell: object) -> str:
     if isinstance(cell, str):
         return cell.replace("\r\n", "\n").replace("\r", "\n")
+    if isinstance(cell, float):  # Only NaN and the infinities of format 1 are not kept as text.
+        return str(cell)
     return "" if cell is None else json.dumps(cell, ensure_ascii=False)
 
 
@@ -114,6 +113,7 @@ def check_edits(item: Json, imported: bool) -> None:
         require(all(text[e["start"] : e["end"]] == e["find"] for e in edits), "an edit is not where its log says")
         variant = splice(text, ((edit["start"], edit["end"], edit["replace"]) for edit in edits))
         require(variant == rival, "its rival is not its text with the logged edits")
+        require(item["expected"] is None, "it has edits, so nothing is expected of it")
     sides = bool(text.strip()), bool(rival.strip())
     verdict = None if imported or (all(sides) and text != rival) else sides[0] - sides[1]
     require(item["verdict"] == verdict, f"its verdict should be {verdict}")
@@ -128,14 +128,40 @@ def check_cells(item: Json, cells: dict[str, str], source: str) -> None:
         require(item[side] == words, f"the {side} of {item['arm']}/{item['id']} is not what its file has")
 
 
-def check_materials(db: sqlite3.Connection, version: Version, log: Log) -> None:
+def expected_vote(cell: str, names: list[str], arm: Json) -> int | None:
+    word, sides = column(cell), [[*map(column, names)], [] if arm["candidates"] else ["text", "rival"]]
+    for pair in sides:
+        if word in pair:
+            return 1 if word == pair[0] else -1
+    return 0 if word in ("tie", "none", "n", "equal") and word not in map(column, arm["candidates"]) else None
+
+
+def check_row(item: Json, row: dict[str, str], arm: Json) -> None:
+    check_cells(item, row, arm["source"])
+    name = f"{item['arm']}/{item['id']}"
+    for key, value in item["fields"].items():
+        if key in row and key != "romanised" and not (key == "type" and item["edits"]):
+            require(value == row[key].strip(), f"the field {key} of {name} is not what its file has")
+    vote = expected_vote(row["expected"], item["names"], arm) if row.get("expected") and not item["edits"] else None
+    require(item["expected"] == vote, f"the expected vote of {name} is not what its file has")
+
+
+def check_cluster(item: Json, cluster: str) -> None:
+    require(item["cluster"] == cluster, f"the cluster of {item['arm']}/{item['id']} should be {cluster!r}")
+
+
+def is_read_again(table: Json) -> bool:
+    return bool(table["kind"] != "xlsx" and table["verbatim"])
+
+
+def check_materials(read: Files, version: Version, log: Log) -> None:
     design, files, built = version.design, version.manifest["files"], version.manifest["materials"]
     texts, passages, arms = {}, {}, design["arms"]
     for name, entry in built["texts"].items():
         with log.checking(f"the text {name}"):
             spec = design["texts"][name]
             require(entry["sha256"] == files[spec["file"]], "its hash is not its file's")
-            texts[name] = clean("".join(lines(blob(db, entry["sha256"]), spec["encoding"])), spec, entry)
+            texts[name] = clean("".join(lines(read(entry["sha256"]), spec["encoding"])), spec, entry)
     for name, entry in built["passages"].items():
         with log.checking(f"the passage {name}"):
             spec = design["passages"].get(name) or {"text": name}
@@ -155,25 +181,34 @@ def check_materials(db: sqlite3.Connection, version: Version, log: Log) -> None:
                 require(item[side] == (passages[name] if name else ""), f"its {side} is not the passage {name}")
                 if entry := listed.get((item["arm"], item["id"])):
                     require(entry[side] == name, f"its {side} is not the one that the design names")
+            if entry := listed.get((item["arm"], item["row"])):
+                check_cluster(item, entry["cluster"] or entry["text"])
+            elif "segments" in origin:
+                check_cluster(item, item["row"])
 
     for name, table in built["tables"].items():
         with log.checking(f"the table {name}"):
             items = wanted.pop(("table", name), {})
-            if table["kind"] == "xlsx" or not table["verbatim"]:
+            if not is_read_again(table):
                 log.skip(f"The cells of the table {name} are not read again: it is a workbook, or was cleaned.")
                 continue
             require(table["file"] == design["texts"].get(name, {"file": name})["file"], "its file is not the design's")
             segments = [built["segments"][s] for s in built["segments"] if design["segments"][s]["table"] == name]
-            number = 0
-            for number, row in enumerate(read_table(blob(db, files[table["file"]]), table), 1):
+            number, clustered, clusters = 0, False, []
+            for number, row in enumerate(read_table(read(files[table["file"]]), table, version.format), 1):
+                cluster = row.get("cluster", "").strip()
+                clustered |= bool(cluster)
                 for item in items.pop(row.get("id", str(number)).strip(), ()):
-                    check_cells(item, row, arms[item["arm"]]["source"])
+                    check_row(item, row, arms[item["arm"]])
+                    clusters.append((item, cluster))
                 for entry in segments:
                     cells = {key: cell.strip() for key, cell in row.items()}
                     cells["verse"] = "" if cells.get("verse", "").lower() in ("", "no", "false", "0") else "yes"
                     require({"verse": ""} | entry["loci"][number - 1] == cells, f"locus {number} is not its row")
             require({table["rows"], *(len(s["loci"]) for s in segments)} == {number}, f"it has {number} rows")
             require(not items, f"it has no row {next(iter(items), '')}")
+            for item, cluster in clusters:
+                check_cluster(item, cluster if clustered else item["row"])
 
     for name, entry in built["segments"].items():
         with log.checking(f"the segments {name}"):
@@ -209,4 +244,4 @@ def check_materials(db: sqlite3.Connection, version: Version, log: Log) -> None:
                 require((shared, longest) == (entry["shared"], entry["longest_run"]), f"{shared=}, {longest=}")
                 require(shared <= gate["max_shared"], "it is over its limit")
     if not version.imported:
-        log.skip("Which rows and edits were drawn, and each item's cluster, fields and expected, are taken as frozen.")
+        log.skip("Which rows and edits were drawn, and fields that are no column, are taken as frozen.")

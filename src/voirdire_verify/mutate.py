@@ -1,6 +1,7 @@
 """Show that verification can fail: damage copies, repair their hashes, and see that each is still caught."""
 
 import json
+import math
 import re
 import sqlite3
 import tempfile
@@ -10,8 +11,9 @@ from decimal import Decimal
 from pathlib import Path
 
 from .check import examine, read_results
+from .materials import is_read_again
 from .plan import CHAT, ORDERS, Call, Version
-from .record import Json, batch_suffix, blob, connect, events, explain, sha256
+from .record import Json, batch_suffix, blob, connect, events, explain, open_blob, sha256
 from .replay import money
 from .replies import chat_content, dig, read_answer, read_body
 
@@ -23,7 +25,7 @@ class Copy:
         self.db, self.results = db, results
         db.execute("DELETE FROM events WHERE seq > ?", (results["record"]["events"],))
         self.seq, self.registration = [(s, e) for s, e in self.find("registered") if not e["answers_existed"]][-1]
-        self.version = Version(db, self.registration, "")
+        self.version = Version(open_blob(db, self.registration["manifest"]))
 
     def find(self, kind: str) -> Iterator[tuple[int, Json]]:
         return ((seq, event) for seq, body, _ in events(self.db) if (event := json.loads(body))["kind"] == kind)
@@ -54,7 +56,7 @@ class Copy:
             self.db.execute("UPDATE events SET seq = ?, hash = ? WHERE seq = ?", (number, head, seq))
             if seq == self.seq:
                 self.results["signature"] = self.results["signature"][:-32] + head[:32]
-        self.results["record"] = {"events": len(rows), "head": head}
+        self.results["record"] |= {"events": len(rows), "head": head}
         self.db.commit()
 
     def answers(self) -> Iterator[tuple[int, Json, Call]]:
@@ -134,6 +136,85 @@ class Copy:
         self.results["spend"]["attempts"] += 1
         return True
 
+    def clusters_ignored(self) -> bool:
+        def ignore(manifest: Json) -> bool:
+            tables, changed = manifest["materials"]["tables"], False
+            for item in manifest["items"]:
+                table = item["origin"].get("table")
+                if item["origin"] and item["cluster"] != item["row"] and (not table or is_read_again(tables[table])):
+                    item["cluster"], changed = item["row"], True
+            return changed
+
+        return not self.version.imported and self.with_manifest(ignore)
+
+    def question_replaced(self) -> bool:
+        question = self.version.design["task"]["question"].strip()
+
+        def replace(manifest: Json) -> bool:
+            other = "Which is longer?" if question not in "Which is longer?" else "…"
+            asking = [(p, role) for p in manifest["prompts"] for role in ("system", "user") if question in p[role]]
+            for prompt, role in asking:
+                prompt[role] = prompt[role].replace(question, other)
+            return bool(asking)
+
+        return bool(question) and not self.version.imported and self.with_manifest(replace)
+
+    def asked(self) -> Iterator[tuple[int, Json]]:
+        return ((seq, event) for seq, event in self.find("issued") if event["purpose"] in ("vote", "probe"))
+
+    def in_force(self, seq: float) -> tuple[int, Version]:
+        at, event = [(at, event) for at, event in self.find("registered") if at < seq][-1]
+        return at, self.version if at == self.seq else Version(open_blob(self.db, event["manifest"]))
+
+    def temperature_changed(self) -> bool:
+        for seq, event in self.asked():
+            if event["cap"]:  # Only a chat juror has one.
+                body = json.loads(blob(self.db, event["envelope"]))
+                body["temperature"] = 0 if body.get("temperature") else 1
+                return self.rewrite(seq, event | {"envelope": self.store(json.dumps(body).encode())})
+        return False
+
+    def ceiling_passed(self) -> bool:
+        for seq, event in self.asked():
+            if Decimal(event["worst"]):
+                ceiling = Decimal(self.in_force(seq)[1].design["budget"]["ceiling"])
+                return self.rewrite(seq, event | {"worst": money(ceiling + Decimal("0.01"))})
+        return False
+
+    def failed_stop_gate_ignored(self) -> bool:
+        if not any((g["otherwise"], g["state"]) == ("stop", "failed") for g in self.results["gates"].values()):
+            return False
+        since, version = self.in_force(math.inf)
+        started = {event["stage"] for seq, event in self.asked() if seq > since} | {"probe"}
+        for call in version.calls.values():
+            if (
+                call.stage not in started
+                and call.item["verdict"] is None
+                and self.results["stages"][call.stage]["owed"]
+            ):
+                # Only the product can make the request. The gates are checked before it is.
+                event = {"kind": "issued", "time": self.registration["time"], "purpose": "vote", "worst": "0"}
+                event |= {"attempt": f"{call.id}.1", "call": call.id, "juror": call.juror, "stage": call.stage}
+                self.db.execute("INSERT INTO events SELECT max(seq) + 1, ?, '' FROM events", (json.dumps(event),))
+                return True
+        return False
+
+
+# Each way to damage a copy, and words of the failure that is meant for it. Others that follow prove nothing.
+DAMAGES = {
+    Copy.flipped_vote: "",
+    Copy.swapped_order_label: "",
+    Copy.dropped_attempt: "",
+    Copy.changed_cost: "",
+    Copy.unlogged_edit: "",
+    Copy.changed_result: "",
+    Copy.clusters_ignored: "the cluster of",
+    Copy.question_replaced: "question",
+    Copy.temperature_changed: "temperature",
+    Copy.ceiling_passed: "passes the ceiling",
+    Copy.failed_stop_gate_ignored: "held back by the gate",
+}
+
 
 def trial(folder: Path, damage: Callable[[Copy], bool]) -> list[Json] | None:
     """The failures of a damaged and repaired copy, or None if there was nothing to damage."""
@@ -149,22 +230,23 @@ def trial(folder: Path, damage: Callable[[Copy], bool]) -> list[Json] | None:
 
 
 def mutations(folder: Path) -> Json:
-    damages = Copy.flipped_vote, Copy.swapped_order_label, Copy.dropped_attempt
     found = []
     try:  # Unless an undamaged copy passes, a failure proves nothing.
         control = examine(folder)[0]["failures"] or trial(folder, Copy.nothing)
     except Exception as error:
         control = [{"message": explain(error)}]
-    for damage in (*damages, Copy.changed_cost, Copy.unlogged_edit, Copy.changed_result):
+    for damage, words in DAMAGES.items():
         caught: bool | None = False
         if control:
             message = f"Not tried, since an undamaged copy does not verify: {control[0]['message']}"
         elif (failures := trial(folder, damage)) is None:
             caught, message = None, "This experiment has nothing to damage in that way."
-        elif failures:
-            caught, message = True, located(failures[0]["path"], failures[0]["message"])
+        elif meant := [failure for failure in failures if words in failure["message"]]:
+            caught, message = True, located(meant[0]["path"], meant[0]["message"])
         else:
-            message = "The damaged copy still verified."
+            message = (
+                "The damaged copy failed only for other reasons." if failures else "The damaged copy still verified."
+            )
         found.append({"name": damage.__name__.replace("_", " "), "caught": caught, "message": message})
     return {"mutations": found}
 

@@ -3,7 +3,6 @@
 import codecs
 import itertools
 import re
-import sqlite3
 import sys
 import tomllib
 from collections import Counter
@@ -12,14 +11,16 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from .record import Json, Log, blob, open_blob, read_manifest, require
+from .defaults import DEFAULTS, fill_defaults
+from .record import FORMAT, Files, Json, Log, Source, read_manifest, require
+from .words import lines
 
 CHAT = {"openai-compatible", "openrouter", "openai", "anthropic", "gemini", "deepseek"}
 ORDERS = ("text-first", "rival-first")
 RULES = ("findings", "claims", "gates", "readings", "predictions", "sensitivity")
-# The defaults, in those tables, that are not empty, zero or false.
-DEFAULTS = {"alpha": "0.05", "missing": "bound", "direction": "greater", "level": "unit", "toward": "text"}
-DEFAULTS |= {"cluster": "cluster", "ties": "count", "by": "juror", "if_undetermined": "fail", "topic": "outcome"}
+TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
+TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "off", "0"), False)
+NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,15})?\s*")
 
 
 @dataclass(slots=True, eq=False)
@@ -49,16 +50,18 @@ class Call:
 
 
 class Version:
-    """A registered manifest, with its calls as objects."""
+    """A manifest, with its calls as objects."""
 
-    def __init__(self, db: sqlite3.Connection, event: Json, digest: str) -> None:
-        self.manifest = manifest = read_manifest(db, event["manifest"])
-        require(manifest["format"] == 1, "the manifest's format is not 1")
-        self.signature = f"voirdire|version:{event['version']}|frozen:{event['time'][:19]}Z|{digest[:32]}"
+    def __init__(self, source: Source, signature: str = "") -> None:
+        self.manifest = manifest = read_manifest(source)
+        self.format: int = manifest["format"]
+        require(type(self.format) is int and 1 <= self.format <= FORMAT, f"the format {self.format!r} is unknown")
+        fill_defaults(manifest)
+        self.signature = signature
         self.design: Json = manifest["design"]
         self.jurors: dict[str, Json] = self.design["jurors"]
         self.imported = all(juror["provider"] == "imported" for juror in self.jurors.values())
-        self.blind = {n for n, j in self.jurors.items() if j["provider"] == "local" or j.get("blind_to_order")}
+        self.blind = {n for n, j in self.jurors.items() if j["provider"] == "local" or j["blind_to_order"]}
         self.patterned = {n for n, j in self.jurors.items() if (j["prompt"] or {}).get("pattern")}
         self.scoring = set(self.jurors) - self.blind - self.patterned
         self.calls: dict[str, Call] = {}
@@ -71,6 +74,8 @@ class Version:
             self.calls[name] = Call(
                 name, stage, item, condition, juror, order, replicate, manifest["prompts"][prompt], cell
             )
+        self.stages = list(dict.fromkeys(call.stage for call in self.calls.values()))
+        self.halting = {n: gate for n, gate in self.design["gates"].items() if gate["otherwise"] in ("stop", "void")}
 
 
 @lru_cache(maxsize=256)
@@ -87,6 +92,14 @@ def fill(template: str, values: dict[str, str]) -> str:
     return "".join(filled)
 
 
+def number(value: Any) -> Decimal | None:
+    """The number that a value stands for, however it is written."""
+    if isinstance(value, str):
+        value = re.sub(r"(?<=\d)_(?=\d)", "", value)
+        return Decimal(value.strip()) if NUMBER.fullmatch(value) else None
+    return Decimal(str(value) if type(value) is float else value) if isinstance(value, int | float | Decimal) else None
+
+
 def stands(given: Any, held: Any, place: str) -> None:
     """Require that a value from a design file is the one that the manifest holds."""
     if isinstance(held, list):
@@ -99,8 +112,10 @@ def stands(given: Any, held: Any, place: str) -> None:
             require(isinstance(held, dict) and key in held, f"{place}.{key} is not in the manifest")
             stands(value, held[key], f"{place}.{key}")
     else:
-        if type(given) in (int, Decimal) and type(held) in (int, float, str):
-            same = given == Decimal(str(held))
+        if type(held) is bool:
+            same = held == (TRUTHS.get(given.lower()) if isinstance(given, str) else given)
+        elif (written := number(given)) is not None:
+            same = float(written) == held if type(held) is float else written == number(held)
         elif place.endswith(".encoding") and given != held:
             same = codecs.lookup(given).name == held
         else:
@@ -108,10 +123,8 @@ def stands(given: Any, held: Any, place: str) -> None:
         require(same, f"{place} is {given!r}, but {held!r} in the manifest")
 
 
-def check_design(db: sqlite3.Connection, version: Version, log: Log) -> None:
+def check_design(read: Files, version: Version, log: Log) -> None:
     files, design = version.manifest["files"], version.design
-    for name in files.values():
-        open_blob(db, name).close()
     if version.imported and "design.toml" not in files:
         return log.skip("An import has no design file, and its votes are not compared with its table.")
     rehearsal = all(juror["provider"] == "simulated" for juror in version.jurors.values())
@@ -121,7 +134,7 @@ def check_design(db: sqlite3.Connection, version: Version, log: Log) -> None:
         log.skip("The roster is not stored, so the jurors taken from it are not compared with it.")
     written: dict[tuple[str, str], set[str]] = {}
     for path in ["design.toml", *design["include"]]:
-        given = tomllib.loads(blob(db, files[path]).decode("utf-8-sig"), parse_float=Decimal)
+        given = tomllib.loads("".join(lines(read(files[path]), "utf-8")), parse_float=Decimal)
         stands({k: v for k, v in given.items() if not (rehearsal and k in ("jurors", "dispatch"))}, design, path)
         for table in RULES:
             for name, rule in given.get(table, {}).items():
@@ -131,10 +144,12 @@ def check_design(db: sqlite3.Connection, version: Version, log: Log) -> None:
         for name, rule in design[table].items():
             require((table, name) in written, f"{table}.{name} is in no design file")
             for key in rule.keys() - written[table, name]:
-                if key in DEFAULTS:
-                    stands(DEFAULTS[key], rule[key], f"the default of {table}.{name}.{key}")
-                else:
-                    require(not rule[key] or rule[key] == "0", f"{table}.{name}.{key} is in no design file")
+                default = DEFAULTS[f"design.{table}.*"].get(key)
+                if default not in (None, "", [], {}):
+                    stands(default, rule[key], f"the default of {table}.{name}.{key}")
+                else:  # A key that is unknown here may be off, too.
+                    off = key not in DEFAULTS[f"design.{table}.*"] and not rule[key]
+                    require(off or rule[key] in (None, "", [], {}), f"{table}.{name}.{key} is in no design file")
     return None
 
 
@@ -168,8 +183,38 @@ def check_calls(version: Version) -> None:
     require(repeats == (design["repeats"] or {"calls": 0})["calls"], "the number of repeats is not the design's")
     for juror, count in Counter(call.juror for call in again if call.stage == "probe").items():
         require(version.jurors[juror]["provider"] in CHAT and count <= design["probe"]["calls"], "too many probes")
-    for system, user, condition, juror in {(c.prompt["system"], c.prompt["user"], *c.cell[1:]) for c in calls}:
-        require({"a", "b"} <= {*pieces(system)[2::3], *pieces(user)[2::3]}, "a prompt does not show both passages")
-        if not version.jurors[juror]["prompt"]:
-            preamble = design["conditions"][condition]["preamble"].strip()
-            require(preamble in system + user, f"a prompt lacks the preamble of its condition, {condition}")
+
+
+def check_prompts(version: Version) -> None:
+    task, calls = version.design["task"], () if version.imported else version.calls.values()
+    uses = {(c.prompt["system"], c.prompt["user"], c.condition, c.juror, bool(c.item["source"].strip())) for c in calls}
+    for system, user, condition, juror, has_source in sorted(uses):
+        preamble, own = version.design["conditions"][condition]["preamble"], version.jurors[juror]["prompt"]
+        if own:
+            values = {"question": task["question"], "preamble": preamble}
+            same = made_from(own["system"], values, system) and made_from(own["user"], values, user)
+            require(same, f"a prompt of {juror} is not its own template, filled with the question and the preamble")
+        else:
+            texts = {"question": task["question"], "instructions": task["instructions"]}
+            texts |= {f"wording of {sense}": wording for sense, wording in task["senses"].items()}
+            for name, text in texts.items():
+                require(text.strip() in system or text.strip() in user, f"a prompt lacks the task's {name}")
+            due = (task["show_source"] and has_source) or "source" in placeholders(preamble, *texts.values())
+            require(
+                ("source" in placeholders(system, user)) == due, f"a prompt {'hides' if due else 'shows'} the source"
+            )
+        require({"a", "b"} <= placeholders(system, user), "a prompt does not show both passages")
+        require(preamble.strip() in system + user, f"a prompt lacks the preamble of its condition, {condition}")
+
+
+def placeholders(*templates: str) -> set[str]:
+    return {name for template in templates for name in pieces(template)[2::3]}
+
+
+def made_from(template: str, values: dict[str, str], prompt: str) -> bool:
+    """Whether a prompt is the template, filled with these values and with any text for `format`."""
+    parts = pieces(template)
+    pattern = re.escape(parts[0])
+    for whole, name, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        pattern += (".*" if name == "format" else re.escape(values.get(name, whole))) + re.escape(after)
+    return bool(re.fullmatch(pattern, prompt, re.DOTALL))

@@ -2,19 +2,24 @@
 
 import codecs
 import hashlib
+import io
 import json
 import re
 import shutil
 import sqlite3
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+Source = sqlite3.Blob | io.BytesIO
+Files = Callable[[str], bytes]  # From a hash to its bytes.
+FORMAT = 2  # The newest that is understood.
 CHUNK = 1 << 20
+DESCRIPTIVE = "It describes, and decides nothing."
 
 
 class Fault(Exception):
@@ -48,7 +53,8 @@ class Log:
         # Past the limit, keep one failure for each finding, claim or arm, since each is withdrawn by its own.
         subject = path[: 3 if path[:1] == ("unregistered",) else 2]
         if len(self.failures) < (100 if path else 50) or subject not in self.subjects:
-            self.failures.append({"path": list(path), "message": message[:500]})
+            message = message[:500].encode(errors="backslashreplace").decode()  # It may quote a lone surrogate.
+            self.failures.append({"path": list(path), "message": message})
             self.subjects.add(subject)
 
     def skip(self, reason: str, *path: str) -> None:
@@ -86,6 +92,14 @@ def events(db: sqlite3.Connection) -> Iterator[tuple[int, str, str]]:
     return db.execute("SELECT seq, body, hash FROM events ORDER BY seq")
 
 
+def mentioning(db: sqlite3.Connection, *words: str) -> Iterator[Json]:
+    """The events that may hold one of these words, spelt plainly or with an escape. It saves parsing the rest."""
+    words += "\\u006", "\\u007"
+    tests = " OR ".join(["instr(body, ?)"] * len(words))
+    rows = db.execute(f"SELECT body FROM events WHERE {tests} ORDER BY seq", words)
+    return (json.loads(body) for (body,) in rows)
+
+
 def batch_suffix(db: sqlite3.Connection) -> str:
     """What follows the attempt's id in the `custom_id` of a batch's line."""
     return f"-{db.execute('SELECT hash FROM events ORDER BY seq LIMIT 1').fetchone()[0][:12]}"
@@ -109,7 +123,8 @@ def check_chain(db: sqlite3.Connection, log: Log) -> tuple[int, list[Json]]:
     for count, (seq, body, digest) in enumerate(events(db), 1):
         if seq != count or sha256((previous + body).encode()) != digest:
             log.fail(f"the hash chain is broken at event {seq}")
-        previous, event = digest, json.loads(body)
+        previous = digest
+    for event in mentioning(db, "withdrawn", "reanalysed"):
         if event["kind"] == "withdrawn":
             withdrawn += event["values"]
         elif event["kind"] == "reanalysed":
@@ -128,7 +143,7 @@ def check_blobs(db: sqlite3.Connection, log: Log) -> None:
             log.fail(f"the blob {name} does not have that hash")
 
 
-def read_manifest(db: sqlite3.Connection, name: str) -> Json:
+def read_manifest(source: Source) -> Json:
     """Parse it an item at a time, sharing equal strings. As one string it could take four times its bytes."""
     decoder = json.JSONDecoder(
         object_pairs_hook=lambda pairs: {sys.intern(k): sys.intern(v) if type(v) is str else v for k, v in pairs}
@@ -160,5 +175,5 @@ def read_manifest(db: sqlite3.Connection, name: str) -> Json:
             except json.JSONDecodeError:
                 peek(more=True)
 
-    with open_blob(db, name) as source:
+    with source:
         return dict(value(2))

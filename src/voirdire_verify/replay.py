@@ -1,4 +1,4 @@
-"""Replay the events: versions, requests, replies, caps and money."""
+"""Replay the events: versions, requests, replies, caps, gates and money."""
 
 import itertools
 import json
@@ -9,25 +9,34 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache, partial
 from json.encoder import encode_basestring
+from typing import Any, NamedTuple
 
 from . import replies
-from .materials import check_materials
-from .plan import CHAT, Call, Version, check_calls, check_design, fill, pieces
-from .record import Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256
+from .analysis import holding_back
+from .manifest import check_version
+from .plan import CHAT, Call, Version, fill, number, pieces
+from .record import Fault, Json, Log, batch_suffix, blob, events, explain, mentioning, open_blob, require, sha256
 from .replies import Answer, dig
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
+SLOTS = {"A": 1, "B": -1, "N": 0}
 
 
 @dataclass(slots=True)
 class History:
     """What has happened to one call."""
 
-    call: Call | None  # As it was when last issued. A critique or a draft has none.
+    call: Call | None  # As it was when last issued. A witness, a critique or a draft has none.
     attempts: int = 0
     answer: Answer | None = None
     failed: tuple[str, ...] = ()
     final: tuple[str, ...] = ()
+
+
+class Attempt(NamedTuple):
+    issued: Json
+    version: Version | None  # Only a vote or a probe belongs to one.
+    hold: str | None
 
 
 class Replay:
@@ -39,17 +48,28 @@ class Replay:
         self.versions, self.head, self.readable = 0, "", False
         self.awaited: set[str] = set()  # Votes and probes issued in a batch, with no reply yet.
         self.histories: dict[str, History] = {}
-        self.open: dict[str, tuple[Json, Version | None]] = {}
+        self.open: dict[str, Attempt] = {}
+        self.newest = 1  # The highest format of a manifest.
+        self.hold: str | None = None
         self.excused: set[str] = set()
+        self.blameable: dict[str, tuple[str, str | None]] = {}  # Attempts settled as excused, with juror and hold.
+        self.served: set[tuple[str, str | None]] = set()  # Each juror and hold under which the service was up.
+        # Whether each request that a witness repeats has been answered. To note every request would take memory.
+        self.witnessed = {e.get("request"): False for e in mentioning(db, "witness") if e.get("purpose") == "witness"}
+        self.started: set[str] = set()  # The stages with a vote issued under the version in force.
+        self.answering: set[str] = set()  # The jurors with an answered vote or probe.
+        self.servers: dict[str, set[str]] = defaultdict(set)  # Where each juror's answered votes went.
+        self.exposure = Decimal(0)  # What counts against the ceiling.
         self.caps: dict[str, int] = {}
         self.probed: dict[str, int] = {}  # The output tokens of each answered probe.
         self.truncated: set[str] = set()
         self.withdrawn: list[Json] = []
         self.reserved: dict[str, Decimal] = defaultdict(Decimal)
-        # Attempts and their cost, by stage, juror, state, basis, provider and model.
+        # Attempts and their cost, by stage, juror, state and basis.
         self.attempts: Counter[tuple[str, ...]] = Counter()
         self.usd: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
         self.blob = lru_cache(maxsize=64)(partial(blob, db))
+        self.check_envelope = lru_cache(maxsize=64)(check_envelope)
         self.read_answer = lru_cache(maxsize=256)(replies.read_answer)
 
     @property
@@ -62,7 +82,7 @@ class Replay:
                 self.apply(json.loads(body))
             except Exception as error:
                 self.log.fail(f"event {seq}: {explain(error)}")
-        for issued, _ in self.open.values():
+        for issued, _, _ in self.open.values():
             self.book(issued, {"state": "open", "basis": "worst", "usd": issued["worst"]})
 
     def apply(self, event: Json) -> None:
@@ -77,12 +97,17 @@ class Replay:
         elif kind == "registered":
             self.register(event)
         elif kind == "reserved":
+            self.hold = event["hold"]
             for stage, usd in event["stages"].items():
                 self.reserved[stage] += Decimal(usd)
         elif kind == "outage":
             self.excused.update(event["attempts"])
             for attempt in event["attempts"]:
                 require(attempt in self.histories[attempt.rpartition(".")[0]].failed, f"{attempt} did not fail")
+            require(self.newest == 1 or event["juror"] not in self.answering, "an outage follows an answer")
+        elif kind == "blamed":
+            for attempt in event["attempts"]:
+                self.blame(attempt)
         elif kind == "capped":
             self.caps = event["caps"]
             require(self.caps == self.probe_caps(), f"the probe gives the caps {self.probe_caps()}")
@@ -96,15 +121,28 @@ class Replay:
 
     def register(self, event: Json) -> None:
         self.versions += 1
-        self.latest = version = Version(self.db, event, self.head)
+        signature = f"voirdire|version:{event['version']}|frozen:{event['time'][:19]}Z|{self.head[:32]}"
+        self.latest = version = Version(open_blob(self.db, event["manifest"]), signature)
+        self.newest, self.started = max(self.newest, version.format), set()
         if not self.answers_exist:
             self.registered = version
-        with self.log.checking(f"the design of version {self.versions}"):
-            check_design(self.db, version, self.log)
-        with self.log.checking(f"the plan of version {self.versions}"):
-            check_calls(version)
-        check_materials(self.db, version, self.log)
+        check_version(partial(blob, self.db), version, self.log, f"version {self.versions}")
+        for name in version.manifest["files"].values():
+            open_blob(self.db, name).close()
         require(event["version"] == self.versions, "its version is out of sequence")
+
+    def is_owed(self, history: History) -> bool:
+        return not history.answer and self.excused.issuperset(history.final)
+
+    def blame(self, attempt: str) -> None:
+        require(attempt in self.blameable, f"{attempt} is blamed, but was not settled as excused")
+        name = attempt.rpartition(".")[0]
+        history, service = self.histories[name], self.blameable.pop(attempt)
+        last = attempt == f"{name}.{history.attempts}" and history.call and self.is_owed(history)
+        self.excused.discard(attempt)
+        history.final += (attempt,)
+        require(last, f"{attempt} is blamed, but is not the last attempt of a call that is owed")
+        require(service in self.served, f"{attempt} is blamed, but nothing shows that its service was up")
 
     def probe_caps(self) -> dict[str, int]:
         probe, caps = self.latest.design["probe"], {}
@@ -116,20 +154,43 @@ class Replay:
         return caps
 
     def issue(self, event: Json) -> None:
-        name, attempt, voting = event["call"], event["attempt"], event["purpose"] not in ("critique", "draft")
+        name, attempt, purpose, worst = event["call"], event["attempt"], event["purpose"], Decimal(event["worst"])
+        voting = purpose not in ("witness", "critique", "draft")
         require(attempt not in self.open, f"{attempt} is issued twice")
         require(self.versions or not voting, "a vote is asked for before any registration")
-        self.open[attempt] = event, self.latest if voting else None
+        self.open[attempt] = Attempt(event, self.latest if voting else None, self.hold)
         history = self.histories.setdefault(name, History(None))
         history.attempts += 1
+        self.exposure += worst
+        if worst > 0 and (voting or purpose == "witness"):
+            ceiling = Decimal(self.latest.design["budget"]["ceiling"])
+            if self.exposure > ceiling:
+                self.log.fail(
+                    f"{attempt} passes the ceiling: it could bring the cost to ${self.exposure} of ${ceiling}"
+                )
+        if purpose == "vote" and event["stage"] not in self.started:
+            self.started.add(event["stage"])
+            self.check_gates(event["stage"])
         if voting:
             if event.get("batch"):
                 self.awaited.add(attempt)
             history.call = call = self.latest.calls.get(name)
             require(call, f"the call {name} is not in the version in force")
-            require(not history.answer and self.excused.issuperset(history.final), f"the call {name} was already done")
+            require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
+        elif purpose == "witness":
+            require(self.witnessed[event["request"]], f"the witness {attempt} repeats no request that was answered")
+            require(not history.call and name not in self.latest.calls, f"the witness {attempt} has a call's id")
+            open_blob(self.db, event["request"]).close()
         require(attempt == f"{name}.{history.attempts}", f"{attempt} is out of sequence")
+
+    def check_gates(self, stage: str) -> None:
+        for version in dict.fromkeys((self.latest, self.registered)):
+            if version.halting:
+                with self.log.checking(f"the gates before the stage {stage}"):
+                    self.give_votes(version)
+                    gates = holding_back(version, version is self.registered, stage if version is self.latest else None)
+                    require(not gates, f"it was started, though held back by the gate {', '.join(gates)}")
 
     def check_request(self, event: Json, call: Call, retry: bool) -> None:
         design, juror, cap = self.latest.design, self.latest.jurors[call.juror], 0
@@ -143,7 +204,7 @@ class Replay:
             limit = self.caps[call.juror] if call.juror in self.caps else juror["max_tokens"]
             cap = design["probe"]["max_tokens"] if call.stage == "probe" else limit
             cap *= 2 if retry and design["dispatch"]["double_cap"] else 1
-            require(asked(envelope) == (juror["model"], {cap}), f"its envelope lacks its model, or the cap {cap}")
+            self.check_envelope(envelope, self.latest, call.juror, cap, call.stage == "repeats")
             least = replies.priced(juror["price"] and juror["price"] | {"request": 0}, 0, cap, "batch" in event)
             require(Decimal(event["worst"]) >= least, "its worst case is below the price of its cap")
         require(event["cap"] == cap, f"its cap should be {cap}")
@@ -162,46 +223,47 @@ class Replay:
     def settle(self, event: Json) -> None:
         attempt, state, basis = event["attempt"], event["state"], event["basis"]
         require(attempt in self.open, f"{attempt} is settled but not open")
-        issued, version = self.open.pop(attempt)
+        issued, version, hold = self.open.pop(attempt)
         self.book(issued, event)
+        self.exposure += min(Decimal(event["usd"]) - Decimal(issued["worst"]), Decimal(0))
         require(state in STATES[:4], f"the state {state!r} is unknown")
         history, juror = self.histories[issued["call"]], version.jurors[issued["juror"]] if version else {}
         history.failed += (attempt,) * (state == "failed")
         history.final += (attempt,) * (event.get("final") is True)
-        reply = self.blob(event["reply"]) if event.get("reply") else None
+        if event.get("excused") is True:
+            require(state == "failed" and not event.get("final"), f"{attempt} is excused, but is final or did not fail")
+            self.excused.add(attempt)
+            self.blameable[attempt] = issued["juror"], hold
+        elif state in ("answered", "failed"):
+            self.served.add((issued["juror"], hold))
+        reply, status = self.blob(event["reply"]) if event.get("reply") else None, event.get("status")
         if reply is not None:
             self.awaited.discard(attempt)
-        chat, body, status = not version or juror["provider"] in CHAT, None, event.get("status")
-        if chat and reply is not None:
+        if version:
+            self.readable |= state == "answered" or (reply is not None and status in (200, None))
+        if state == "answered":
+            require(reply is not None, f"{attempt} is answered, but has no reply")
+            self.note_answer(issued, event, juror)
+        if event.get("reason") == "truncated":
+            self.truncated.add(issued["call"])
+
+        body = None
+        if reply is not None and (not version or juror["provider"] in CHAT):
             body = replies.read_body(reply)
             if issued.get("batch"):
                 custom_id = attempt + batch_suffix(self.db)
                 require(dig(body, "custom_id") == custom_id, "its line of the batch is another attempt's")
                 require(dig(body, "response", "status_code") == status, "its status is not its line's")
                 body = dig(body, "response", "body")
-        if version:
-            content = replies.chat_content(body, status) if chat else (reply or b"").decode(errors="replace")
-            answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
-            self.readable |= state == "answered" or (reply is not None and status in (200, None))
-            require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
-            history.answer = history.answer or answer
-            require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
-        if issued["purpose"] == "probe" and state == "answered":
-            self.probed[issued["call"]] = event.get("output_tokens") or 0
-        if event.get("reason") == "truncated":
-            self.truncated.add(issued["call"])
-
         usage = dig(body, "usage")
-        read, written = replies.count_tokens(usage)
-        stated: Json = {"input_tokens": read, "output_tokens": written}
-        if chat:
-            model = dig(body, "model")
-            stated |= {"provider": replies.provider(body), "model": model if isinstance(model, str) else None}
-        if not stated.get("provider"):  # The juror's own, which is known only under a manifest.
-            stated["provider"] = event.get("provider") and juror.get("provider", event["provider"])
-            require(stated["provider"] or state != "answered", "it names no provider")
-        for key, value in stated.items():
-            require(event.get(key) == value, f"the {key} of {attempt} should be {value!r}")
+        try:
+            if version:
+                self.check_vote(event, issued, version, body if juror["provider"] in CHAT else reply)
+            self.check_tokens(event, usage, version)
+        except Fault:
+            if state == "answered" or not replies.is_extreme(reply or b""):
+                raise
+            self.log.skip("A reply with very deep nesting or a very long number was not read, and is taken as void.")
         if basis == "billed":
             usd = replies.billed(usage)
             counts = Decimal(usage["cost"]) or not version or juror["provider"] == "openrouter"
@@ -210,45 +272,79 @@ class Replay:
             usd = replies.priced(juror.get("price"), event["input_tokens"], event["output_tokens"], "batch" in issued)
         elif basis == "priced":
             return self.log.skip(
-                "The prices of critiques and drafts are not recorded, so their cost is taken as booked."
+                "The cost of critiques, drafts and witnesses is taken as booked: they have no manifest."
             )
         else:
             require(basis == "worst" or (basis == "refused" and status != 200), f"the basis {basis!r} does not apply")
             usd = Decimal(issued["worst"] if basis == "worst" else 0)
         return require(Decimal(event["usd"]) == usd, f"{attempt} cost {money(usd)}, not {event['usd']}")
 
+    def note_answer(self, issued: Json, settled: Json, juror: Json) -> None:
+        if issued.get("request") in self.witnessed:
+            self.witnessed[issued["request"]] = True
+        if juror:
+            self.answering.add(issued["juror"])
+        if issued["purpose"] == "vote":
+            self.servers[issued["juror"]].add((juror["base_url"] or "").rstrip("/"))
+        elif issued["purpose"] == "probe":
+            self.probed[issued["call"]] = settled.get("output_tokens") or 0
+
+    def check_vote(self, event: Json, issued: Json, version: Version, reply: Any) -> None:
+        """`reply` is a chat juror's body, or any other's bytes."""
+        attempt, state, history = event["attempt"], event["state"], self.histories[issued["call"]]
+        if isinstance(reply, bytes):
+            content = reply.decode(errors="replace")
+        else:
+            content = replies.chat_content(reply, event.get("status"))
+            require(not (content and event.get("excused")), f"{attempt} is excused, but its service did not fail")
+        answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
+        if state == "answered" and not answer:  # Its writer may have been able to read deeper.
+            answer = self.read_answer(replies.shallow(content), issued["juror"], version)
+        require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
+        require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
+        history.answer = history.answer or answer
+
+    def check_tokens(self, event: Json, usage: Any, version: Version | None) -> None:
+        stated, counts = (event.get("input_tokens"), event.get("output_tokens")), replies.count_tokens(usage)
+        if stated != counts:
+            old = (version.format if version else self.newest) == 1
+            excused = old and stated == replies.count_tokens(usage, replies.as_integer)
+            require(excused, f"the input and output tokens of {event['attempt']} should be {counts}")
+
     def book(self, issued: Json, settled: Json) -> None:
-        key = issued["stage"], issued["juror"], *(settled.get(k, "") for k in ("state", "basis", "provider", "model"))
+        key = issued["stage"], issued["juror"], settled["state"], settled["basis"]
         self.attempts[key] += 1
         self.usd[key] += Decimal(settled["usd"])
         if self.listen:
-            fields = dict(zip(("stage", "juror", "state", "basis", "provider", "model"), key, strict=True))
-            self.listen({"attempt": issued["attempt"], **fields, "usd": settled["usd"]})
+            fields = dict(zip(("stage", "juror", "state", "basis"), key, strict=True))
+            fields |= {name: settled.get(name, "") for name in ("provider", "model", "usd")}
+            self.listen({"attempt": issued["attempt"], **fields})
 
     def give_votes(self, version: Version) -> None:
+        """Give its calls the votes that they have by now."""
+        unasked = History(None)
         for call in version.calls.values():
-            history = self.histories.get(call.id) or History(None)
-            if call.item["verdict"] is not None:
-                call.vote = call.item["verdict"]
-            elif history.answer:
-                call.vote, call.scores = (
-                    {"A": 1, "B": -1, "N": 0}[history.answer.choice] * call.turn,
-                    history.answer.scores,
-                )
-            else:
-                call.owed = self.excused.issuperset(history.final)
-            if history.answer and history.call and history.call is not call and shown(history.call) != shown(call):
-                self.log.fail(f"the call {call.id} was answered under a version in which it showed something else")
+            history, call.vote, call.owed = self.histories.get(call.id, unasked), call.item["verdict"], False
+            if call.vote is None and history.answer:
+                call.vote, call.scores = SLOTS[history.answer.choice] * call.turn, history.answer.scores
+            elif call.vote is None:
+                call.owed = self.is_owed(history)
+
+    def check_shown(self, version: Version) -> None:
+        for name, history in self.histories.items():
+            asked, call = history.call, version.calls.get(name)
+            if history.answer and asked and call and asked is not call and shown(asked) != shown(call):
+                self.log.fail(f"the call {name} was answered under a version in which it showed something else")
 
     def spend(self) -> Json:
         def total(index: int, value: str | None) -> Json:
             keys = [key for key in self.attempts if value is None or key[index] == value]
             return {"usd": money(sum(self.usd[key] for key in keys)), "attempts": sum(self.attempts[k] for k in keys)}
 
-        def tally(index: int, juror: str | None = None) -> dict[str, int]:
+        def tally(index: int) -> dict[str, int]:
             counts: Counter[str] = Counter()
             for key, attempts in self.attempts.items():
-                if key[index] and juror in (None, key[1]):
+                if key[index]:
                     counts[key[index]] += attempts
             return dict(counts)
 
@@ -256,14 +352,29 @@ class Replay:
             "assumed_usd": total(3, "worst")["usd"],
             "states": dict.fromkeys(STATES, 0) | tally(2),
             "stages": {stage: total(0, stage) | {"reserved_usd": money(self.reserved[stage])} for stage in tally(0)},
-            "jurors": {j: total(1, j) | {"providers": tally(4, j), "models": tally(5, j)} for j in tally(1)},
+            "jurors": {juror: total(1, juror) for juror in tally(1)},
         }
 
 
-@lru_cache(maxsize=64)
-def asked(envelope: str) -> tuple[str, set[int]]:
-    body = json.loads(envelope)
-    return body["model"], {body[key] for key in ("max_tokens", "max_completion_tokens") if key in body}
+def check_envelope(envelope: str, version: Version, name: str, cap: int, repeat: bool) -> None:
+    body, juror = json.loads(envelope), version.jurors[name]
+    caps = {body[key] for key in ("max_tokens", "max_completion_tokens") if key in body}
+    require((body["model"], caps) == (juror["model"], {cap}), f"its envelope lacks its model, or the cap {cap}")
+    for key, value in juror["options"].items():
+        if key == "output_config" and isinstance(value, dict):
+            same = key in body and value.items() <= body[key].items()
+        else:
+            same = key in body and (body[key] == value or (repeat and key in ("user", "metadata")))
+        require(same, f"its envelope lacks the juror's option {key}")
+    if "temperature" not in juror["options"]:
+        due = juror["temperature"]
+        same = "temperature" not in body if due is None else number(body.get("temperature")) == number(due)
+        require(same, f"its envelope's temperature should be {'absent' if due is None else due}")
+    messages = [("system", body["system"])] if "system" in body else []
+    messages += [(message["role"], message["content"]) for message in body["messages"]]
+    both = [("system", "{{system}}"), ("user", "{{user}}")]
+    alone = juror["prompt"] and not juror["prompt"]["system"]
+    require(messages == both or (alone and messages == both[1:]), "its envelope's messages are not the prompts alone")
 
 
 def shown(call: Call) -> tuple[str, ...]:

@@ -1,7 +1,9 @@
 """Read a vote, and what it cost, from a raw reply."""
 
+import itertools
 import json
 import re
+from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from .record import Fault, Json, require
 
 BAD_ENDS = ("length", "max_tokens", "model_context_window_exceeded", "error", "content_filter", "refusal")
 BAD_ENDS += ("schema_enforcement_failed", "insufficient_system_resource")  # type: ignore[assignment]
+DEEP, LONG = 200, 640  # Every Python reads JSON that is nested less deep, and integers with fewer digits.
 
 
 class Answer(NamedTuple):
@@ -27,7 +30,34 @@ def forbid(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
 
 
-CONTENT = json.JSONDecoder(object_pairs_hook=unique, parse_constant=forbid, strict=False)
+def integer(digits: str) -> int | Decimal:
+    return int(digits) if len(digits) < LONG else Decimal(digits)
+
+
+def fraction(digits: str) -> Decimal | None:
+    return None if len(digits.lower().partition("e")[2].lstrip("+-")) > 15 else Decimal(digits)
+
+
+BODY = json.JSONDecoder(parse_int=integer, parse_float=fraction)
+CONTENT = json.JSONDecoder(object_pairs_hook=unique, parse_int=integer, parse_constant=forbid, strict=False)
+
+
+def is_extreme(reply: bytes) -> bool:
+    """Whether a sound reader of JSON may give up on it. Where it does depends on its interpreter and its stack."""
+    depths = itertools.accumulate(1 if bracket in b"[{" else -1 for bracket in re.sub(rb"[^][{}]+", b"", reply))
+    return max(depths, default=0) > DEEP or any(len(digits) >= LONG for digits in re.findall(rb"\d+", reply))
+
+
+def shallow(text: str) -> str:
+    """The same JSON, with null for what is nested too deep to matter."""
+    parts: list[str] = []
+    depth = at = 0
+    for match in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', text, re.DOTALL):
+        if match[0] in "[{" and (depth := depth + 1) == DEEP:
+            parts += text[at : match.start()], "null"
+        elif match[0] in "]}" and (depth := depth - 1) == DEEP - 1:
+            at = match.end()
+    return "".join(parts) + (text[at:] if depth < DEEP else "")
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -42,21 +72,17 @@ def dig(value: Any, *path: str | int) -> Any:
 
 def read_body(reply: bytes) -> Any:
     try:
-        return json.loads(reply, parse_float=Decimal)
-    except (ValueError, RecursionError):
+        text = reply.decode(json.detect_encoding(reply))
+        try:
+            return BODY.decode(text)
+        except RecursionError:
+            return BODY.decode(shallow(text))
+    except ValueError:
         return None
 
 
 def finish(body: Any) -> Any:
     return dig(body, "stop_reason") or dig(body, "choices", 0, "finish_reason")
-
-
-def provider(body: Any) -> str | None:
-    """Who served the reply, if its body says."""
-    endpoints = dig(body, "openrouter_metadata", "endpoints", "available")
-    selected = [e for e in endpoints if dig(e, "selected") is True] if isinstance(endpoints, list) else []
-    names = dig(body, "provider"), dig(selected, 0, "provider")
-    return next((name for name in names if name and isinstance(name, str)), None)
 
 
 def chat_content(body: Any, status: int | None) -> str:
@@ -126,10 +152,22 @@ def read_answer(content: str, juror: str, version: Version) -> Answer | None:
     )
 
 
-def count_tokens(usage: Any) -> tuple[int | None, int | None]:
+def as_count(value: Any) -> int | None:
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
+        value = Decimal(value)
+    if type(value) not in (int, Decimal) or not 0 <= value < 10**12:
+        return None
+    return value if type(value) is int else int(value.to_integral_value(ROUND_CEILING)) if value else 0
+
+
+def as_integer(value: Any) -> int | None:
+    """A count, as format 1 read it."""
+    return value if type(value) is int and value >= 0 else None
+
+
+def count_tokens(usage: Any, reader: Callable[[Any], int | None] = as_count) -> tuple[int | None, int | None]:
     def count(*path: str) -> int | None:
-        value = dig(usage, *path)
-        return value if type(value) is int and value >= 0 else None
+        return reader(dig(usage, *path))
 
     read, written = count("prompt_tokens"), count("completion_tokens")
     if read is None and (read := count("input_tokens")) is not None:

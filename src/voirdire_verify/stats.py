@@ -1,9 +1,9 @@
-"""The statistics. All but the intervals are exact."""
+"""The statistics that decide. All are exact."""
 
 import itertools
 import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,11 +11,6 @@ from typing import NamedTuple
 from .record import Json
 
 Weights = tuple[int, int, int]  # The odds of +1, -1 and 0.
-
-
-class Interval(NamedTuple):
-    low: float
-    high: float
 
 
 class Supremum(NamedTuple):
@@ -104,29 +99,29 @@ def margin_tail(n: int, most: int, margin: Fraction) -> Fraction:
     return best
 
 
-def rule_chance(rule: Json, draws: Sequence[tuple[Sequence[str], Weights]]) -> Fraction:
-    """The chance that a count rule holds. Each draw gives one score to one or more units, named by their jurors."""
+def rule_chance(rule: Json, draws: Sequence[tuple[str, Weights]]) -> Fraction:
+    """The chance that a count rule holds. Each draw is a unit's juror, and the odds of its scores."""
     need, ways = rule["unanimous_jurors"], (0, 1) if rule["either"] else (0,)
     bands = [(rule[f"min_{side}"], rule[f"max_{side}"]) for side in ("for", "against")]
     caps = [low if high is None else high + 1 for low, high in bands]
     cap = max(caps) if rule["either"] else caps[1]  # Counting more units against changes nothing.
     # Without unanimity jurors do not matter, and like draws are taken together.
-    alike = Counter((len(jurors), weights) for jurors, weights in draws)
-    steps = [(j, len(j), w, 1) for j, w in draws] if need else [((), *kind, n) for kind, n in alike.items()]
-    last = {juror: index for index, step in enumerate(steps) for juror in step[0]}
+    alike = Counter(weights for _, weights in draws)
+    steps = [(juror, weights, 1) for juror, weights in draws] if need else [("", *kind) for kind in alike.items()]
+    last = {step[0]: index for index, step in enumerate(steps)}
     total = math.prod(sum(weights) for _, weights in draws)
     width = total.bit_length()
     # A streak has, each way, the finished jurors who are unanimous and the unfinished ones who cannot be. Under it
     # and the units against stands one integer, whose digit k in base 2^width is the odds of k units for.
     states: dict[tuple[tuple[int, frozenset[str]], ...], dict[int, int]] = {((0, frozenset()),) * len(ways): {0: 1}}
-    for index, (names, size, weights, n) in enumerate(steps):
-        done = {juror for juror in names if last[juror] == index}
+    for index, (juror, weights, n) in enumerate(steps):
+        done = {juror} if last[juror] == index else set()
         before, states = states, defaultdict(lambda: defaultdict(int))
         for (streak, rows), (*moves, odds) in itertools.product(before.items(), trinomial(n, weights)):
-            lost = [streak[way][1].union(() if moves[way] else names) for way in ways]
+            lost = [streak[way][1].union(() if moves[way] else [juror]) for way in ways]
             after = states[tuple((min(need, streak[w][0] + len(done - lost[w])), lost[w] - done) for w in ways)]
             for minus, row in rows.items():
-                after[min(cap, minus + moves[1] * size)] += row * odds << moves[0] * size * width
+                after[min(cap, minus + moves[1])] += row * odds << moves[0] * width
 
     def inside(*counts: int) -> bool:
         return all(low <= n and (high is None or n <= high) for n, (low, high) in zip(counts, bands, strict=True))
@@ -146,67 +141,6 @@ def trinomial(n: int, weights: Weights) -> list[tuple[int, int, int]]:
     return [(i, j, math.comb(n, i) * math.comb(n - i, j) * up[i] * down[j] * tie[n - i - j]) for i, j in pairs]
 
 
-def at_least(hits: int, blocks: Iterable[tuple[int, Fraction]]) -> Fraction:
-    """The chance of so many hits or more, from blocks of n trials that each have their own chance."""
-    ways = [1]
-    for n, chance in blocks:
-        hit, miss = chance.numerator, chance.denominator - chance.numerator
-        for _ in range(n):
-            ways = [a * miss + b * hit for a, b in itertools.zip_longest(ways, [0, *ways], fillvalue=0)]
-    return Fraction(sum(ways[hits:]), sum(ways))
-
-
-def kappa(rows: Sequence[Sequence[int]]) -> Fraction | None:
-    shares = Counter(itertools.chain(*rows))
-    if len(rows) < 4 or len(shares) < 2:
-        return None
-    agreeing = sum(a == b for row in rows for a, b in itertools.combinations(row, 2))
-    chance = Fraction(sum(n * n for n in shares.values()), shares.total() ** 2)
-    return (Fraction(agreeing, len(rows) * math.comb(len(rows[0]), 2)) - chance) / (1 - chance)
-
-
-def beta(x: float, a: float, b: float) -> float:
-    """The regularised incomplete beta function, from its hypergeometric series."""
-    if x > 0.5:
-        return 1 - beta(1 - x, b, a)
-    total, term, k = 0.0, 1.0, 0
-    while term > 1e-14 * total:
-        total, term, k = total + term, term * x * (a + b + k) / (a + 1 + k), k + 1
-        if total > 1e200:  # x is so far above the mean that nothing lies beyond it.
-            return 1
-    scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
-    return total * math.exp(scale + a * math.log(x) + b * math.log1p(-x))
-
-
-def solve(rising: Callable[[float], float], target: float, high: float = 1) -> float:
-    low = 0.0
-    for _ in range(36):
-        middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < target else (low, middle)
-    return (low + high) / 2
-
-
-def outwards(low: float, high: float) -> Interval:
-    return Interval(math.floor(low * 10**4) / 10**4, math.ceil(high * 10**4) / 10**4)
-
-
-@lru_cache(maxsize=1024)
-def clopper_pearson(k: int, n: int) -> Interval:
-    low = solve(lambda x: beta(x, k, n - k + 1), 0.025) if k else 0
-    return outwards(low, solve(lambda x: beta(x, k + 1, n - k), 0.975) if k < n else 1)
-
-
-@lru_cache(maxsize=1024)
-def t_quantile(freedom: int) -> float:
-    return solve(lambda t: beta(t * t / (freedom + t * t), 0.5, freedom / 2), 0.95, 13)
-
-
-def student(groups: Iterable[Sequence[int]]) -> Json:
-    """The mean of the groups' means, and its interval."""
-    counts = [(Fraction(*pair), n) for pair, n in Counter((sum(group), len(group)) for group in groups).items()]
-    if not (size := sum(n for _, n in counts)):
-        return {"effect": None, "effect_interval": None}
-    centre = sum((value * n for value, n in counts), Fraction(0)) / size
-    squares = sum((value - centre) ** 2 * n for value, n in counts)
-    reach = t_quantile(size - 1) * math.sqrt(squares / size / (size - 1)) if squares else 0
-    return {"effect": centre, "effect_interval": outwards(centre - reach, centre + reach) if squares else None}
+def mean_of_means(groups: Iterable[Sequence[int]]) -> Fraction | None:
+    counts = Counter((sum(group), len(group)) for group in groups)
+    return sum(Fraction(*pair) * n for pair, n in counts.items()) / Fraction(counts.total()) if counts else None

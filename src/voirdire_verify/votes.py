@@ -44,10 +44,6 @@ def factor(name: str) -> Callable[[Call], str]:
     return lambda call: call.item["fields"].get(name, "")
 
 
-def levels(call: Call, name: str) -> list[str]:
-    return call.item["names"] if name == "candidate" else [factor(name)(call)]
-
-
 def matching(calls: Iterable[Call], name: str, values: list[str], wanted: bool = True) -> list[Call]:
     chosen, level = set(values), factor(name)
     if name == "candidate":
@@ -88,6 +84,10 @@ class Pool:
             calls = matching(calls, name, values)
         return calls
 
+    def query(self, spec: Json, bound: bool = False) -> "Query":
+        where = ({"arm": spec["arm"]} if spec["arm"] else {}) | spec["where"]
+        return Query(self, spec, where, spec["missing"] == "exclude" and not bound)
+
 
 @dataclass
 class Query:
@@ -97,14 +97,13 @@ class Query:
     spec: Json
     where: Where
     exclude: bool
-    whole: bool = True  # Whether the figures that only a whole finding has are wanted.
     read: set[Call] = field(default_factory=set)
 
     def changed(self, where: Where) -> "Query":
         return replace(self, where=self.where | where)
 
     def calls(self, toward: str | None = None, repeats: bool = False) -> list[Call]:
-        version, sense, toward = self.pool.version, self.spec.get("sense"), toward or self.spec.get("toward")
+        version, sense, toward = self.pool.version, self.spec["sense"], toward or self.spec["toward"]
         jurors, scored = set(version.jurors), self.spec["test"] in ("drop", "scale")
         if scored or sense:
             jurors = version.scoring | (version.blind if sense == "accuracy" and not scored else set())
@@ -122,7 +121,7 @@ class Query:
 
     def vote(self, call: Call) -> int | None:
         """The vote on the finding's sense, where +1 is for the text."""
-        if call.scores and (sense := self.spec.get("sense")):
+        if call.scores and (sense := self.spec["sense"]):
             return sign(call.scores[sense][0] - call.scores[sense][1]) * call.turn
         return call.vote
 
@@ -130,15 +129,9 @@ class Query:
         vote, toward = self.vote(call), self.spec["toward"]
         return vote and vote * (1 if toward == "text" else call.turn if toward == "first" else call.item["expected"])
 
-    def observe(
-        self, level: str = "unit", score: Score | None = None, wins: bool = False
-    ) -> tuple[list[Observation], int]:
+    def observe(self, level: str = "unit", wins: bool = False) -> tuple[list[Observation], int]:
         """The observations, and the number of unpaired cells. With `wins`, a side's -1 counts as 0."""
-        one, score, minus = (
-            observe_unit if level == "unit" else observe_vote,
-            score or self.turned,
-            self.spec.get("minus"),
-        )
+        one, score, minus = observe_unit if level == "unit" else observe_vote, self.turned, self.spec["minus"]
 
         def side(where: Where) -> Iterable[list[Call]]:
             calls = self.changed(where).calls()

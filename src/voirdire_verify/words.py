@@ -1,10 +1,11 @@
 """Words, tokens, landmarks and shared runs."""
 
+import io
 import itertools
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .record import require
 
@@ -12,6 +13,12 @@ IDEOGRAPHS = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 QUOTES = "\"“”„‟«»'‘’‚‛‹›ʼ"
 DASHES = "-‐‑‒–—―"
+
+
+def lines(data: bytes, encoding: str) -> Iterator[str]:
+    """A file's text."""
+    reader = io.TextIOWrapper(io.BytesIO(data), encoding)  # It also turns CRLF and CR into LF.
+    return itertools.chain([reader.readline().removeprefix("\ufeff")], reader)
 
 
 def count_words(text: str) -> int:

@@ -24,6 +24,7 @@ from voirdire_verify.record import sha256
 Json = dict[str, Any]
 PACKAGE = Path(voirdire_verify.__file__).parent
 RULE = {"min_for": 0, "max_for": None, "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False}
+SIMULATED_MUTATIONS = [True] * 8 + [None] * 3  # No envelope, no money and no gate.
 DESIGN = """
 format = 1
 title = "Small"
@@ -76,7 +77,7 @@ def contents(folder: Path) -> dict[str, bytes]:
 
 
 def test_known_answers() -> None:
-    nine = [([juror], (1, 1, 2)) for juror in "aaabbbccc"]
+    nine = [(juror, (1, 1, 2)) for juror in "aaabbbccc"]
     seven = RULE | {"min_for": 7, "max_against": 0}
     assert stats.rule_chance(seven, nine) == Fraction(36 * 4 + 9 * 2 + 1, 4**9)
     assert stats.rule_chance(seven | {"unanimous_jurors": 2}, nine) == Fraction(9 * 4 + 9 * 2 + 1, 4**9)
@@ -85,10 +86,7 @@ def test_known_answers() -> None:
     assert stats.permutation([1, 1, 1], [0, 0, 0]) == Fraction(1, 20)
     assert stats.holm([Fraction(3, 100), Fraction(1, 100), Fraction(4, 100)]) == [Fraction(n, 100) for n in (6, 3, 6)]
     assert stats.margin_tail(2, 0, Fraction(1, 2)) == Fraction(7, 16)  # At q = 1/4, all but two wins.
-    assert stats.kappa([[1, 1], [1, 1], [0, 0], [0, 1]]) == Fraction(7, 15)
-    assert stats.clopper_pearson(5, 10) == (0.187, 0.813)
-    assert stats.clopper_pearson(0, 100_000) == (0, 0.0001)
-    assert [round(stats.t_quantile(n), 4) for n in (1, 10, 10**6)] == [12.7062, 2.2281, 1.96]
+    assert stats.mean_of_means([[1, 1, 0], [1], [1]]) == Fraction(8, 9)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -108,7 +106,7 @@ def test_statistics_agree_with_enumeration(seed: int) -> None:
     rule = RULE | {"min_for": 2, "max_against": 1, "unanimous_jurors": seed % 3, "either": True}
     every = itertools.product((1, 0, -1), repeat=6)
     share = stats.mean(holds(list(scores)) or holds([-s for s in scores]) for scores in every)
-    assert stats.rule_chance(rule, [([juror], (1, 1, 1)) for juror in jurors]) == share
+    assert stats.rule_chance(rule, [(juror, (1, 1, 1)) for juror in jurors]) == share
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -132,11 +130,11 @@ def test_words() -> None:
 
 def test_it_verifies_and_writes_nothing(folder: Path) -> None:
     before, verification = contents(folder), verify(folder)
-    assert verification["verified"] and verification["checked"] > 200
+    assert verification["verified"] and verification["checked"] > 150
     assert "not an invoice" in describe(verification)
-    assert describe(verification).count("the notes on") == 1 and "key_audits" not in describe(verification)
+    assert describe(verification).count("descriptive") == 1 and "key_audits" not in describe(verification)
     assert ["notes", "key_audits"] in [entry["path"] for entry in verification["unverified"]]
-    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [True] * 6
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == SIMULATED_MUTATIONS
     assert contents(folder) == before
 
 
@@ -148,17 +146,19 @@ def test_recomputation_and_not_the_chain_catches_each_mutation(folder: Path) -> 
 
 def test_mutations_prove_nothing_on_a_folder_that_fails(folder: Path) -> None:
     edit_results(folder, lambda results: results.update(title="Other"))
-    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 6
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 11
 
 
 @pytest.mark.parametrize(
     ("change", "path"),
     [
-        (lambda r: r["findings"]["better"].update(extra=1), ["findings", "better", "extra"]),
+        (lambda r: r["findings"].update(extra={}), ["findings", "extra"]),
+        (lambda r: r["findings"]["better"].update(bounded="holds"), ["findings", "better", "bounded"]),
+        (lambda r: r["findings"]["rule"]["groups"]["juror"].update(c={}), ["findings", "rule", "groups", "juror", "c"]),
         (lambda r: r["claims"].pop("both"), ["claims", "both"]),
         (lambda r: r.update(format=True), ["format"]),
-        (lambda r: r["arms"]["main"].update(one_order=0.0), ["arms", "main", "one_order"]),
-        (lambda r: r["findings"]["rule"].update(interval=[0, 1]), ["findings", "rule", "interval"]),
+        (lambda r: r["arms"]["main"]["votes"].update(none=0.0), ["arms", "main", "votes", "none"]),
+        (lambda r: r["findings"]["better"].update(effect="7"), ["findings", "better", "effect"]),
         (lambda r: r["notes"].update(limitations=["None."]), ["notes", "limitations"]),
         (lambda r: r["record"].update(head="0" * 64), ["record", "head"]),
         (lambda r: r["record"].update(events=10**6), []),
