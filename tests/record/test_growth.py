@@ -26,7 +26,7 @@ def test_keys_that_the_verifier_does_not_know_withdraw_nothing(cli, tmp_path):
     results["later"] = next(iter(results["findings"].values()))["later"] = 1
     (folder / "results.json").write_text(json.dumps(results), "utf-8")
     unchecked = [each["path"] for each in cli("verify", folder, "--json").json["unverified"]]
-    assert [path[0] for path in unchecked if path[-1] == "later"] in (["later", "findings"], ["findings", "later"])
+    assert [path[0] for path in unchecked if path[-1:] == ["later"]] in (["later", "findings"], ["findings", "later"])
 
 
 def test_results_that_lack_keys_added_since_still_verify(cli, tmp_path):

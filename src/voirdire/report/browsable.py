@@ -9,6 +9,7 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.materials.item import Item, ItemKey
 from voirdire.plan.plan import Call
 from voirdire.record.history import History
+from voirdire.report.blocks import dollars
 from voirdire.serial import canonical, inline
 from voirdire.tasks.pair import VOTE_NAMES
 
@@ -113,6 +114,6 @@ def _attempts(call: Call, history: History) -> list[tuple[str, str]]:
     for attempt in history.tried(call.id):
         raw = history.record.blob(attempt.reply).decode(errors="replace") if attempt.reply else ""
         cut = "\n[The rest is in the export.]" if len(raw) > _LONGEST_REPLY else ""
-        about = [attempt.state, attempt.reason, attempt.provider, f"${attempt.usd:f}", f"{attempt.seconds or 0} s"]
+        about = [attempt.state, attempt.reason, attempt.provider, dollars(attempt.usd), f"{attempt.seconds or 0} s"]
         listed.append((", ".join(filter(None, about)), raw[:_LONGEST_REPLY] + cut))
     return listed
