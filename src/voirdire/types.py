@@ -231,6 +231,7 @@ class InitDict(TypedDict):
     kind: NotRequired[str]
     rows: NotRequired[int]
     detectable_difference: NotRequired[float | None]
+    power: NotRequired[float | None]
     calls: NotRequired[int]
     worst_case_usd: NotRequired[str]
     central_usd: NotRequired[str]

@@ -4,17 +4,19 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
+from operator import eq
 from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import ConsistencyByChance, DecidedFigures, RateFigures
-from voirdire.analysis.selection import Selection, grouped, voting
+from voirdire.analysis.selection import Selection, grouped, share_by_cluster, voting
 from voirdire.analysis.statistic import Outcome, Statistic
 from voirdire.design.findings import Band, Decided, Rate
 from voirdire.materials.item import ItemKey
-from voirdire.plan.plan import Call
+from voirdire.plan.plan import Call, Unit
 from voirdire.stats.agreement import at_least, consistency_by_chance
-from voirdire.stats.intervals import clopper_pearson
+from voirdire.stats.bounded import GroupedShare, is_shown_above, share_interval
 
 MAX_CONSISTENCY_TAIL = 400
 
@@ -50,6 +52,15 @@ class Banded(Statistic):
             return True
         return None if self._high_enough(span.high) and self._low_enough(span.low) else False
 
+    def is_shown(self, lowest: GroupedShare, highest: GroupedShare, alpha: Fraction) -> bool:
+        """Whether tests show a share to meet the lower limits at its `lowest`, and the upper at its `highest`."""
+        lower, upper = (
+            [limit for limit in ends if limit is not None]
+            for ends in ((self._min, self._above), (self._max, self._below))
+        )
+        above = all(is_shown_above(lowest, limit, alpha) for limit in lower)
+        return above and all(is_shown_above(highest.misses(), 1 - limit, alpha) for limit in upper)
+
     def bounds(self, ballots: Ballots) -> tuple[Fraction | None, Fraction | None, Fraction | None]:
         """The value on the known votes, and its least and its most on all."""
         known, filled = self.span(ballots, exclude=True), self.span(ballots, exclude=False)
@@ -57,8 +68,21 @@ class Banded(Statistic):
         return known.low if known else None, low, high
 
 
+class _Observed(NamedTuple):
+    """Whether each observation is a hit, or None if it is dropped; and the places of those that are void."""
+
+    hits: list[bool | None]
+    void: list[int]
+
+    def filled(self, value: bool | None) -> list[bool | None]:
+        hits = list(self.hits)
+        for place in self.void:
+            hits[place] = value
+        return hits
+
+
 class RateStatistic(Banded):
-    """The share of votes that are of one kind, or that equal a partner's."""
+    """The share of votes or units that are of one kind, or that equal a partner's."""
 
     def __init__(self, finding: Rate, selection: Selection) -> None:
         super().__init__(finding)
@@ -67,6 +91,7 @@ class RateStatistic(Banded):
         selection = voting(selection, finding.sense, "first" if by_slot else "text")
         calls = self.plan.calls
         self.partners: list[int] = []
+        self.units: list[Unit] = []
         if finding.of == "consistent":
             units = [unit for unit in selection.units() if unit.has_every_order]
             self.own, self.partners = [unit.calls[0] for unit in units], [unit.calls[1] for unit in units]
@@ -74,44 +99,77 @@ class RateStatistic(Banded):
             originals = {_cell(calls[at]): at for at in selection.positions()}
             self.own = [at for at in selection.positions(repeats=True) if _cell(calls[at]) in originals]
             self.partners = [originals[_cell(calls[at])] for at in self.own]
+        elif finding.level == "unit":
+            self.units = selection.units()
+            self.own = [unit.calls[0] for unit in self.units]
         elif finding.of == "correct":
             self.own = [at for at in selection.positions() if calls[at].item.expected is not None]
         else:
             self.own = [at for at in selection.positions() if finding.of != "void" or calls[at].is_asked]
-        self.positions = sorted(self.own + self.partners)
+        self.positions = sorted([*self.own, *self.partners, *(at for unit in self.units for at in unit.calls[1:])])
         self._wanted = [self._vote_that_counts(calls[at]) for at in self.own]
 
     def _vote_that_counts(self, call: Call) -> int | None:
         counted = {"text": 1, "rival": -1, "none": 0, "first": call.slot_sign, "correct": call.item.expected}
         return counted.get(self.finding.of)
 
-    def _count(self, ballots: Ballots) -> tuple[int, int, int]:
-        """The hits, the observations that are known, and those that are void."""
-        votes = ballots.by_call(self.finding.sense)
-        void = votes.void
-        if self.finding.of == "void":
-            return sum(void[at] for at in self.own) if void else 0, len(self.own), 0
-        partners = self.partners or self.own
-        wanted = [votes.low[at] for at in partners] if self.partners else self._wanted
-        pairs = list(zip([votes.low[at] for at in self.own], wanted, strict=True))
-        if void:
-            sides = zip(pairs, self.own, partners, strict=True)
-            pairs = [pair for pair, own, partner in sides if not (void[own] or void[partner])]
-        unknown = len(self.own) - len(pairs)
-        if self.finding.ties == "drop" and self.finding.of in ("text", "rival", "first"):
-            pairs = [(vote, want) for vote, want in pairs if vote != 0]
-        return sum([vote == want for vote, want in pairs]), len(pairs), unknown
+    def _observe(self, ballots: Ballots) -> _Observed:
+        finding, votes = self.finding, ballots.by_call(self.finding.sense)
+        if finding.of == "void":
+            return _Observed([votes.is_void(at) for at in self.own], [])
+        if self.units:
+            scores = ballots.by_unit(finding.sense)
+            values = [scores.low[unit.number] for unit in self.units]
+            void = [place for place, unit in enumerate(self.units) if scores.is_void(unit.number)]
+        else:
+            values, void = [votes.low[at] for at in self.own], []
+            if votes.void:
+                sides = enumerate(zip(self.own, self.partners or self.own, strict=True))
+                void = [place for place, (own, partner) in sides if votes.void[own] or votes.void[partner]]
+        wanted = [votes.low[at] for at in self.partners] if self.partners else self._wanted
+        hits: list[bool | None] = list(map(eq, values, wanted))
+        if finding.ties == "drop" and finding.of in ("text", "rival", "first"):
+            hits = [hit if value else None for hit, value in zip(hits, values, strict=True)]
+        return _Observed(hits, void)
+
+    @cached_property
+    def _clusters(self) -> list[list[int]]:
+        return grouped(self.plan.calls[at].item.cluster for at in self.own)
+
+    def _shares(self, ballots: Ballots, exclude: bool) -> tuple[GroupedShare, GroupedShare]:
+        """At its lowest and at its highest."""
+        observed = self._observe(ballots)
+        if exclude or not observed.void:
+            known = share_by_cluster(self._clusters, observed.filled(None))
+            return known, known
+        return share_by_cluster(self._clusters, observed.filled(False)), share_by_cluster(
+            self._clusters, observed.filled(True)
+        )
 
     def span(self, ballots: Ballots, exclude: bool) -> Span | None:
-        hits, known, void = self._count(ballots)
-        filled = 0 if exclude else void
-        total = known + filled
-        return Span(Fraction(hits, total), Fraction(hits + filled, total)) if total else None
+        observed = self._observe(ballots)
+        hits, filled = observed.filled(None), 0 if exclude else len(observed.void)
+        count, total = hits.count(True), len(hits) - hits.count(None) + filled
+        return Span(Fraction(count, total), Fraction(count + filled, total)) if total else None
+
+    def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
+        if self.finding.alpha is None:
+            return super().outcome(ballots, exclude)
+        (lowest, highest), alpha = self._shares(ballots, exclude), Fraction(self.finding.alpha)
+        if not lowest.trials:
+            return None
+        if self.is_shown(lowest, highest, alpha):
+            return True
+        return None if self.is_shown(highest, lowest, alpha) else False
 
     def figures(self, ballots: Ballots, exclude: bool) -> RateFigures:
-        hits, known, _ = self._count(ballots)
-        by_chance = self._by_chance(ballots, hits) if self.finding.of == "consistent" and known else None
-        return RateFigures(*self.bounds(ballots), hits, known, clopper_pearson(hits, known), by_chance)
+        known, _ = self._shares(ballots, exclude=True)
+        by_chance = self._by_chance(ballots, known.hits) if self.finding.of == "consistent" and known.trials else None
+        bounds = None
+        if alpha := self.finding.alpha:
+            lowest, highest = self._shares(ballots, exclude)
+            bounds = [share_interval(lowest, float(alpha))[0], share_interval(highest, float(alpha))[1]]
+        return RateFigures(*self.bounds(ballots), known.hits, known.trials, share_interval(known), by_chance, bounds)
 
     def _by_chance(self, ballots: Ballots, hits: int) -> ConsistencyByChance:
         """Consistency as it would be if each juror kept its shares of A, B and N, and ignored the texts."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from voirdire.analysis.statistic import Outcome
-from voirdire.design.findings import Logic
+from voirdire.design.findings import Logic, Prediction
 from voirdire.design.model import Design
 
 
@@ -25,6 +25,10 @@ def joined(logic: Logic, outcomes: Mapping[str, Outcome]) -> Outcome:
     if logic.any:
         needed.append(_any([outcomes[name] for name in logic.any]))
     return _all(needed)
+
+
+def predicted(prediction: Prediction, outcomes: Mapping[str, Outcome]) -> Outcome:
+    return joined(prediction, outcomes) if all(outcomes[name] for name in prediction.given) else None
 
 
 def with_claims(design: Design, outcomes: Mapping[str, Outcome], blocked: Collection[str] = ()) -> dict[str, Outcome]:

@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.claims import joined, with_claims
+from voirdire.analysis.claims import joined, predicted, with_claims
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.figures import DoseLadderFigures, Figures, RankingFigures
 from voirdire.analysis.findings import Findings
@@ -100,7 +100,7 @@ class Conclusions:
             },
             readings={each.topic: self._reading(each.topic) for each in design.readings.values()},
             predictions={
-                name: PredictionResult(_PREDICTED[joined(each, self.outcomes)], each.text, each.basis)
+                name: PredictionResult(_PREDICTED[predicted(each, self.outcomes)], each.text, each.basis)
                 for name, each in design.predictions.items()
             },
         )

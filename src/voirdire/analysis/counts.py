@@ -5,11 +5,11 @@ from fractions import Fraction
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import CountRuleChances, CountRuleFigures, UnitCounts
 from voirdire.analysis.measure import Measure
-from voirdire.analysis.selection import Selection
+from voirdire.analysis.selection import Selection, grouped, share_by_cluster
 from voirdire.analysis.statistic import Outcome, Statistic
 from voirdire.design.findings import CountRule
 from voirdire.errors import BadInput
-from voirdire.stats.intervals import clopper_pearson
+from voirdire.stats.bounded import share_interval
 from voirdire.stats.rules import MAX_UNITS, ONE_COIN, TWO_COINS, Panel, Rule, firing, law
 
 POWER_FOR = [Fraction(tenths, 10) for tenths in range(5, 10)]
@@ -45,7 +45,9 @@ class CountRuleStatistic(Statistic):
     def figures(self, ballots: Ballots, exclude: bool) -> CountRuleFigures:
         units = self.measure.observe(ballots)
         scores = [units.low[at] for at in units.known()]
-        return CountRuleFigures(UnitCounts.of(scores, len(units.low)), clopper_pearson(scores.count(1), len(scores)))
+        hits = [None if units.is_void(at) else score == 1 for at, score in enumerate(units.low)]
+        share = share_by_cluster(grouped(call.item.cluster for call in self.measure.anchors), hits)
+        return CountRuleFigures(UnitCounts.of(scores, len(units.low)), share_interval(share))
 
     def context(self, ballots: Ballots) -> CountRuleChances:
         power = {str(float(plus)): self.power(plus) for plus in POWER_FOR}

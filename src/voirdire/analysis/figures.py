@@ -97,6 +97,8 @@ class MarginTestFigures(PValue):
     incomplete: int
     effect: Fraction | None
     effect_interval: Interval | None
+    sides: tuple[UnitCounts, UnitCounts] | None = optional()
+    """In a contrast, the units of each of its two sides."""
     exact: bool | None = optional()
     """False if a p-value is a bound that was rounded up."""
 
@@ -159,6 +161,8 @@ class RateFigures(BandedValue):
     of: int
     interval: Interval
     by_chance: ConsistencyByChance | None = inline()
+    bounds: Interval | None = optional()
+    """The least and the most that the finding's own test leaves possible."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,11 @@ from functools import cached_property
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import DecidedStatistic, RateStatistic
 from voirdire.analysis.counts import CountRuleStatistic
+from voirdire.analysis.margins import MarginTestStatistic
 from voirdire.analysis.scores import DropStatistic, ScaleUseStatistic
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
-from voirdire.analysis.significance import MarginTestStatistic, PermutationTestStatistic, SignTestStatistic
+from voirdire.analysis.significance import PermutationTestStatistic, SignTestStatistic
 from voirdire.analysis.statistic import Outcome, PRange, Statistic, Test, significant
 from voirdire.design import findings as kinds
 from voirdire.design.base import Where

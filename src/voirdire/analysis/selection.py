@@ -1,12 +1,13 @@
 """Which votes a finding reads."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from voirdire.design.base import Where
 from voirdire.design.model import PROBE, REPEATS
 from voirdire.plan.plan import Call, Plan, Unit
+from voirdire.stats.bounded import GroupedShare
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ def voting(selection: Selection, sense: str | None, toward: str = "text") -> Sel
 
 def was_asked(call: Call) -> bool:
     return call.is_asked
+
+
+def share_by_cluster(clusters: Iterable[list[int]], hits: Sequence[bool | None]) -> GroupedShare:
+    """Observations that are None are left out."""
+    groups = [[hits[at] for at in members] for members in clusters]
+    counts = ((each.count(True), len(each) - each.count(None)) for each in groups)
+    return GroupedShare.of(counts, max(map(len, groups), default=1))
 
 
 def grouped(keys: Iterable[object]) -> list[list[int]]:

@@ -22,8 +22,12 @@ class DoseLadderStatistic(Statistic):
     """Testing from the highest dose down, and stopping at the first failure, needs no correction."""
 
     def __init__(self, finding: DoseLadder, selection: Selection) -> None:
+        self.alpha = Fraction(finding.alpha)
         self.tests = {arm: _sign_flip(finding, selection, {"arm": [arm]}) for arm in finding.arm}
         self.positions = sorted(at for test in self.tests.values() for at in test.positions)
+
+    def smallest_p(self, ballots: Ballots) -> Fraction:
+        return next(iter(self.tests.values())).smallest_p(ballots)
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         return next(iter(self.tests.values())).outcome(ballots, exclude)
@@ -50,7 +54,7 @@ class RankingStatistic(Statistic):
     """Tests every pair of candidates that met, and looks for one that beats all."""
 
     def __init__(self, finding: Ranking, selection: Selection) -> None:
-        self.alpha = Fraction(finding.alpha)
+        self.alpha, self.winner = Fraction(finding.alpha), finding.winner
         read = voting(selection, finding.sense, finding.toward).positions()
         pairs = dict.fromkeys(selection.plan.calls[at].item.names for at in read)
         self.tests = {
@@ -59,6 +63,10 @@ class RankingStatistic(Statistic):
         }
         self.candidates = list(dict.fromkeys(name for pair in pairs for name in pair))
         self.positions = sorted(at for test in self.tests.values() for at in test.positions)
+
+    def smallest_p(self, ballots: Ballots) -> Fraction:
+        """Of the pair that can show most, before any correction."""
+        return min((test.smallest_p(ballots) for test in self.tests.values()), default=Fraction(1))
 
     def _standings(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> Standings:
         """At the largest p that the void votes allow or, `at_best`, at the smallest."""
@@ -81,7 +89,42 @@ class RankingStatistic(Statistic):
         behind = {loser for winner, loser in wins if winner not in beaten}
         return [name for name in self.candidates if name not in behind]
 
+    def _beats(self, ballots: Ballots, exclude: bool, one: str, other: str, at_best: bool = False) -> bool:
+        """At a one-sided alpha / K. A false winner must pass this against one fixed rival, so no more is needed."""
+        level = self.alpha / len(self.candidates)
+        for pair, direction in (((one, other), "greater"), ((other, one), "less")):
+            if pair in self.tests:
+                p = self.tests[pair].p_range(ballots, exclude, direction)
+                if (p.smallest if at_best else p.largest) <= level:
+                    return True
+        return False
+
+    def _sweepers(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> list[str]:
+        """Those who beat each other candidate."""
+        return [
+            one
+            for one in self.candidates
+            if all(self._beats(ballots, exclude, one, other, at_best) for other in self.candidates if other != one)
+        ]
+
+    def _leaders(self, ballots: Ballots, exclude: bool, wins: set[tuple[str, str]]) -> list[str]:
+        leaders = self._unseparated(wins)
+        if self.winner == "holm":
+            return leaders
+        if sweepers := self._sweepers(ballots, exclude):
+            return sweepers
+        if len(leaders) > 1:
+            return leaders
+        return [
+            name for name in self.candidates if name in leaders or not self._beats(ballots, exclude, leaders[0], name)
+        ]
+
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
+        if self.winner == "each":
+            if sweepers := self._sweepers(ballots, exclude):
+                return len(sweepers) == 1
+            may_yet = None in ballots.votes and self._sweepers(ballots, exclude, at_best=True)
+            return None if may_yet else False
         wins = self._standings(ballots, exclude).wins
         if len(self._unseparated(wins)) == 1:
             return True
@@ -93,7 +136,7 @@ class RankingStatistic(Statistic):
 
     def figures(self, ballots: Ballots, exclude: bool) -> RankingFigures:
         standings = self._standings(ballots, exclude)
-        unseparated = self._unseparated(standings.wins)
+        unseparated = self._leaders(ballots, exclude, standings.wins)
         pairs = [
             RankedPair(text=text, rival=rival, test=test.figures(ballots, exclude).brief(), p_adjusted=p)
             for ((text, rival), test), p in zip(self.tests.items(), standings.p_adjusted, strict=True)

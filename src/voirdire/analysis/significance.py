@@ -5,14 +5,13 @@ from fractions import Fraction
 from math import lcm
 
 from voirdire.analysis.ballots import Ballots, Column, sign
-from voirdire.analysis.figures import ContrastChecks, MarginTestFigures, PermutationTestFigures, SignTestFigures
+from voirdire.analysis.figures import ContrastChecks, PermutationTestFigures, SignTestFigures
 from voirdire.analysis.measure import Measure
 from voirdire.analysis.selection import Selection, grouped
 from voirdire.analysis.statistic import PRange, Test
-from voirdire.design.findings import Compared, MarginTest, PermutationTest, SignTest
+from voirdire.design.findings import Compared, PermutationTest, SignTest
 from voirdire.errors import BadInput
 from voirdire.plan.plan import factor
-from voirdire.stats import margin
 from voirdire.stats.intervals import student
 from voirdire.stats.signs import MAX_PERMUTED, permutation, sign_flip, two_sided
 
@@ -102,7 +101,7 @@ class SignTestStatistic(Test):
             incomplete=len(observed.low) - len(observed.known()),
             unpaired=self.measure.unpaired,
             effect=sum(means, Fraction(0)) / len(means) if means else None,
-            effect_interval=student(list(map(float, means))),
+            effect_interval=student(list(map(float, means)), limit=len(self.measure.sides)),
         )
 
     def context(self, ballots: Ballots) -> ContrastChecks | None:
@@ -144,7 +143,7 @@ class PermutationTestStatistic(Test):
 
     def _observe(self, ballots: Ballots, exclude: bool) -> list[Column]:
         observed = [group.observe(ballots) for group in self.groups]
-        return [_known(column) for column in observed] if exclude else observed
+        return [known_only(column) for column in observed] if exclude else observed
 
     def p_range(self, ballots: Ballots, exclude: bool) -> PRange:
         one, other = self._observe(ballots, exclude)
@@ -162,48 +161,6 @@ class PermutationTestStatistic(Test):
         return PermutationTestFigures(p=p.largest, p_smallest=p.smallest, effect=effect, sizes=(len(one), len(other)))
 
 
-def _known(column: Column) -> Column:
+def known_only(column: Column) -> Column:
     values = [column.low[at] for at in column.known()]
     return Column(values, values)
-
-
-class MarginTestStatistic(Test):
-    """The test that a lead lies within a margin, or above its negative."""
-
-    def __init__(self, finding: MarginTest, selection: Selection) -> None:
-        self.finding, self.alpha, self.margin = finding, Fraction(finding.alpha), Fraction(finding.margin)
-        self.measure = Measure(selection, finding.sense, finding.toward, "unit", finding.minus)
-        self.positions = self.measure.positions()
-        if len(self.measure.anchors) > margin.MAX_UNITS:
-            raise BadInput(f"a test against a margin takes at most {margin.MAX_UNITS:,} units. Take a sample")
-
-    def _observe(self, ballots: Ballots) -> Column:
-        units = self.measure.column(ballots)
-        if self.finding.minus:
-            units = Column([max(0, low) for low in units.low], [max(0, high) for high in units.high], units.void)
-        return self.measure.combine(units)
-
-    def _extremes(self, ballots: Ballots, exclude: bool) -> list[tuple[Fraction, bool]]:
-        observed = _known(self._observe(ballots)) if exclude else self._observe(ballots)
-        low, high = sum(observed.low), sum(observed.high)
-        nets = (-high, -low) if self.finding.test == "not-worse" else (max(0, low, -high), max(-low, high))
-        return [margin.below_margin(len(observed.low), net, self.margin) for net in nets]
-
-    def p_range(self, ballots: Ballots, exclude: bool) -> PRange:
-        (smallest, _), (largest, _) = self._extremes(ballots, exclude)
-        return PRange(smallest, largest)
-
-    def figures(self, ballots: Ballots, exclude: bool) -> MarginTestFigures:
-        observed, p = self._observe(ballots), self.p_range(ballots, exclude)
-        values = _known(observed).low
-        return MarginTestFigures(
-            p=p.largest,
-            p_smallest=p.smallest,
-            positive=values.count(1),
-            negative=values.count(-1),
-            ties=values.count(0),
-            incomplete=len(observed.low) - len(values),
-            effect=mean(values),
-            effect_interval=student(values),
-            exact=None if all(exact for _, exact in self._extremes(ballots, exclude)) else False,
-        )

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.margins import MarginTestStatistic
 from voirdire.analysis.series import DoseLadderStatistic
-from voirdire.analysis.significance import MarginTestStatistic, SignTestStatistic
+from voirdire.analysis.significance import SignTestStatistic
 from voirdire.analysis.statistic import Statistic
 from voirdire.design import findings as kinds
 from voirdire.design.base import Where
@@ -18,13 +19,19 @@ from voirdire.plan.plan import FACTORS, Plan
 def check_selections(plan: Plan) -> Findings:
     """The findings, once every factor and level that they name is known to exist."""
     factors = [*FACTORS, "candidate", *dict.fromkeys(name for item in plan.items for name in item.fields)]
-    for place, where in _selectors(plan.design):
+    for place, where in selectors(plan.design):
         for name, levels in where.items():
             if name not in factors:
                 raise BadInput(f'{DESIGN_FILE}: {place}: there is no factor "{name}". {did_you_mean(name, factors)}')
             for level in levels:
                 if level not in (known := plan.levels(name)):
-                    raise BadInput(f'{DESIGN_FILE}: {place}: no {name} is "{level}". {did_you_mean(level, known)}')
+                    shadowed = name in FACTORS and any(name in item.fields for item in plan.items)
+                    hint = (
+                        f'The column "{name}" is hidden by the factor of that name: rename it.'
+                        if shadowed
+                        else did_you_mean(level, known)
+                    )
+                    raise BadInput(f'{DESIGN_FILE}: {place}: no {name} is "{level}". {hint}')
     findings = Findings(plan, addenda=True)
     for name, statistic in findings.statistics.items():
         if fault := _unsound(plan.design.findings[name], statistic, plan.design):
@@ -60,7 +67,7 @@ def _unsound(finding: Finding, statistic: Statistic, design: Design) -> str | No
 def _reads_whole_units(finding: Finding) -> bool:
     match finding:
         case kinds.Rate():
-            return finding.of == "consistent"
+            return finding.of == "consistent" or finding.level == "unit"
         case kinds.Drop() | kinds.ScaleUse():
             return False
         case kinds.Compared():
@@ -68,7 +75,7 @@ def _reads_whole_units(finding: Finding) -> bool:
     return True
 
 
-def _selectors(design: Design) -> Iterator[tuple[str, Where]]:
+def selectors(design: Design) -> Iterator[tuple[str, Where]]:
     for name, finding in design.findings.items():
         yield f"findings.{name}.where", finding.where
         yield f"findings.{name}.by", {factor: [] for factors in finding.by for factor in factors}

@@ -50,6 +50,9 @@ class Test(Statistic):
     @abstractmethod
     def p_range(self, ballots: Ballots, exclude: bool) -> PRange: ...
 
+    def smallest_p(self, ballots: Ballots) -> Fraction:
+        return self.p_range(ballots, exclude=False).smallest
+
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         return significant(self.p_range(ballots, exclude), self.alpha)
 

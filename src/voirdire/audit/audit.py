@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.soundness import check_selections
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial, affordable_runs
@@ -13,10 +14,11 @@ from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.rates import SIMULATED_CORRELATION, ErrorRates, error_rates
 from voirdire.audit.setting import material_problems, money_problems
 from voirdire.audit.strength import Strength
+from voirdire.audit.waste import waste_problems
 from voirdire.design.behaviour import Behaviour
 from voirdire.design.model import Workspace
 from voirdire.design.problem import BLOCKING, WARNING, Problem
-from voirdire.jurors.behaviour import JURIES
+from voirdire.jurors.behaviour import juries_of
 from voirdire.plan.cost import Quote, quote
 from voirdire.plan.plan import Plan
 from voirdire.serial import inline
@@ -48,8 +50,10 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
     design, priced = plan.design, quote(plan)
     check_selections(plan)
     findings = Findings(plan)
-    outcomes, juries = Outcomes(findings), JURIES | design.juries
-    tested = any(isinstance(each, Test) for each in findings.statistics.values())
+    outcomes, juries = Outcomes(findings), juries_of(design)
+    tested = any(
+        isinstance(each, Test | DoseLadderStatistic | RankingStatistic) for each in findings.statistics.values()
+    )
     correlating = ("juror", "cluster") if tested else ()
     runs = affordable_runs(findings, len(juries) + len(correlating)) if runs is None else runs
     trials = {name: Trial(outcomes, behaviour, runs) for name, behaviour in juries.items()}
@@ -62,6 +66,7 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
         *logic_problems(outcomes, seen),
         *Strength(outcomes, trials, correlated).problems(),
         *material_problems(plan),
+        *waste_problems(findings),
         *money_problems(plan, priced, workspace.daily_cap),
         *raised,
     ]

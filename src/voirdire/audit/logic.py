@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from voirdire.analysis.claims import joined
+from voirdire.analysis.claims import joined, predicted
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.statistic import WORDS, Outcome, Test
 from voirdire.audit.outcomes import Outcomes
+from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, WARNING, Problem
 
 
@@ -30,6 +31,14 @@ def _smallest_p(outcomes: Outcomes, names: list[str]) -> str | None:
     return None
 
 
+def _is_main(name: str, design: Design) -> bool:
+    """A finding that a reading announces, or one under no claim where the claims, if any, only serve gates."""
+    if any(name in reading.all + reading.any for reading in design.readings.values()):
+        return True
+    serving = {part for gate in design.gates.values() for part in design.names_under(gate.requires)}
+    return serving.issuperset(design.claims) and not any(name in claim.names for claim in design.claims.values())
+
+
 def _unreachable(outcomes: Outcomes) -> Iterator[Problem]:
     design, undecidable = outcomes.design, outcomes.findings.undecidable
     for name in (*design.claims, *outcomes.foregone):
@@ -38,15 +47,23 @@ def _unreachable(outcomes: Outcomes) -> Iterator[Problem]:
             figure = _smallest_p(outcomes, under)
             # A claim would otherwise be credited with a control that cannot fire.
             feared = any(name in claim.none for claim in design.claims.values())
-            blocking = name in design.claims or not design.claims or feared
+            blocking = name in design.claims or feared or _is_main(name, design)
             yield Problem(
                 "unreachable",
                 BLOCKING if blocking and not (name in design.findings and design.findings[name].addendum) else WARNING,
                 name,
                 f'No outcome can make "{name}" hold' + (f": {figure}." if figure else "."),
-                "Add independent items, test fewer things together, or loosen the rule.",
+                _more_evidence(outcomes, under) + ", test fewer things together, or loosen the rule.",
                 figure,
             )
+
+
+def _more_evidence(outcomes: Outcomes, names: list[str]) -> str:
+    findings = outcomes.findings
+    for name in names:
+        if len(clusters := findings.touched(name, "cluster")) < len(findings.touched(name, "row")):
+            return f"Its rows lie in {len(clusters)} clusters, and more rows in those will not help. Add clusters"
+    return "Add independent items"
 
 
 def _inadmissible(outcomes: Outcomes) -> Iterator[Problem]:
@@ -92,8 +109,8 @@ def _readings(outcomes: Outcomes, seen: Sequence[Mapping[str, Outcome]]) -> Iter
 
 def _unfalsifiable(outcomes: Outcomes) -> Iterator[Problem]:
     for name, prediction in outcomes.design.predictions.items():
-        possible = outcomes.possible(prediction.names)
-        if possible is not None and not any(joined(prediction, each) is False for each in possible):
+        possible = outcomes.possible(prediction.names + prediction.given)
+        if possible is not None and not any(predicted(prediction, each) is False for each in possible):
             message = f'No outcome can falsify the prediction "{name}".'
             yield Problem("unfalsifiable", BLOCKING, name, message, "State it so that some outcome counts against it.")
 
@@ -101,7 +118,10 @@ def _unfalsifiable(outcomes: Outcomes) -> Iterator[Problem]:
 def _sensitivity(outcomes: Outcomes) -> Iterator[Problem]:
     for name, subset in outcomes.design.sensitivity.items():
         foregone = Findings(outcomes.findings.plan, subset.without).decide(outcomes.unknown, bound=True)
-        if lost := [each for each, outcome in foregone.items() if outcome is False and outcomes.foregone[each] is None]:
+        open_findings = [
+            each for each, outcome in outcomes.foregone.items() if outcome is None and each not in outcomes.void_rates
+        ]
+        if lost := [each for each in open_findings if foregone[each] is False]:
             yield Problem(
                 "unreachable-in-subset",
                 WARNING,

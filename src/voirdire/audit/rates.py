@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from voirdire.analysis.counts import POWER_AGAINST, CountRuleStatistic
+from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial
 from voirdire.audit.outcomes import Outcomes
@@ -39,13 +40,13 @@ def error_rates(
             continue
         if isinstance(statistic, CountRuleStatistic):
             rates[name] = _of_count_rule(statistic, outcomes)
-        elif isinstance(statistic, Test):
+        elif isinstance(statistic, Test | DoseLadderStatistic | RankingStatistic):
             sound = {jury: trials[jury].chance(name) for jury in ("fallible", *outcomes.design.juries)}
             known = filter(None, [trials["perfect"].chance(name), *sound.values()])
             rates[name] = ErrorRates(
                 size=statistic.alpha,
                 worst_size=statistic.alpha,
-                smallest_p=(adjusted.get(name) or statistic.p_range(outcomes.unknown, False)).smallest,
+                smallest_p=(adjusted[name].smallest if name in adjusted else statistic.smallest_p(outcomes.unknown)),
                 size_for_a_coin=trials["coin"].chance(name),
                 size_with_taste={
                     within: {SIMULATED_CORRELATION: trial.chance(name)} for within, trial in correlated.items()

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from voirdire.analysis.counts import POWER_AGAINST, CountRuleStatistic
-from voirdire.analysis.significance import MarginTestStatistic, SignTestStatistic
+from voirdire.analysis.margins import MarginTestStatistic
+from voirdire.analysis.significance import SignTestStatistic
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.rates import SIMULATED_CORRELATION, power_ceiling
 from voirdire.design.problem import BLOCKING, WARNING, Problem
 from voirdire.exact import fraction
+from voirdire.jurors.behaviour import SLOT_DRIFT
 
 _CONTROLS = {"sham", "held-out", "placebo"}
 _FEW_CLUSTERS = 6
@@ -26,13 +28,20 @@ class Strength:
         design = self.design
         inner = {name for claim in design.claims.values() for name in claim.names}
         inner |= {gate.requires for gate in design.gates.values()} | set(design.card.fears if design.card else ())
-        tops = [name for name in design.claims or self.findings.statistics if name not in inner]
+        tops = [name for name in design.claims if name not in inner]
+        announced = {name for reading in design.readings.values() for name in reading.all + reading.any}
+        tops += [name for name in self.findings.statistics if name not in inner and (name in announced or not tops)]
         self.headlines = [name for name in tops if name not in self.findings.undecidable and not self._is_control(name)]
         self.primaries = [
             name
             for name in dict.fromkeys(finding for headline in self.headlines for finding in self._asserted(headline))
-            if isinstance(self.findings.statistics[name], CountRuleStatistic | Test) and not self._is_control(name)
+            if self._is_a_rule(name) and not self._is_control(name)
         ]
+
+    def _is_a_rule(self, name: str) -> bool:
+        return self.design.findings[name].needs_evidence or isinstance(
+            self.findings.statistics[name], CountRuleStatistic
+        )
 
     def _asserted(self, name: str) -> list[str]:
         """The findings that a claim wants to hold."""
@@ -43,11 +52,15 @@ class Strength:
         yield from self._gates()
         yield from self._power()
         yield from self._lax()
+        yield from self._drift()
         yield from self._slot_proof()
         for name in self.primaries:
             yield from self._clusters(name)
             yield from self._deaf(name)
-            if getattr(self.design.findings[name], "toward", "text") == "text":
+            if (
+                getattr(self.design.findings[name], "toward", "text") == "text"
+                and self.design.findings[name].test != "rate"
+            ):
                 yield from self._control(name)
 
     def _roles(self, name: str) -> set[str]:
@@ -103,14 +116,32 @@ class Strength:
 
     def _lax(self) -> Iterator[Problem]:
         for name in self.headlines:
-            if "damage" not in self._roles(name) or name not in self.design.claims:
+            if "damage" in self._roles(name) and name in self.design.claims:
+                juries, mend = (
+                    ["coin", "slot-only", "edit-spotting"],
+                    "Require the damaged arm to beat a sham directly, with minus.",
+                )
+            elif any(isinstance(self.findings.statistics[each], MarginTestStatistic) for each in self._asserted(name)):
+                juries, mend = (
+                    ["slot-only"],
+                    "A judge that sees nothing finds no difference. Join it in a claim with planted damage.",
+                )
+            else:
                 continue
-            for jury in ("coin", "slot-only", "edit-spotting"):
+            for jury in juries:
                 if (chance := self.trials[jury].chance(name)) and chance.surely_above(_SIZE):
                     message = f'A jury that sees no errors ("{jury}") makes "{name}" hold with chance {chance}.'
-                    mend = "Require the damaged arm to beat a sham directly, with minus."
                     yield Problem("credits-blind-jury", WARNING, name, message, mend, fraction(chance.value))
                     break
+
+    def _drift(self) -> Iterator[Problem]:
+        for name in self.headlines if SLOT_DRIFT in self.trials else ():
+            if (chance := self.trials[SLOT_DRIFT].chance(name)) and chance.surely_above(_SIZE):
+                message = (
+                    f'A jury that only drifts to slot A under a condition makes "{name}" hold with chance {chance}.'
+                )
+                mend = "Require the contrast in each order alone, or read it beside the report's change in slot A."
+                yield Problem("credits-slot-drift", WARNING, name, message, mend, fraction(chance.value))
 
     def _slot_proof(self) -> Iterator[Problem]:
         wanted = {gate.requires: True for gate in self.design.gates.values()}
@@ -133,21 +164,28 @@ class Strength:
             message = f'"{name}" rests on {clusters} clusters, which cannot support a p below 1/{2**clusters}.'
             mend = "Add passages, or limit the claim to these."
             yield Problem("few-clusters", WARNING, name, message, mend, f"1/{2**clusters}")
-        if isinstance(statistic, MarginTestStatistic) and len(statistic.measure.anchors) > clusters:
+        if (
+            isinstance(statistic, MarginTestStatistic)
+            and not statistic.by_bets_alone
+            and len(statistic.measure.anchors) > clusters
+        ):
             message = (
                 f'"{name}" counts {len(statistic.measure.anchors)} units as independent, '
                 f"and they share {clusters} clusters."
             )
-            yield Problem("dependent-cells", WARNING, name, message, "Narrow it to one juror, with one item a cluster.")
+            yield Problem("dependent-cells", WARNING, name, message, 'Set order = "score", which respects clusters.')
         if isinstance(statistic, SignTestStatistic) and len(statistic.clusters) > clusters:
+            message = (
+                f'"{name}" counts {len(statistic.clusters)} cells as independent, and they share {clusters} clusters.'
+            )
             chance = self.correlated["cluster"].chance(name)
             if chance and chance.surely_above(float(statistic.alpha)):
-                message = (
-                    f'"{name}" counts the cells of one cluster as independent. If their votes correlate at '
-                    f"{SIMULATED_CORRELATION}, it holds by chance with probability {chance}."
+                message += (
+                    f" If their votes correlate at {SIMULATED_CORRELATION}, it holds by chance with probability "
+                    f"{chance}."
                 )
-                mend = 'Let test = "sign-flip" on whole clusters decide.'
-                yield Problem("dependent-cells", WARNING, name, message, mend, fraction(chance.value))
+            mend = 'Let test = "sign-flip" on whole clusters decide.'
+            yield Problem("dependent-cells", WARNING, name, message, mend, fraction(chance.value) if chance else None)
 
     def _deaf(self, name: str) -> Iterator[Problem]:
         changes = self.design.findings[name].changes()

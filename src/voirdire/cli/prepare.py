@@ -39,6 +39,7 @@ def init(
     ] = None,
     group: Annotated[str | None, Option(help="A column by whose values the candidates are ranked apart.")] = None,
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
+    margin: Annotated[str | None, Option(help="How much worse a second judge may be, such as 0.1 or 10%.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start an experiment: from an example, from your table, or from an earlier experiment."""
@@ -53,6 +54,7 @@ def init(
         candidates=candidate or (),
         group=group,
         encoding=encoding,
+        margin=margin,
     )
     answer(
         made,
@@ -96,7 +98,9 @@ def rehearse(
     folder: Folder = HERE,
     jury: Annotated[
         str | None,
-        Option(help="perfect, fallible, coin, slot-only, edit-spotting, fixed-taste, or one under [juries]."),
+        Option(
+            help="perfect, fallible, coin, slot-only, edit-spotting, fixed-taste, slot-drift, or one under [juries]."
+        ),
     ] = None,
     winner: Annotated[str | None, Option(help="The candidate that is planted as the best.")] = None,
     seed: Annotated[int, Option(help="Varies the simulated votes.")] = 0,

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from voirdire.design.base import REQUIRED, Chance, Count, Names, Table, Where, key, one_or_more
+from voirdire.design.base import REQUIRED, Chance, Count, Names, Table, Where, added_key, key, one_or_more
 
 Overrides = Annotated[list[Where], one_or_more(Where)]
 Number = Annotated[Decimal, Field(ge=-(10**9), le=10**9, decimal_places=9)]
@@ -24,6 +24,11 @@ class BaseFinding(Table):
     )
     descriptive: bool = key(False, "It reports its figures and decides nothing.")
     addendum: bool = key(False, "It may read an addendum's votes, and is UNREGISTERED.")
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether it is a test, whose failing shows nothing but a lack of evidence."""
+        return getattr(self, "alpha", None) is not None
 
     def changes(self) -> list[tuple[str, Where]]:
         """Each change to its selection that gives something to compare with, and the key that asks for it."""
@@ -83,6 +88,18 @@ class MarginTest(Tested):
     test: Literal["equivalence", "not-worse"] = key(REQUIRED, "The kind.")
     margin: Chance = key(REQUIRED, "The margin.", gt=0, lt=1, decimal_places=3)
     minus: Overrides = key([], "A contrast between the shares of units at +1.", max_length=1)
+    order: Literal["net", "score"] = added_key(
+        "net", "How outcomes are ordered. `score` needs far fewer rows, and respects clusters."
+    )
+    splits: Literal["lose", "half"] = added_key(
+        "lose", "What a split is worth in a contrast. With `half`, a unit at -1 costs twice as much."
+    )
+
+    @model_validator(mode="after")
+    def _halves_need_a_contrast(self) -> Self:
+        if self.splits == "half" and not (self.minus and self.order == "score"):
+            raise ValueError('splits = "half" needs minus, and order = "score"')
+        return self
 
 
 class DoseLadder(Tested):
@@ -96,6 +113,9 @@ class Ranking(Tested):
 
     test: Literal["ranking"] = key(REQUIRED, "The kind.")
     toward: Literal["text"] = key("text", "A vote is for a candidate, and for nothing else.")
+    winner: Literal["holm", "each"] = added_key(
+        "holm", "`each` names one that beats each of the other K - 1 at a one-sided alpha / K, which is stronger."
+    )
 
 
 class Band(BaseFinding):
@@ -124,6 +144,18 @@ class Rate(Band, VoteFinding):
         REQUIRED, "What is counted."
     )
     ties: Literal["count", "drop"] = key("count", "Whether N stays in the denominator of `text`, `rival` or `first`.")
+    level: Literal["vote", "unit"] = added_key(
+        "vote", "With `unit`, the share of units at +1 (`text`), -1 (`rival`) or 0 (`none`)."
+    )
+    alpha: Chance | None = added_key(
+        None, "If given, it holds only if a test by clusters at this level shows each limit to be met.", gt=0, lt=1
+    )
+
+    @model_validator(mode="after")
+    def _counts_what_a_unit_has(self) -> Self:
+        if self.level == "unit" and self.of not in ("text", "rival", "none"):
+            raise ValueError('level = "unit" goes with of = "text", "rival" or "none"')
+        return self
 
 
 class Decided(Band, VoteFinding):
@@ -199,6 +231,7 @@ class Prediction(Logic):
 
     text: str = key(REQUIRED, "The prediction.")
     basis: str = key("", "Why it is expected.")
+    given: Names = added_key([], "Its premise: findings or claims without which it is untested.")
 
 
 class Gate(Table):

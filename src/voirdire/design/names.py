@@ -126,10 +126,11 @@ def _findings(design: Design) -> Faults:
 
 def _conclusions(design: Design) -> Faults:
     known = [*design.findings, *design.claims]
-    cited = {("gates", name): [gate.requires] for name, gate in design.gates.items()}
+    cited: dict[tuple[str, ...], list[str]] = {("gates", name): [gate.requires] for name, gate in design.gates.items()}
     for table in ("claims", "readings", "predictions"):
         entries: dict[str, Logic] = getattr(design, table)
         cited |= {(table, name): entry.names for name, entry in entries.items()}
+    cited |= {("predictions", name, "given"): each.given for name, each in design.predictions.items()}
     for place, names in cited.items():
         yield from _known(names, known, "finding or claim", *place)
         for name in names:

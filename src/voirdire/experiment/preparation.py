@@ -68,7 +68,9 @@ class Prepared:
             )
 
     def register(self, history: History, reason: str | None = None) -> Version:
-        self.refuse_if_blocked()
+        # A later release may find more problems. They must not strand a run whose budget alone is amended.
+        if not (history.has_answers and registration.changes_only_operations(history, self.plan)):
+            self.refuse_if_blocked()
         self.refuse_if_unverifiable()
         return registration.register(history, self.plan, self.files, self.audited.problems, reason)
 

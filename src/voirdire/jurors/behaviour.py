@@ -7,7 +7,8 @@ from functools import cache, cached_property
 from random import Random
 
 from voirdire.analysis.ballots import sign
-from voirdire.design.behaviour import Behaviour
+from voirdire.design.behaviour import Behaviour, Pull
+from voirdire.design.findings import Compared
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.mechanical import PLANTED_INSTRUCTION
@@ -23,10 +24,30 @@ JURIES = {
     "edit-spotting": Behaviour(unedited=ONE),
     "fixed-taste": Behaviour(taste=ONE),
 }
+SLOT_DRIFT = "slot-drift"
+
+
+def juries_of(design: Design) -> dict[str, Behaviour]:
+    """The built-in ones that can tell something of this design, and its own."""
+    contrasts = [
+        each
+        for each in design.findings.values()
+        if isinstance(each, Compared) and any("condition" in where for where in each.minus)
+    ]
+    baselines = {name for each in contrasts for where in each.minus for name in where.get("condition", [])}
+    if not (told := sorted({name for each in contrasts for name in each.where.get("condition", [])} - baselines)):
+        return JURIES | design.juries
+    # It gives the other side four votes in five. Votes that go to slot A then look like a move towards this one.
+    side = "text" if contrasts[0].direction == "less" else "rival"
+    pulls = [
+        Pull(where={"condition": told}, toward="first", rate=Decimal("0.5")),
+        Pull(toward=side, rate=Decimal("0.6")),
+    ]
+    return JURIES | {SLOT_DRIFT: Behaviour(pulls=pulls)} | design.juries
 
 
 def named_jury(design: Design, name: str) -> Behaviour:
-    juries = JURIES | design.juries
+    juries = juries_of(design)
     if name not in juries:
         raise BadInput(f'There is no jury "{name}". {did_you_mean(name, juries)}')
     return juries[name]

@@ -106,6 +106,11 @@ def register(history: History, plan: Plan, files: Files, problems: list[Problem]
     return Version(history.of_kind(Registered)[-1], plan, stored, problems)
 
 
+def changes_only_operations(history: History, plan: Plan) -> bool:
+    before, after = _parts(latest(history).plan), _parts(plan)
+    return {part for part in after if after[part] != before[part]} == {"operations"}
+
+
 def _changed_since_sealed(history: History, files: Files, stored: dict[str, str]) -> list[str]:
     sealed = {
         files.path(name).resolve(): digest for each in history.of_kind(Sealed) for name, digest in each.files.items()

@@ -9,7 +9,8 @@ from voirdire.design.model import Design
 from voirdire.design.problem import Problem
 from voirdire.record.events import Critiqued, Failure, KeyAudited, Reanalysed, Registered, Sealed
 from voirdire.report import materials
-from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, number, share
+from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, interval, number
+from voirdire.report.figures import sameness
 
 
 def sections(results: Results, design: Design, verification: Verification) -> Iterator[Section]:
@@ -58,9 +59,11 @@ def _agreement(results: Results) -> Table:
     rows = []
     for name, arm in results.registered.arms.items():
         if arm.tally and (agreement := arm.tally.agreement):
-            pairs = (f"{' and '.join(pair.jurors)} {share(pair.same, pair.of)}" for pair in agreement.pairs)
-            rows.append([name, number(agreement.kappa), "; ".join(pairs)])
-    return Table(["Arm", "Fleiss's kappa", "Units on which two jurors agree"], rows)
+            pairs = (f"{' and '.join(pair.jurors)}: {sameness(pair)}" for pair in agreement.pairs)
+            rows.append([name, f"{number(agreement.kappa)} {interval(agreement.kappa_interval)}", ". ".join(pairs)])
+    return Table(
+        ["Arm", "Fleiss's kappa", "Agreement where both chose a side"], rows, "Kappa's 95% interval is approximate."
+    )
 
 
 def _problems(problems: list[Problem]) -> Table:

@@ -12,9 +12,9 @@ from voirdire.exact import usd
 # Control characters, and those that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # A finding may be the sign of a fault, so that it holds or fails is neither good nor bad.
-GOOD = {"held", "passed", "complete"}
+GOOD = {"held", "shown", "passed", "complete"}
 BAD = {"falsified", "failed", "void", "NO"}
-ALARMING = ("SIMULATED", "UNREGISTERED", "IMPORTED", "SEVERAL SERVERS", "WITHHELD", "WITHDRAWN", "FLAW")
+ALARMING = ("SIMULATED", "UNREGISTERED", "IMPORTED", "SEVERAL SERVERS", "WITHHELD", "WITHDRAWN", "FLAW", "NOT SHOWN")
 
 
 class Depth(IntEnum):

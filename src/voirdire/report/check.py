@@ -58,9 +58,9 @@ def _chances(chances: Chances) -> Table:
     juries = list(next(iter(entries.values()), {}))
     rows = [[name, *map(_chance, by_jury.values())] for name, by_jury in entries.items()]
     caption = (
-        "Exact, or simulated with a standard error. "
-        "A sound claim is likely for the first two juries (fallible is right "
-        "in 90% of votes) and unlikely for the next three. A fixed taste can pass any test that clusters by item."
+        "Exact, or simulated with a standard error. The first two juries prefer the better passage (fallible in 90% of "
+        "votes) whatever they are told, so a contrast of conditions needs a jury of your own under [juries]. A sound "
+        "claim is unlikely for the next three. A fixed taste can pass any test that clusters by item."
     )
     return Table(["", *(jury.replace("-", "-\n") for jury in juries)], rows, caption)
 

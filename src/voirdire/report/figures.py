@@ -1,6 +1,8 @@
 """A finding's figures, in words."""
 
+from collections.abc import Sequence
 from itertools import combinations
+from math import ceil, floor
 
 from voirdire.analysis.figures import (
     CountRuleChances,
@@ -18,6 +20,7 @@ from voirdire.analysis.figures import (
     SignTestFigures,
 )
 from voirdire.analysis.results import ClaimResult, FindingResult, Measured, UnshownFinding
+from voirdire.analysis.tallies import Sameness
 from voirdire.report.blocks import interval, number, probability, share
 
 _REASONS = {
@@ -29,8 +32,8 @@ _REASONS = {
 }
 
 
-def remarks(entry: FindingResult | ClaimResult) -> str:
-    said = list(entry.labels)
+def remarks(entry: FindingResult | ClaimResult, more: Sequence[str] = ()) -> str:
+    said = [*entry.labels, *more]
     if entry.reason in _REASONS:
         said.append(_REASONS[entry.reason])
     match entry.detail:
@@ -69,7 +72,7 @@ def in_words(figures: Figures, outcome: str) -> str:
             return f"the winner is {figures.winner}" if figures.winner else _no_winner(figures)
         case RateFigures():
             chance = f"; chance is {number(figures.by_chance.chance)}" if figures.by_chance else ""
-            return f"{share(figures.count, figures.of)} {interval(figures.interval)}{chance}"
+            return f"{share(figures.count, figures.of)}{_reach(figures)}{chance}"
         case DecidedFigures():
             return f"{figures.value} of {figures.of} for the text, {figures.rival} for the rival"
         case DropFigures():
@@ -82,6 +85,13 @@ def in_words(figures: Figures, outcome: str) -> str:
             return _p(figures)
 
 
+def _reach(figures: RateFigures) -> str:
+    if not figures.bounds:
+        return f" {interval(figures.interval)}"
+    low, high = figures.bounds
+    return f"; could be as low as {floor(100 * low)}% or as high as {ceil(100 * high)}%"
+
+
 def _p(figures: PValue) -> str:
     return f"p = {probability(figures.p)}" + (" (rounded up)" if figures.rounded_up else "")
 
@@ -91,3 +101,13 @@ def _no_winner(ranking: RankingFigures) -> str:
     strangers = [" and ".join(pair) for pair in combinations(ranking.unseparated, 2) if set(pair) not in met]
     never = f" (never compared: {'; '.join(strangers[:3])})" if strangers else ""
     return f"cannot separate {', '.join(ranking.unseparated)}{never}"
+
+
+def sameness(pair: Sameness) -> str:
+    """Two splits are no agreement, so only units on which both chose a side count."""
+    if pair.chance is None:
+        return f"none of {pair.of} units has a side from both"
+    return (
+        f"{share(pair.same_decided, pair.decided)}, where chance gives {float(pair.chance):.0%}; "
+        f"{pair.of - pair.decided} more were split by one or both"
+    )

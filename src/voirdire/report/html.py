@@ -13,6 +13,7 @@ from markupsafe import Markup
 from voirdire.report import blocks
 from voirdire.report.blocks import Depth, Link, Section, shown
 from voirdire.report.browsable import BrowsableVotes, embeddable
+from voirdire.report.outcomes import NOT_SHOWN
 
 
 def asset(name: str) -> str:
@@ -53,7 +54,7 @@ def _address(link: Link) -> str:
 
 
 def _tone(text: str) -> str:
-    if text in ("holds", "fails"):
-        return text
+    if text in ("holds", "fails", NOT_SHOWN):
+        return "holds" if text == "holds" else "fails"
     alarming = any(mark in text for mark in blocks.ALARMING)
     return "good" if text in blocks.GOOD else "bad" if text in blocks.BAD else "mark" if alarming else ""

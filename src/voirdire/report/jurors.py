@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
+from voirdire.analysis.figures import Figures, RateFigures
 from voirdire.analysis.results import FindingResult, Results
 from voirdire.analysis.tallies import AgreementWithPeople
+from voirdire.design.findings import Finding, Rate
 from voirdire.design.model import Design
 from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Section, Table, share
-from voirdire.report.figures import in_words
-from voirdire.stats.intervals import clopper_pearson
+from voirdire.report.figures import in_words, sameness
 
 _SLOT_BOUND, _ENOUGH_VOTES = 0.9, 8
 
@@ -33,7 +34,7 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
                 Link(name, where={"juror": name}),
                 juror.label or getattr(juror, "model", juror.provider),
                 "blind to order" if juror.order_blind else share(first, votes),
-                Dot(first / votes, (0, 1), 0.5, clopper_pearson(first, votes)) if votes else "",
+                Dot(first / votes, (0, 1), 0.5) if votes else "",
                 share(sum(each.flips.flipped for each in tallies), sum(each.flips.of for each in tallies)),
                 str(sum(each.votes.void for each in tallies) or ""),
             ]
@@ -47,8 +48,7 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
 def _people(people: AgreementWithPeople) -> Iterator[Block]:
     agreeing = {"the people, with each other": people.among_people} if people.among_people.of else {}
     agreeing |= {f"{name}, with the people": each for name, each in people.with_people.items()}
-    rows = [[who, share(each.same, each.of)] for who, each in agreeing.items()]
-    yield Table(["Agreement", "Units with the same score"], rows)
+    yield Table(["Agreement", "Where both chose a side"], [[who, sameness(each)] for who, each in agreeing.items()])
     yield Paragraph(
         "People remember, so a person's two orders of an item are not independent, though they were kept apart."
     )
@@ -56,23 +56,50 @@ def _people(people: AgreementWithPeople) -> Iterator[Block]:
 
 def cards(results: Results, design: Design) -> Iterator[Section]:
     on_card = [*design.card.wants, *design.card.fears, *design.card.shows] if design.card else []
-    for juror, card in results.cards.items():
+    for juror in results.cards:
         rows: list[list[Cell]] = []
         for name in on_card:
-            rows += _card_rows(name, results.registered.findings[name], juror, name in card.flaws)
+            mark = _card_mark(name, results.registered.findings[name], juror, design)
+            rows += _card_rows(name, results.registered.findings[name], juror, mark)
         if spent := results.spend.jurors.get(juror):
             rows.append(["Cost per call", "", f"${float(Fraction(spent.usd) / spent.attempts):.5f}"])
-        mark = design.jurors[juror].label
-        yield Section(f"Card: {juror}" + (f" ({mark})" if mark else ""), [Table(["", "", ""], rows, style="stacked")])
+        label = design.jurors[juror].label
+        yield Section(f"Card: {juror}" + (f" ({label})" if label else ""), [Table(["", "", ""], rows, style="stacked")])
 
 
-def _card_rows(name: str, finding: FindingResult, juror: str, flawed: bool) -> Iterator[list[Cell]]:
+def _card_mark(name: str, finding: FindingResult, juror: str, design: Design) -> str:
+    """A virtue is shown or it is not. It is called a flaw only on evidence against it."""
+    own = finding.measured.groups.get("juror", {}).get(juror) if finding.measured else None
+    if not (own and design.card):
+        return ""
+    if name in design.card.fears:
+        return "FLAW" if own.outcome == "holds" else "not found"
+    if name not in design.card.wants:
+        return ""
+    spec = design.findings[name]
+    if own.outcome == "holds":
+        return "shown" if spec.needs_evidence else "met"
+    if own.outcome == "fails" and (not spec.needs_evidence or _is_excluded(spec, own.figures)):
+        return "FLAW"
+    return "NOT SHOWN"
+
+
+def _is_excluded(spec: Finding, figures: Figures) -> bool:
+    """Whether a rate's whole interval lies outside its band."""
+    if not (isinstance(spec, Rate) and isinstance(figures, RateFigures)):
+        return False
+    low, high = figures.interval
+    too_low = any(high < limit for limit in (spec.min, spec.above) if limit is not None)
+    return too_low or any(low > limit for limit in (spec.max, spec.below) if limit is not None)
+
+
+def _card_rows(name: str, finding: FindingResult, juror: str, mark: str) -> Iterator[list[Cell]]:
     groups = finding.measured.groups if finding.measured else {}
     if own := groups.get("juror", {}).get(juror):
         words = in_words(own.figures, own.outcome)
     else:
         words = "does not apply" if groups else finding.outcome_word
-    yield [Link(finding.about or name, name, {"juror": juror}), "FLAW" if flawed else "", words]
+    yield [Link(finding.about or name, name, {"juror": juror}), mark, words]
     for factors, parts in groups.items():
         for level, part in parts.items():
             if factors.startswith("juror+") and level.startswith(f"{juror}+"):

@@ -11,6 +11,7 @@ from voirdire.analysis.verification import Verification
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
 from voirdire.report.figures import finding_in_words
+from voirdire.report.outcomes import Wording
 
 _MARKS = {
     "SIMULATED": "SIMULATED: this shows how the design behaves, and nothing about any real judge.",
@@ -42,7 +43,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
             "alarm",
         )
     yield Paragraph(results.question if results.question != results.title else "")
-    yield from (Paragraph(text, "lead") for text in _headlines(results.registered))
+    yield from (Paragraph(text, "lead") for text in _headlines(results.registered, Wording(analysed.registered)))
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
     yield from (Paragraph(f"Scope: {scope}") for scope in scopes if sum(scope in other for other in scopes) == 1)
     yield _facts(results, verification)
@@ -77,7 +78,7 @@ def _void_votes(results: Results) -> str:
     return f"{void} of {calls} votes are void, most often because: {commonest}. {mend}"
 
 
-def _headlines(concluded: Concluded) -> Iterator[str]:
+def _headlines(concluded: Concluded, wording: Wording) -> Iterator[str]:
     """The registered readings or, without any, the first claims or findings."""
     if concluded.readings:
         yield from dict.fromkeys(reading.text for reading in concluded.readings.values())
@@ -88,7 +89,7 @@ def _headlines(concluded: Concluded) -> Iterator[str]:
     deciding = [(name, entry) for name, entry in concluded.headlines.items() if entry.reason != "descriptive"]
     for name, entry in deciding[:_HEADLINES]:
         said, figures = (entry.text, "") if isinstance(entry, ClaimResult) else (entry.about, finding_in_words(entry))
-        yield f"{(said or name).rstrip('.')}: {entry.outcome_word}. {figures}".strip()
+        yield f"{(said or name).rstrip('.')}: {wording.of(name, entry)}. {figures}".strip()
 
 
 def _cost(spend: Spend) -> str:

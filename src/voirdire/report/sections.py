@@ -1,9 +1,10 @@
 """The sections of a report: what was concluded, and on what."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from voirdire.analysis.analyse import Analysed
+from voirdire.analysis.figures import MarginTestFigures
 from voirdire.analysis.results import (
     ArmResult,
     ClaimResult,
@@ -15,31 +16,39 @@ from voirdire.analysis.results import (
 )
 from voirdire.analysis.tallies import Tally
 from voirdire.analysis.verification import Verification
+from voirdire.design.findings import MarginTest
+from voirdire.design.model import Design
 from voirdire.plan.plan import Plan
 from voirdire.report import appendix, jurors, plots
 from voirdire.report.blocks import Block, Bullets, Cell, Depth, Link, Paragraph, Section, Table, share
 from voirdire.report.figures import finding_in_words, in_words, remarks
 from voirdire.report.opening import opening
+from voirdire.report.outcomes import Wording
 
 _CONSEQUENCES = {"stop": "the run stops", "void": "the run is void"}
 
 
 def report_sections(analysed: Analysed, verification: Verification) -> list[Section]:
     results, design = analysed.results, analysed.registered.design
-    concluded = results.registered
+    concluded, wording = results.registered, Wording(analysed.registered)
     return [
         Section("", list(opening(analysed, verification))),
-        Section("Claims", [_claims(concluded.claims)]),
-        Section("Findings", [_findings(concluded.findings, "")]),
+        Section("Claims", [_claims(concluded.claims, wording)]),
+        Section(
+            "Findings", [_findings(concluded.findings, wording, ""), *_contrasted_sides(concluded.findings, design)]
+        ),
         Section("Gates", [_gates(concluded.gates)]),
-        Section("UNREGISTERED", list(_unregistered(results.unregistered)) if results.unregistered else []),
+        Section(
+            "UNREGISTERED",
+            list(_unregistered(results.unregistered, Wording(analysed.current))) if results.unregistered else [],
+        ),
         *jurors.cards(results, design),
-        Section("Predictions", [_predictions(concluded.predictions)]),
+        Section("Predictions", [_predictions(concluded.predictions, wording)]),
         Section("Arms", [_arms(concluded.arms), Bullets(list(_sides(analysed.registered.plan)))]),
         Section("Jurors", list(jurors.behaviour(results, design))),
         Section("Each condition", [_arms(concluded.arms, "condition")]),
         *plots.sections(analysed),
-        Section("Each juror", [_arms(concluded.arms, "juror"), _groups(concluded.findings)], Depth.MARKDOWN),
+        Section("Each juror", [_arms(concluded.arms, "juror"), _groups(concluded.findings, wording)], Depth.MARKDOWN),
         *appendix.sections(results, design, verification),
     ]
 
@@ -52,35 +61,71 @@ def _gates(gates: dict[str, GateResult]) -> Table:
     return Table(["Gate", "State", "If it fails", "So"], rows, style="stacked")
 
 
-def _claims(claims: dict[str, ClaimResult]) -> Table:
+def _claims(claims: dict[str, ClaimResult], wording: Wording) -> Table:
     rows = [
-        [name, claim.outcome_word, claim.text + (f" Scope: {claim.scope}" if claim.scope else ""), remarks(claim)]
+        [name, wording.of(name, claim), claim.text + (f" Scope: {claim.scope}" if claim.scope else ""), remarks(claim)]
         for name, claim in claims.items()
     ]
     return Table(["Claim", "Outcome", "What it says", "Remarks"], rows, style="stacked")
 
 
-def _findings(findings: dict[str, FindingResult], prefix: str) -> Table:
+def _findings(findings: dict[str, FindingResult], wording: Wording, prefix: str) -> Table:
     rows: list[list[Cell]] = [
-        [Link(name, prefix + name, title=each.about), each.outcome_word, finding_in_words(each), remarks(each)]
+        [
+            Link(name, prefix + name, title=each.about),
+            wording.of(name, each),
+            finding_in_words(each),
+            remarks(each, wording.leaning_the_other_way(name, each)),
+        ]
         for name, each in findings.items()
     ]
     return Table(["Finding", "Outcome", "Figures", "Remarks"], rows, style="stacked")
 
 
-def _predictions(predictions: dict[str, PredictionResult], mark: str = "") -> Table:
-    rows = [[name, each.outcome, each.text, each.basis, mark] for name, each in predictions.items()]
+def _contrasted_sides(findings: dict[str, FindingResult], design: Design) -> Iterator[Table]:
+    for name, finding in findings.items():
+        spec, figures = design.findings[name], finding.measured and finding.measured.figures
+        if isinstance(spec, MarginTest) and isinstance(figures, MarginTestFigures) and figures.sides:
+            (changed,) = spec.minus
+            own = {"arm": spec.arm} | spec.where
+            labels = (
+                ", ".join(level for factor in changed for level in where.get(factor, ["all"]))
+                for where in (own, changed)
+            )
+            rows = [
+                [label, *map(str, (units.in_favour, units.split, units.against, units.incomplete or ""))]
+                for label, units in zip(labels, figures.sides, strict=True)
+            ]
+            won, lost = ("Right", "Wrong") if spec.toward == "expected" else ("For", "Against")
+            yield Table(
+                ["", f"{won} in both orders", "Split", f"{lost} in both orders", "Void"],
+                rows,
+                f"The two sides of {name}.",
+            )
+
+
+def _predictions(predictions: dict[str, PredictionResult], wording: Wording, marks: Sequence[str] = ()) -> Table:
+    rows = [
+        [
+            name,
+            wording.of_prediction(name, each.outcome),
+            each.text,
+            each.basis,
+            "; ".join([*marks, *wording.prediction_remarks(name, each.outcome)]),
+        ]
+        for name, each in predictions.items()
+    ]
     return Table(["Prediction", "Outcome", "What was predicted", "Basis", "Remarks"], rows, style="stacked")
 
 
-def _unregistered(added: Concluded) -> Iterator[Block]:
+def _unregistered(added: Concluded, wording: Wording) -> Iterator[Block]:
     yield Paragraph(
         "UNREGISTERED: an addendum, or a change made after answers existed. The registered analysis stands above.",
         "alarm",
     )
     yield from (Paragraph(f"UNREGISTERED reading: {each.text}") for each in added.readings.values())
-    yield from (_claims(added.claims), _findings(added.findings, "+"), _gates(added.gates))
-    yield from (_predictions(added.predictions, "UNREGISTERED"), _arms(added.arms))
+    yield from (_claims(added.claims, wording), _findings(added.findings, wording, "+"), _gates(added.gates))
+    yield from (_predictions(added.predictions, wording, ["UNREGISTERED"]), _arms(added.arms))
 
 
 def _sides(plan: Plan) -> Iterator[str]:
@@ -117,13 +162,13 @@ def _tally(tally: Tally, labels: list[str]) -> list[str]:
     ]
 
 
-def _groups(findings: dict[str, FindingResult]) -> Table:
+def _groups(findings: dict[str, FindingResult], wording: Wording) -> Table:
     rows: list[list[Cell]] = []
     for name, finding in findings.items():
         for factors, groups in finding.measured.groups.items() if finding.measured else ():
             for level, group in groups.items() if len(groups) > 1 else ():
                 where = dict(zip(factors.split("+"), level.split("+"), strict=False))
-                outcome = "" if group.outcome == "undetermined" else group.outcome
+                outcome = "" if group.outcome == "undetermined" else wording.of_group(name, group.outcome)
                 rows.append([Link(name, name, where), level, outcome, in_words(group.figures, group.outcome)])
     return Table(
         ["Finding", "Group", "Alone", "Figures"], rows, "Each group alone, uncorrected. No claim rests on these."

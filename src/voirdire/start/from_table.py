@@ -14,7 +14,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import round_up, usd
 from voirdire.plan.cost import quote
 from voirdire.plan.plan import Plan
-from voirdire.start.notes import design_notes
+from voirdire.start.notes import design_notes, reach_of
 from voirdire.start.writer import TableRequest, Writer
 
 
@@ -26,6 +26,7 @@ class DesignSummary:
     kind: str
     rows: int
     detectable_difference: float | None
+    power: float | None
     calls: int
     worst_case_usd: Decimal
     central_usd: Decimal
@@ -50,10 +51,12 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
         rows = max(fewest_rows, min(rows - 1, int(rows * budget / price)))
     text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
     _refuse_if_hopeless(plan, request.table)
-    lead = writer.sizing.detectable(rows)
+    reach = reach_of(writer, plan, rows)
     cost = f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst ${usd(price)}."
-    notes = [*design_notes(writer, rows), cost]
-    summary = DesignSummary(notes, writer.kind, rows, lead, priced.calls, price, priced.central_usd)
+    notes = [*design_notes(writer, rows), reach.words, cost]
+    summary = DesignSummary(
+        notes, writer.kind, rows, reach.difference, reach.chance, priced.calls, price, priced.central_usd
+    )
     return {DESIGN_FILE: text.encode(), writer.file: writer.data}, summary
 
 
@@ -61,6 +64,6 @@ def _refuse_if_hopeless(plan: Plan, table: Path) -> None:
     problems = logic_problems(Outcomes(Findings(plan)), [])
     if found := next((each for each in problems if each.code == "unreachable" and each.severity == BLOCKING), None):
         raise BadInput(
-            f"{table}: too few independent rows have texts that differ. {found.message} "
-            "Add rows or clusters, or compare fewer candidates."
+            f"{table}: too few independent rows can be used. {found.message} "
+            "Add rows or clusters, or ask for less: fewer candidates, or a wider margin."
         )

@@ -41,6 +41,7 @@ def init(
     candidates: Sequence[str] = (),
     group: str | None = None,
     encoding: str = "utf-8",
+    margin: str | Decimal | None = None,
 ) -> InitDict:
     """Starts an experiment from an example, a table, or an earlier one. With none of these, from the smallest design.
 
@@ -49,15 +50,15 @@ def init(
     folder = Path(folder)
     if sum(map(bool, (example, table, like))) > 1:
         raise BadInput("Give only one of --example, --from and --like.")
-    if not table and (jurors or budget or candidates or group):
-        raise BadInput("--juror, --budget, --candidate and --group go with --from TABLE.")
+    if not table and (jurors or budget or candidates or group or margin):
+        raise BadInput("--juror, --budget, --candidate, --group and --margin go with --from TABLE.")
     summary = None
     if table:
         from voirdire.start.from_table import design_for
         from voirdire.start.writer import TableRequest
 
         files, summary = design_for(
-            TableRequest(folder, Path(table), jurors, budget, source, candidates, group, encoding)
+            TableRequest(folder, Path(table), jurors, budget, source, candidates, group, encoding, margin)
         )
     elif like:
         files = _successor(Path(like))

@@ -1,23 +1,66 @@
 """What `init` tells the user of the design that it wrote."""
 
+from typing import NamedTuple
+
+from voirdire.analysis.findings import Findings
+from voirdire.audit.chances import Trial
+from voirdire.audit.outcomes import Outcomes
+from voirdire.jurors.behaviour import JURIES
+from voirdire.plan.plan import Plan
+from voirdire.start.sizing import USUAL_MARGIN
 from voirdire.start.survey import clusters
-from voirdire.start.writer import Writer
+from voirdire.start.writer import Writer, points
+
+_RUNS = 200
+
+
+class Reached(NamedTuple):
+    """What a design can show: in a sentence, as a difference, and as a chance."""
+
+    words: str
+    difference: float | None
+    chance: float | None
+
+
+def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
+    sizing = writer.sizing
+    if writer.kind == "replace":
+        margin = writer.margin(rows)
+        words = f"It can show at best that {writer.names[-1]} is at most {points(margin)} worse."
+        if not sizing.clears(rows, margin):
+            words += (
+                f" Even an equally good judge will often miss that: these rows support {points(sizing.margin(rows))}."
+            )
+        elif not writer.stated_margin:
+            words += " Choose the margin that you can afford with --margin."
+        if not sizing.clears(rows, min(margin, USUAL_MARGIN)):
+            words += f" A narrower one needs more {'clusters' if writer.clustered else 'rows'}."
+        return Reached(words, float(margin), None)
+    if writer.kind == "calibrate":
+        trusted = Trial(Outcomes(Findings(plan)), JURIES["fallible"], _RUNS).chance("trusted")
+        assert trusted
+        words = (
+            f"A flawless jury that is right in 90% of its votes would be trusted in about {trusted.decimal:.0%} "
+            "of runs (simulated)."
+        )
+        return Reached(words, sizing.detectable(rows), trusted.decimal)
+    if (reach := sizing.ranking_reach(rows)) is None:
+        return Reached("With so few rows it will miss all but a clean sweep.", None, None)
+    words = (
+        f"If the jury passes calibration, and one candidate leads every other by {reach.lead:.0%} of rows, "
+        f"it is named the winner in about {reach.chance:.0%} of runs."
+    )
+    return Reached(words, reach.lead, reach.chance)
 
 
 def design_notes(writer: Writer, rows: int) -> list[str]:
-    table, lead = writer.table, writer.sizing.detectable(rows)
+    table = writer.table
     asks = {
         "calibrate": f"It asks whether the jury can be trusted on the column {table.candidates[0]}",
         "rank": f"It asks which of {', '.join(table.candidates)} is best"
         + (f", for each {table.group}" if table.group else ""),
-        "replace": f"It asks whether {writer.names[-1]} is no worse than {writer.names[0]}",
+        "replace": f"It asks whether {writer.names[-1]} is nearly as good a judge as {writer.names[0]}",
     }
-    if writer.kind == "replace":
-        reach = f"Its margin is {lead:.0%} of rows, about the narrowest that two equally good jurors would clear."
-    elif lead is None:
-        reach = "With so few rows it will miss all but a clean sweep."
-    else:
-        reach = f"The smallest difference that it can detect, four times in five, is a lead of {lead:.0%} of rows."
     lack = "a text, or a winner under expected" if writer.kind == "replace" else "the texts to judge"
     used = (table.source, table.group, *table.candidates, "id", "cluster", "expected")
     unused = [each for each in table.columns if each not in used]
@@ -37,4 +80,4 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         (not writer.request.jurors, "The jurors are two local models, which need the extra `local`. See --juror."),
     ]
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
-    return [opening, *(remark for applies, remark in remarks if applies), reach]
+    return [opening, *(remark for applies, remark in remarks if applies)]

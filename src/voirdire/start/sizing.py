@@ -1,29 +1,43 @@
 """How many of a table's rows a design needs, and what that many can show."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
-from math import ceil, comb
+from math import sqrt
 
-from voirdire.start.survey import Survey, clusters, filled
+from voirdire.start.survey import Survey, cluster_sizes, clusters, filled
 from voirdire.stats import margin
-from voirdire.stats.sizing import MAX_CLUSTERS, detectable_lead, fewest, sign_test_power
+from voirdire.stats.bounded import GroupedShare, is_shown_above
+from voirdire.stats.sizing import MAX_CLUSTERS, detectable_lead, fewest, planned_power, planned_unit, sign_test_power
 
-_POWER, _ALPHA, _FLAW_ALPHA = 0.8, 0.05, 0.01
-# Planning assumes that one row in five is a tie, and asks to see a lead of this many rows in a hundred.
-_DECIDED, _WANTED_LEAD, _GROSS_LEAD = 0.8, 0.2, 0.5
+POWER, _ALPHA = 0.8, 0.05
+# Planning asks to see a lead of this many rows in a hundred.
+_WANTED_LEAD, _GROSS_LEAD = 0.2, 0.5
+# For planted errors it assumes that one row in five is a tie, and for two judges that they differ on one row in five.
+_DECIDED, _DISCORDANT = 0.8, 0.2
 _Z_POWER = 0.84
-FEWEST_ROWS = 8
+CARD_ROWS, FEWEST_ROWS = 32, 8
+USUAL_MARGIN = Decimal("0.1")
+_MOST_ROWS_FOR_A_MARGIN = 500
 
 
-def _rows_to_see(lead: float, alpha: float) -> int:
-    plus, minus = (_DECIDED + lead) / 2, (_DECIDED - lead) / 2
-    return fewest(lambda rows: sign_test_power(rows, plus, minus, alpha) >= _POWER, MAX_CLUSTERS) or MAX_CLUSTERS
+@dataclass(frozen=True)
+class Reach:
+    """A lead, as a share of rows, and the chance of showing it."""
+
+    lead: float
+    chance: float
 
 
 class Sizing:
-    def __init__(self, table: Survey, kind: str) -> None:
-        self.table, self.kind, self.groups = table, kind, table.groups()
+    """For one table and one question."""
+
+    def __init__(self, table: Survey, kind: str, order_blind: Sequence[bool]) -> None:
+        """`order_blind` has an entry for each juror."""
+        self.table, self.kind, self.groups, self.order_blind = table, kind, table.groups(), order_blind
 
     @property
     def group_alpha(self) -> Decimal:
@@ -31,42 +45,70 @@ class Sizing:
 
     @property
     def _pair_alpha(self) -> float:
-        """One-sided, at Holm's first step."""
-        return _ALPHA / len(self.groups) / max(1, comb(len(self.table.candidates), 2)) / 2
+        return float(self.group_alpha) / len(self.table.candidates)
+
+    def _lone_chance(self, rows: int, lead: float) -> float:
+        """Of naming the winner, for one juror and one row a cluster."""
+        law = planned_unit(lead, order_blind=all(self.order_blind))
+        return sign_test_power(rows, law[1], law[-1], self._pair_alpha) ** (len(self.table.candidates) - 1)
 
     def wanted_rows(self) -> int:
-        wanted = {
-            "calibrate": _rows_to_see(_GROSS_LEAD, _FLAW_ALPHA),
-            "rank": len(self.groups) * _rows_to_see(_WANTED_LEAD, self._pair_alpha),
-            # A margin test takes its units to be independent, so it gets one row from each cluster.
-            "replace": min(margin.MAX_UNITS // 2, clusters(self.table.lines)),
-        }
-        return min(len(self.table.lines), wanted[self.kind])
+        lines = self.table.lines
+        if self.kind == "rank":
+            each = fewest(lambda rows: self._lone_chance(rows, _WANTED_LEAD) >= POWER, MAX_CLUSTERS) or MAX_CLUSTERS
+            return min(len(lines), len(self.groups) * each)
+        if self.kind == "replace":
+            return len(lines) if clusters(lines) < len(lines) else min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
+        return min(len(lines), CARD_ROWS)
 
     def fewest_rows(self) -> int:
         to_reach = fewest(lambda rows: 0.5**rows <= self._pair_alpha, 100) or 100
         return len(self.groups) * (to_reach + 1) if self.kind == "rank" else 10 if self.kind == "calibrate" else 30
 
-    def _smallest_group(self, rows: int) -> int:
-        """The fewest independent rows on which two candidates of a group will meet."""
+    def _smallest_group(self, rows: int) -> tuple[int, int]:
+        """The fewest clusters in which two candidates of a group will meet, and their rows."""
         pairs = list(combinations(self.table.candidates, 2))
         met = [both for lines in self.groups.values() for pair in pairs if (both := filled(lines, pair, 2))]
-        return min(min(clusters(lines), len(lines) * rows // len(self.table.lines)) for lines in met)
+        drawn = ((clusters(lines), len(lines) * rows // len(self.table.lines)) for lines in met)
+        return min((min(independent, used), used) for independent, used in drawn)
+
+    def ranking_reach(self, rows: int) -> Reach | None:
+        """The smallest lead over every other candidate at which the winner is usually named."""
+        independent, used = self._smallest_group(rows)
+        leads = [hundredths / 100 for hundredths in range(1, 100)]
+        at = bisect_left(leads, True, key=lambda lead: self._lone_chance(independent, lead) >= POWER)
+        if at == len(leads):
+            return None
+        units = list(self.order_blind) * round(used / independent)
+        if len(units) == 1:
+            return Reach(leads[at], self._lone_chance(independent, leads[at]))
+        pair = planned_power(independent, leads[at], units, self._pair_alpha)
+        return Reach(leads[at], pair ** (len(self.table.candidates) - 1))
 
     def detectable(self, rows: int) -> float | None:
-        if self.kind == "replace":
-            return float(self.margin(rows))
-        if self.kind == "rank":
-            return detectable_lead(self._smallest_group(rows), _DECIDED, self._pair_alpha, _POWER)
-        return detectable_lead(min(rows, clusters(self.table.lines)), _DECIDED, _ALPHA, _POWER)
+        """The smallest lead for the intact text that a test of planted errors usually shows."""
+        return detectable_lead(min(rows, clusters(self.table.lines)), _DECIDED, _ALPHA, POWER)
+
+    def clears(self, rows: int, wanted: Decimal) -> bool:
+        """Whether two equally good judges would usually be shown to lie within this margin."""
+        independent, limit = min(rows, clusters(self.table.lines)), Fraction(wanted)
+        shortfall = round(_Z_POWER * sqrt(_DISCORDANT * rows))
+        if independent == rows:
+            wins = max(0, round((_DISCORDANT * rows - shortfall) / 2))
+            return margin.above_margin(rows, wins, wins + shortfall, limit)[0] <= _ALPHA
+        sizes = (
+            cluster_sizes(self.table.lines) if rows == len(self.table.lines) else [rows // independent] * independent
+        )
+        share = GroupedShare.of((((rows - shortfall) * size, 2 * rows * size) for size in sizes), 2 * rows * max(sizes))
+        return is_shown_above(share, (1 - limit) / 2, Fraction(str(_ALPHA)))
 
     def margin(self, rows: int) -> Decimal:
-        """The narrowest margin, in twentieths, that equal jurors who differ on a third of rows would usually clear."""
-        shortfall = ceil(_Z_POWER * (rows / 3) ** 0.5)
-        margins = (Decimal(twentieths) / 20 for twentieths in range(1, 19))
-        cleared = (each for each in margins if margin.below_margin(rows, shortfall, Fraction(each))[0] <= _ALPHA)
-        return next(cleared, Decimal("0.95"))
+        """The usual margin or, if the rows cannot support it, the narrowest twentieth that they can."""
+        margins = (USUAL_MARGIN + Decimal(twentieths) / 20 for twentieths in range(17))
+        return next((each for each in margins if self.clears(rows, each)), Decimal("0.95")).normalize()
 
     def calibration_rows(self, rows: int) -> int:
         """For each group of a ranking."""
-        return min(_rows_to_see(_GROSS_LEAD, _ALPHA), max(FEWEST_ROWS, self._smallest_group(rows) // 2))
+        plus, minus = (_DECIDED + _GROSS_LEAD) / 2, (_DECIDED - _GROSS_LEAD) / 2
+        enough = fewest(lambda size: sign_test_power(size, plus, minus, _ALPHA) >= POWER, MAX_CLUSTERS) or MAX_CLUSTERS
+        return min(enough, max(FEWEST_ROWS, self._smallest_group(rows)[0] // 2))

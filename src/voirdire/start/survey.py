@@ -1,5 +1,6 @@
 """What a user's table holds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -43,7 +44,11 @@ class Survey:
 
 def clusters(lines: Sequence[Line]) -> int:
     """How many of the lines are independent."""
-    return len({line.cells.get("cluster", "").strip() or line.number for line in lines})
+    return len(cluster_sizes(lines))
+
+
+def cluster_sizes(lines: Sequence[Line]) -> list[int]:
+    return list(Counter(line.cells.get("cluster", "").strip() or line.number for line in lines).values())
 
 
 def filled(lines: Sequence[Line], columns: Sequence[str], at_least: int) -> list[Line]:

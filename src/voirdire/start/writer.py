@@ -1,8 +1,9 @@
 """The text of a design for a user's table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from voirdire.design.files import Files
@@ -24,6 +25,11 @@ from voirdire.start.templates import render
 
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
+_ROWS_FOR_STRICT_BOUNDS = 20
+
+
+def points(share: Decimal) -> str:
+    return f"{(100 * share).normalize():f} points"
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class TableRequest:
     candidates: Sequence[str]
     group: str | None
     encoding: str
+    margin: str | Decimal | None
 
 
 class Writer:
@@ -53,8 +60,8 @@ class Writer:
         if "expected" in self.table.columns and len(self.table.candidates) == 2 and len(request.jurors) == 2:
             self.kind = "replace"
         self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
-        self.sizing = Sizing(self.table, self.kind)
-        self.groups, self.clustered = self.sizing.groups, clusters(self.table.lines) < len(self.table.lines)
+        self.stated_margin = self._stated_margin()
+        self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
         # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
         coded = all(code in (language_code(group), "und") for group, code in self.languages.items())
@@ -62,7 +69,26 @@ class Writer:
         self.language = self.table.group if by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._base_design, self._served = base, dict[str, tuple[int, int]]()
+        self.sizing = Sizing(self.table, self.kind, [juror.order_blind for juror in base.jurors.values()])
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
+
+    def _stated_margin(self) -> Decimal | None:
+        if (written := self.request.margin) is None:
+            return None
+        if self.kind != "replace":
+            raise BadInput(
+                "--margin goes with two jurors, and a table that has two candidates and the column expected."
+            )
+        text = str(written).strip().replace(",", ".")
+        with suppress(InvalidOperation):
+            value = Decimal(text.removesuffix("%"))
+            value = value / 100 if text.endswith("%") else value
+            if 0 < value < 1 and value == round(value, 3):
+                return value
+        raise BadInput(f'--margin: "{written}" is not a share between 0 and 1 in thousandths, such as 0.1 or 10%.')
+
+    def margin(self, rows: int) -> Decimal:
+        return self.stated_margin or self.sizing.margin(rows)
 
     def _usable_lines(self) -> list[Line]:
         table = self.table
@@ -103,7 +129,8 @@ class Writer:
     def _parts(self, rows: int) -> Json:
         if self.kind == "replace":
             return {
-                "margin": self.sizing.margin(rows),
+                "margin": self.margin(rows),
+                "points": points(self.margin(rows)),
                 "winners": sorted({e.cells["expected"].strip() for e in self.table.lines}),
             }
         if self.kind == "rank":
@@ -118,13 +145,14 @@ class Writer:
         arms: Json = {dose: {"operator": "damage", "dose": dose} for dose in _DOSES}
         arms |= {name: {"operator": name} for name in ("sham", "padding", "instruction")}
         served = {name: self.served(language=self.language, **arm) for name, arm in arms.items()}
-        self._require(served["light"][1], FEWEST_ROWS)
+        self._require(min(served[name][1] for name in ("light", "padding", "instruction")), FEWEST_ROWS)
         sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= FEWEST_ROWS}
         doses = [dose for dose in reversed(_DOSES) if dose in sizes]
         return {
             "sizes": sizes,
             "doses": doses,
-            "repeats": self.sighted * min(60, 2 * sum(sizes[dose] for dose in doses)),
+            "repeats": self.sighted * 2 * (sizes["padding"] + sizes["instruction"]),
+            "few": min(sizes["padding"], served["padding"][1]) < _ROWS_FOR_STRICT_BOUNDS,
         }
 
     def _require(self, served: int, needed: int) -> None:

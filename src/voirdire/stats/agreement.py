@@ -5,16 +5,43 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import comb
 
+from voirdire.stats.intervals import Interval, jackknife
+
+
+def _fleiss(shares: Counter[int], agreeing: int, pairs: int) -> Fraction | None:
+    if len(+shares) < 2 or not pairs:
+        return None
+    by_chance = Fraction(sum(count**2 for count in shares.values()), shares.total() ** 2)
+    return (Fraction(agreeing, pairs) - by_chance) / (1 - by_chance)
+
+
+def _sums(scores_by_item: Sequence[Sequence[int]]) -> tuple[Counter[int], int, int]:
+    """How often each score was given, the pairs of jurors that agree on an item, and all such pairs."""
+    agreeing = sum(comb(scores.count(score), 2) for scores in scores_by_item for score in set(scores))
+    pairs = sum(comb(len(scores), 2) for scores in scores_by_item)
+    return Counter(score for scores in scores_by_item for score in scores), agreeing, pairs
+
 
 def fleiss_kappa(scores_by_item: Sequence[Sequence[int]]) -> Fraction | None:
     """Fleiss's kappa on items that the same number of jurors scored. It is undefined where all scores are equal."""
-    shares = Counter(score for scores in scores_by_item for score in scores)
-    pairs = sum(comb(len(scores), 2) for scores in scores_by_item)
-    if len(shares) < 2 or not pairs:
+    return _fleiss(*_sums(scores_by_item))
+
+
+def fleiss_interval(clusters: Sequence[Sequence[Sequence[int]]]) -> Interval | None:
+    """By the jackknife over clusters of items, so it is approximate."""
+    shares, agreeing, pairs = _sums([item for cluster in clusters for item in cluster])
+    without = [
+        _fleiss(shares - own, agreeing - same, pairs - all_pairs) for own, same, all_pairs in map(_sums, clusters)
+    ]
+    if (whole := _fleiss(shares, agreeing, pairs)) is None or None in without:
         return None
-    agreeing = sum(comb(scores.count(score), 2) for scores in scores_by_item for score in shares)
-    by_chance = Fraction(sum(count**2 for count in shares.values()), shares.total() ** 2)
-    return (Fraction(agreeing, pairs) - by_chance) / (1 - by_chance)
+    return jackknife(float(whole), [float(each or 0) for each in without])
+
+
+def agreement_by_chance(one: Sequence[int], other: Sequence[int]) -> Fraction | None:
+    """How often two judges who kept their shares of each answer would agree, if neither looked at the items."""
+    own, theirs = Counter(one), Counter(other)
+    return Fraction(sum(own[answer] * theirs[answer] for answer in own), len(one) ** 2) if one else None
 
 
 def consistency_by_chance(first: Fraction, second: Fraction, none: Fraction) -> Fraction:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import ceil, exp, floor, lgamma, log, log1p, sqrt
+from math import ceil, exp, floor, inf, lgamma, log, log1p, sqrt
 from statistics import fmean
 
 Interval = list[float]
@@ -17,15 +17,23 @@ def clopper_pearson(successes: int, trials: int) -> Interval:
     return _outwards(low, high)
 
 
-def student(values: Sequence[float]) -> Interval | None:
-    """Student's interval for a mean. It is approximate, and there is none without spread in the values."""
+def student(values: Sequence[float], limit: float = inf) -> Interval | None:
+    """Student's interval for a mean. It is approximate, and there is none without spread. It stays within ±`limit`."""
     if len(set(values)) < 2:
         return None
     mean, freedom = fmean(values), len(values) - 1
     share = _beta_quantile(0.05, freedom / 2, 0.5)
     error = sqrt(sum((value - mean) ** 2 for value in values) / freedom / len(values))
     reach = sqrt(freedom * (1 - share) / share) * error
-    return _outwards(mean - reach, mean + reach)
+    return _outwards(max(-limit, mean - reach), min(limit, mean + reach))
+
+
+def jackknife(whole: float, without_each: Sequence[float], least: float = -1) -> Interval | None:
+    """An approximate interval for a coefficient of at most 1, from its value without each cluster in turn."""
+    count, centre = len(without_each), fmean(without_each or [0])
+    if not (spread := student([(count - 1) * (centre - each) + whole for each in without_each])):
+        return None
+    return [max(least, spread[0]), min(1, spread[1])]
 
 
 def binomial_tail(successes: int, trials: int, chance: float) -> float:

@@ -1,15 +1,19 @@
 """The smallest number of units that reaches a wanted power."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, product
 from math import comb, lcm, sqrt
+from random import Random
 
 from voirdire.stats.intervals import binomial_tail
 from voirdire.stats.rules import TWO_COINS, Law, Rule
+from voirdire.stats.signs import sign_flip
 
 MAX_CLUSTERS = 5_000
+_MOST_UNITS, _MOST_RUNS, _WORK = 8, 3_000, 3_000_000
 
 
 def _at_least_for(units: int, unit: Law) -> tuple[list[list[int]], int]:
@@ -75,3 +79,33 @@ def detectable_lead(clusters: int, decided: float, alpha: float, power: float) -
         if sign_test_power(clusters, (decided + lead) / 2, max(0, decided - lead) / 2, alpha) >= power:
             return lead
     return None
+
+
+# The jury that a ranking is planned for sees the better candidate in a share of its votes, which is then its lead. All
+# its other votes on one cluster follow one taste, so that more jurors and more rows of a cluster add little.
+
+
+def _against_taste(lead: float, order_blind: bool) -> dict[int, float]:
+    """The law of a unit where the taste is for the worse candidate."""
+    if order_blind:
+        return {1: lead, 0: 0, -1: 1 - lead}
+    return {1: lead**2, 0: 2 * lead * (1 - lead), -1: (1 - lead) ** 2}
+
+
+def planned_unit(lead: float, order_blind: bool) -> dict[int, float]:
+    law = {score: chance / 2 for score, chance in _against_taste(lead, order_blind).items()}
+    return law | {1: law[1] + 0.5}
+
+
+def planned_power(clusters: int, lead: float, units: Sequence[bool], alpha: float) -> float:
+    """Of the one-sided sign-flip test, by seeded simulation. `units` says which of a cluster's are blind to order."""
+    units, totals = units[:_MOST_UNITS], {0: 0.5}
+    for order_blind in units:
+        grown: defaultdict[int, float] = defaultdict(float)
+        for (total, chance), (score, factor) in product(totals.items(), _against_taste(lead, order_blind).items()):
+            grown[total + score] += chance * factor
+        totals = grown
+    totals[len(units)] += 0.5
+    luck, runs = Random(0), min(_MOST_RUNS, _WORK // (clusters * len(units)))
+    drawn = (luck.choices(list(totals), list(totals.values()), k=clusters) for _ in range(runs))
+    return sum(sign_flip(each) <= alpha for each in drawn) / runs
