@@ -132,10 +132,13 @@ class Gates:
             return "pending"
         return "passed" if outcome or (outcome is None and gate["if_undetermined"] == "pass") else "failed"
 
+    def stages(self, gate: str) -> set[str]:
+        under = self.under(self.gates[gate]["requires"])
+        return {stage for name in under for stage in (*self.found[name].stages, *self.specs[name]["needs"])}
+
     def later_stages(self, gate: str) -> list[str]:
         """Those that come after all of a gate's own."""
-        under = self.under(self.gates[gate]["requires"])
-        own = {stage for name in under for stage in (*self.found[name].stages, *self.specs[name]["needs"])}
+        own = self.stages(gate)
         return list(itertools.takewhile(lambda stage: stage not in own, reversed(self.version.stages)))
 
 
@@ -163,7 +166,10 @@ class Analysis(Gates):
         """The findings behind a `stop` or `void` gate, unless it has passed."""
         others, state = self.specs.keys() - self.under(self.gates[gate]["requires"]), self.states[gate]
         if self.gates[gate]["otherwise"] == "void":
-            return others if state == "pending" else set()
+            # It hides nothing if it waits for a stage that will never run.
+            stops = (n for n, g in self.gates.items() if (g["otherwise"], self.states[n]) == ("stop", "failed"))
+            never = any(self.stages(gate).intersection(self.later_stages(stop)) for stop in stops)
+            return others if state == "pending" and not never else set()
         later = self.later_stages(gate) if state != "passed" else []
         return {name for name in others if self.found[name].stages.intersection(later)}
 

@@ -181,7 +181,7 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
                 require(item[side] == (passages[name] if name else ""), f"its {side} is not the passage {name}")
                 if entry := listed.get((item["arm"], item["id"])):
                     require(entry[side] == name, f"its {side} is not the one that the design names")
-            if entry := listed.get((item["arm"], item["row"])):
+            if entry := listed.get((item["arm"], item["id"])):
                 check_cluster(item, entry["cluster"] or entry["text"])
             elif "segments" in origin:
                 check_cluster(item, item["row"])

@@ -138,11 +138,13 @@ class Copy:
 
     def clusters_ignored(self) -> bool:
         def ignore(manifest: Json) -> bool:
-            tables, changed = manifest["materials"]["tables"], False
+            tables, arms, changed = manifest["materials"]["tables"], manifest["design"]["arms"], False
+            listed = {(arm, entry["id"]) for arm, spec in arms.items() for entry in spec["items"]}
             for item in manifest["items"]:
                 table = item["origin"].get("table")
-                if item["origin"] and item["cluster"] != item["row"] and (not table or is_read_again(tables[table])):
-                    item["cluster"], changed = item["row"], True
+                checked = is_read_again(tables[table]) if table else (item["arm"], item["id"]) in listed
+                if checked and item["cluster"] != (own := item["row" if table else "id"]):
+                    item["cluster"], changed = own, True
             return changed
 
         return not self.version.imported and self.with_manifest(ignore)

@@ -54,8 +54,11 @@ class Replay:
         self.excused: set[str] = set()
         self.blameable: dict[str, tuple[str, str | None]] = {}  # Attempts settled as excused, with juror and hold.
         self.served: set[tuple[str, str | None]] = set()  # Each juror and hold under which the service was up.
-        # Whether each request that a witness repeats has been answered. To note every request would take memory.
-        self.witnessed = {e.get("request"): False for e in mentioning(db, "witness") if e.get("purpose") == "witness"}
+        # Only what the witnesses ask is watched, since to note every request would take memory.
+        witnesses = (event for event in mentioning(db, "witness") if event.get("purpose") == "witness")
+        self.watched = {self.asked(event) for event in witnesses}
+        self.asking: dict[str, str] = {}  # The requests that ask one of those things.
+        self.proven: set[str] = set()  # Those things that have been answered.
         self.started: set[str] = set()  # The stages with a vote issued under the version in force.
         self.answering: set[str] = set()  # The jurors with an answered vote or probe.
         self.servers: dict[str, set[str]] = defaultdict(set)  # Where each juror's answered votes went.
@@ -179,10 +182,17 @@ class Replay:
             require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
         elif purpose == "witness":
-            require(self.witnessed[event["request"]], f"the witness {attempt} repeats no request that was answered")
-            require(not history.call and name not in self.latest.calls, f"the witness {attempt} has a call's id")
             open_blob(self.db, event["request"]).close()
+            require(self.asked(event) in self.proven, f"the witness {attempt} repeats no request that was answered")
+            require(not history.call and name not in self.latest.calls, f"the witness {attempt} has a call's id")
         require(attempt == f"{name}.{history.attempts}", f"{attempt} is out of sequence")
+
+    def asked(self, witness: Json) -> str:
+        """A witness's user message, since like a repeat it may be marked against caches. Without one, its hash."""
+        try:
+            return str(json.loads(blob(self.db, witness["request"]))["messages"][-1]["content"])
+        except (Fault, ValueError, LookupError, TypeError):
+            return str(witness.get("request"))
 
     def check_gates(self, stage: str) -> None:
         for version in dict.fromkeys((self.latest, self.registered)):
@@ -204,7 +214,7 @@ class Replay:
             limit = self.caps[call.juror] if call.juror in self.caps else juror["max_tokens"]
             cap = design["probe"]["max_tokens"] if call.stage == "probe" else limit
             cap *= 2 if retry and design["dispatch"]["double_cap"] else 1
-            self.check_envelope(envelope, self.latest, call.juror, cap, call.stage == "repeats")
+            self.check_envelope(envelope, self.latest, call.juror, cap, bool(call.replicate))
             least = replies.priced(juror["price"] and juror["price"] | {"request": 0}, 0, cap, "batch" in event)
             require(Decimal(event["worst"]) >= least, "its worst case is below the price of its cap")
         require(event["cap"] == cap, f"its cap should be {cap}")
@@ -215,6 +225,8 @@ class Replay:
         else:
             values = {key: values[key] for key in ("source", "a", "b")}
             require("a" in names and "b" in names, "its envelope does not hold both passages")
+        if self.watched and (what := values["user"] if juror["provider"] in CHAT else event["request"]) in self.watched:
+            self.asking[event["request"]] = what
         body = fill(envelope, {key: encode_basestring(value)[1:-1] for key, value in values.items()})
         return require(
             sha256(body.encode()) == event["request"], f"the request of {call.id} is not what its labels say"
@@ -263,7 +275,7 @@ class Replay:
         except Fault:
             if state == "answered" or not replies.is_extreme(reply or b""):
                 raise
-            self.log.skip("A reply with very deep nesting or a very long number was not read, and is taken as void.")
+            self.log.skip("A reply at the limits of what JSON readers accept is taken as void, as it was settled.")
         if basis == "billed":
             usd = replies.billed(usage)
             counts = Decimal(usage["cost"]) or not version or juror["provider"] == "openrouter"
@@ -280,8 +292,8 @@ class Replay:
         return require(Decimal(event["usd"]) == usd, f"{attempt} cost {money(usd)}, not {event['usd']}")
 
     def note_answer(self, issued: Json, settled: Json, juror: Json) -> None:
-        if issued.get("request") in self.witnessed:
-            self.witnessed[issued["request"]] = True
+        if issued.get("request") in self.asking:
+            self.proven.add(self.asking[issued["request"]])
         if juror:
             self.answering.add(issued["juror"])
         if issued["purpose"] == "vote":

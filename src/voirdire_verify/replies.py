@@ -43,7 +43,9 @@ CONTENT = json.JSONDecoder(object_pairs_hook=unique, parse_int=integer, parse_co
 
 
 def is_extreme(reply: bytes) -> bool:
-    """Whether a sound reader of JSON may give up on it. Where it does depends on its interpreter and its stack."""
+    """Whether sound readers of JSON differ on it: it is very deep, or has a very long number or a raw surrogate."""
+    if re.search(rb"\xed[\xa0-\xbf]", reply):
+        return True
     depths = itertools.accumulate(1 if bracket in b"[{" else -1 for bracket in re.sub(rb"[^][{}]+", b"", reply))
     return max(depths, default=0) > DEEP or any(len(digits) >= LONG for digits in re.findall(rb"\d+", reply))
 
@@ -72,7 +74,7 @@ def dig(value: Any, *path: str | int) -> Any:
 
 def read_body(reply: bytes) -> Any:
     try:
-        text = reply.decode(json.detect_encoding(reply))
+        text = reply.decode(json.detect_encoding(reply), "surrogatepass")
         try:
             return BODY.decode(text)
         except RecursionError:

@@ -24,7 +24,7 @@ from voirdire_verify.record import sha256
 Json = dict[str, Any]
 PACKAGE = Path(voirdire_verify.__file__).parent
 RULE = {"min_for": 0, "max_for": None, "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False}
-SIMULATED_MUTATIONS = [True] * 8 + [None] * 3  # No envelope, no money and no gate.
+SIMULATED_MUTATIONS = [True] * 8 + [None] * 3  # It has no chat juror, no money and no gate.
 DESIGN = """
 format = 1
 title = "Small"
