@@ -53,7 +53,7 @@ def check(db: sqlite3.Connection, results: Json | None, log: Log, listen: Callab
     if any(type(number) is int and number > newest for number, newest in numbers):
         raise Unusable(f"this is a newer format than {FORMAT}, and needs a newer verifier")
     require(written >= 1, "record.sqlite is not a record of any format")
-    total, withdrawn = check_chain(db, log)
+    total, withdrawn, witnesses = check_chain(db, log)
     if withdrawn:
         log.failures = [{"path": list(value["path"]), "message": str(value["message"])} for value in withdrawn]
         log.notes.append("These values were withdrawn earlier, so nothing was recomputed.")
@@ -68,7 +68,7 @@ def check(db: sqlite3.Connection, results: Json | None, log: Log, listen: Callab
         log.notes.append(
             f"The results rest on the first {count} of {total} events. Only the chain of the rest is checked."
         )
-    replay = Replay(db, log, listen)
+    replay = Replay(db, log, witnesses, listen)
     replay.run(count)
     require(hasattr(replay, "registered"), "no version was registered before the first vote")
     form = results["record"].get("format", 1)

@@ -92,14 +92,6 @@ def events(db: sqlite3.Connection) -> Iterator[tuple[int, str, str]]:
     return db.execute("SELECT seq, body, hash FROM events ORDER BY seq")
 
 
-def mentioning(db: sqlite3.Connection, *words: str) -> Iterator[Json]:
-    """The events that may hold one of these words, spelt plainly or with an escape. It saves parsing the rest."""
-    words += "\\u006", "\\u007"
-    tests = " OR ".join(["instr(body, ?)"] * len(words))
-    rows = db.execute(f"SELECT body FROM events WHERE {tests} ORDER BY seq", words)
-    return (json.loads(body) for (body,) in rows)
-
-
 def batch_suffix(db: sqlite3.Connection) -> str:
     """What follows the attempt's id in the `custom_id` of a batch's line."""
     return f"-{db.execute('SELECT hash FROM events ORDER BY seq LIMIT 1').fetchone()[0][:12]}"
@@ -116,20 +108,25 @@ def blob(db: sqlite3.Connection, name: str) -> bytes:
         return source.read()
 
 
-def check_chain(db: sqlite3.Connection, log: Log) -> tuple[int, list[Json]]:
-    """Return the number of events, and the withdrawn values that stand."""
+def check_chain(db: sqlite3.Connection, log: Log) -> tuple[int, list[Json], list[Json]]:
+    """Return the number of events, the withdrawn values that stand, and the events that issue a witness."""
     count, previous = 0, ""
     withdrawn: list[Json] = []
+    witnesses = []
     for count, (seq, body, digest) in enumerate(events(db), 1):
         if seq != count or sha256((previous + body).encode()) != digest:
             log.fail(f"the hash chain is broken at event {seq}")
         previous = digest
-    for event in mentioning(db, "withdrawn", "reanalysed"):
+        if not ("withdrawn" in body or "reanalysed" in body or "witness" in body or "\\u00" in body):
+            continue  # To parse it twice would take time.
+        event = json.loads(body)
         if event["kind"] == "withdrawn":
             withdrawn += event["values"]
         elif event["kind"] == "reanalysed":
             withdrawn = []
-    return count, withdrawn
+        elif event.get("purpose") == "witness":
+            witnesses.append(event)
+    return count, withdrawn, witnesses
 
 
 def check_blobs(db: sqlite3.Connection, log: Log) -> None:

@@ -15,7 +15,7 @@ from . import replies
 from .analysis import holding_back
 from .manifest import check_version
 from .plan import CHAT, Call, Version, fill, number, pieces
-from .record import Fault, Json, Log, batch_suffix, blob, events, explain, mentioning, open_blob, require, sha256
+from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256
 from .replies import Answer, dig
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
@@ -43,7 +43,9 @@ class Replay:
     registered: Version
     latest: Version
 
-    def __init__(self, db: sqlite3.Connection, log: Log, listen: Callable[[Json], object] | None = None) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, log: Log, witnesses: list[Json], listen: Callable[[Json], object] | None
+    ) -> None:
         self.db, self.log, self.listen = db, log, listen
         self.versions, self.head, self.readable = 0, "", False
         self.awaited: set[str] = set()  # Votes and probes issued in a batch, with no reply yet.
@@ -55,7 +57,6 @@ class Replay:
         self.blameable: dict[str, tuple[str, str | None]] = {}  # Attempts settled as excused, with juror and hold.
         self.served: set[tuple[str, str | None]] = set()  # Each juror and hold under which the service was up.
         # Only what the witnesses ask is watched, since to note every request would take memory.
-        witnesses = (event for event in mentioning(db, "witness") if event.get("purpose") == "witness")
         self.watched = {self.asked(event) for event in witnesses}
         self.asking: dict[str, str] = {}  # The requests that ask one of those things.
         self.proven: set[str] = set()  # Those things that have been answered.

@@ -171,6 +171,8 @@ def count_tokens(usage: Any, reader: Callable[[Any], int | None] = as_count) -> 
     def count(*path: str) -> int | None:
         return reader(dig(usage, *path))
 
+    if not usage:
+        return None, None
     read, written = count("prompt_tokens"), count("completion_tokens")
     if read is None and (read := count("input_tokens")) is not None:
         read += (count("cache_creation_input_tokens") or 0) + (count("cache_read_input_tokens") or 0)
