@@ -167,7 +167,8 @@ def check_calls(version: Version) -> None:
     for stage, arm, conditions in blocks:
         indices = [index for index, item in enumerate(items) if item["arm"] == arm]
         jurors = design["arms"][arm]["jurors"] or version.jurors
-        for cell in itertools.product(indices, conditions or design["conditions"], jurors):
+        # A name that is listed twice still has one call.
+        for cell in itertools.product(indices, *map(dict.fromkeys, (conditions or design["conditions"], jurors))):
             for order in ORDERS:
                 if not left.pop((stage, cell, order), 0):
                     require(False, f"{arm}/{items[cell[0]]['id']} has no {order} call for {cell[2]} under {cell[1]}")

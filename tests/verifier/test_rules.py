@@ -210,6 +210,10 @@ def test_a_loose_design_with_old_line_ends_verifies(tmp_path: Path) -> None:
     assert finish(tmp_path)["status"] == "complete"
 
 
+def test_a_juror_that_is_listed_twice_has_one_call(tmp_path: Path) -> None:
+    assert finish(make(tmp_path, arm='jurors = ["sim", "sim"]'))["stages"]["main"]["calls"] == 24
+
+
 def test_json_lines_by_format() -> None:
     data = b'{"a": NaN, "b": [NaN, -Infinity, 1.0]}\n{"a": " ", "b": null}\n\n{"a": Infinity}\n'
     table = {"kind": "json-lines", "encoding": "utf-8", "columns": ["a", "b"]}
