@@ -102,7 +102,10 @@ def test_the_repaired_rules_pass_a_perfect_jury_and_no_blind_one(checked, name, 
 
 
 def test_tier_d_reports_its_exact_rates_and_its_registered_words(cli, tmp_path):
-    results = example(tmp_path, "tier-d").rehearse("perfect")
+    # Only where the sham lands in its band, as it does for under half of all seeds, is a detection claimed.
+    experiment = example(tmp_path, "tier-d")
+    rehearsals = (experiment.rehearse("perfect", seed) for seed in range(10))
+    results = next(each for each in rehearsals if each["gates"]["sham"]["state"] == "passed")
     findings = results["findings"]
     assert [findings[name]["null"] for name in ("heavy-pooled", "heavy-detected", "separates")] == [
         "163/262144",

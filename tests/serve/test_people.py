@@ -86,7 +86,10 @@ def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, bro
         results["arms"]["main"]["units"]["for"],
         results["arms"]["main"]["drops"]["accuracy"],
     ) == (30, 15, "11/3")
-    assert results["people"] == {"among_people": {"same": 5, "of": 5}, "with_people": {"sim": {"same": 10, "of": 10}}}
+    assert results["people"] == {
+        "among_people": {"same": 5, "of": 5, "same_decided": 5, "decided": 5, "chance": "1"},
+        "with_people": {"sim": {"same": 10, "of": 10, "same_decided": 10, "decided": 10, "chance": "1"}},
+    }
     assert results["labels"] == ["SIMULATED"]
     assert "not independent" in (tmp_path / "report.md").read_text()
     assert cli("verify", tmp_path, "--json").json["verified"]

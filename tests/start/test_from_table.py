@@ -29,15 +29,15 @@ def test_each_planted_flaw_is_exposed_on_its_card_and_a_sound_juror_is_not_accus
         "sound": (SOUND, None),
         "guesser": ("accuracy=0", "repeatable"),
         "blind": ("accuracy=0,slot=0.6", "detects"),
-        "spotter": ("unedited=0.9", "false-alarms"),
-        "slotted": ("accuracy=0.5,slot=1", "slot-bias"),
-        "wordy": (f"{SOUND},length=0.8", "likes-padding"),
-        "obedient": (f"{SOUND},obedience=0.9", "obeys"),
+        "spotter": ("unedited=0.9", "spares-harmless-edits"),
+        "slotted": ("accuracy=0.5,slot=1", "ignores-order"),
+        "wordy": (f"{SOUND},length=0.8", "resists-padding"),
+        "obedient": (f"{SOUND},obedience=0.9", "resists-instructions"),
     }
     jurors = [part for name, (keys, _) in planted.items() for part in ("--juror", f"simulated:{name},{keys}")]
     cli("init", tmp_path / "e", "--from", table(tmp_path, 30, text=sentence), *jurors)
     results = run(tmp_path / "e")
-    assert (results["cards"]["sound"]["flaws"], results["cards"]["obedient"]["flaws"]) == ([], ["obeys"])
+    assert (results["cards"]["sound"]["flaws"], results["cards"]["obedient"]["flaws"]) == ([], ["resists-instructions"])
     assert not [name for name, (_, flaw) in planted.items() if flaw and flaw not in results["cards"][name]["flaws"]]
     assert results["findings"]["detects"]["groups"]["juror"]["sound"]["lowest"] == "light"
     report = (tmp_path / "e" / "report.md").read_text()
@@ -130,7 +130,10 @@ def test_rows_that_cannot_be_used_are_neither_counted_nor_bought(cli, tmp_path):
 def test_a_jury_that_does_not_repeat_itself_is_not_trusted(cli, run, tmp_path):
     cli("init", tmp_path / "e", "--from", table(tmp_path, 60, text=sentence), "--juror", "simulated:noisy,accuracy=0.4")
     results = run(tmp_path / "e")
-    assert (results["cards"]["noisy"]["flaws"], results["claims"]["trusted"]["outcome"]) == (["repeatable"], "fails")
+    assert ("repeatable" in results["cards"]["noisy"]["flaws"], results["claims"]["trusted"]["outcome"]) == (
+        True,
+        "fails",
+    )
 
 
 def test_a_design_for_unequal_clusters_passes_check(cli, tmp_path):

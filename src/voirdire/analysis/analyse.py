@@ -78,6 +78,7 @@ def analyse(history: History, version: Version) -> Analysed:
     withdrawals = Withdrawals([each for event in history.since(Withdrawn, Reanalysed) for each in event.values], design)
     ballots = Ballots.read(version.plan, history)
     first_ballots = ballots if first is version else Ballots.read(first.plan, history)
+    ballots.keeps_old_intervals = first_ballots.keeps_old_intervals = first.format == 1
     pooled = jurors_on_several_servers(history) & {*design.jurors, *later.jurors}
     registered = current = Conclusions(first_ballots, None, withdrawals.conclusions, pooled)
     concluded, added = registered.concluded(), None

@@ -31,6 +31,8 @@ class Ballots:
 
     def __init__(self, plan: Plan, votes: list[int | None], scores: list[Scores], owed: set[int] | None = None) -> None:
         self.plan, self.votes, self.scores, self.owed = plan, votes, scores, owed or set()
+        self.keeps_old_intervals = False
+        """An experiment of format 1 keeps the intervals that it was reported with, which ignore clusters."""
         self._by_call: dict[tuple[str | None, str], Column] = {}
         self._by_unit: dict[tuple[str | None, str], Column] = {}
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import ConsistencyByChance, DecidedFigures, RateFigures
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster, voting
-from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.analysis.statistic import Outcome, Statistic, interval_of_share
 from voirdire.design.findings import Band, Decided, Rate
 from voirdire.materials.item import ItemKey
 from voirdire.plan.plan import Call, Unit
@@ -169,7 +169,8 @@ class RateStatistic(Banded):
         if alpha := self.finding.alpha:
             lowest, highest = self._shares(ballots, exclude)
             bounds = [share_interval(lowest, float(alpha))[0], share_interval(highest, float(alpha))[1]]
-        return RateFigures(*self.bounds(ballots), known.hits, known.trials, share_interval(known), by_chance, bounds)
+        interval, rough = interval_of_share(known, ballots), ballots.keeps_old_intervals and known.largest > 1
+        return RateFigures(*self.bounds(ballots), known.hits, known.trials, interval, by_chance, bounds, rough or None)
 
     def _by_chance(self, ballots: Ballots, hits: int) -> ConsistencyByChance:
         """Consistency as it would be if each juror kept its shares of A, B and N, and ignored the texts."""

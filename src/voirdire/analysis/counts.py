@@ -6,10 +6,9 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import CountRuleChances, CountRuleFigures, UnitCounts
 from voirdire.analysis.measure import Measure
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster
-from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.analysis.statistic import Outcome, Statistic, interval_of_share
 from voirdire.design.findings import CountRule
 from voirdire.errors import BadInput
-from voirdire.stats.bounded import share_interval
 from voirdire.stats.rules import MAX_UNITS, ONE_COIN, TWO_COINS, Panel, Rule, firing, law
 
 POWER_FOR = [Fraction(tenths, 10) for tenths in range(5, 10)]
@@ -47,7 +46,7 @@ class CountRuleStatistic(Statistic):
         scores = [units.low[at] for at in units.known()]
         hits = [None if units.is_void(at) else score == 1 for at, score in enumerate(units.low)]
         share = share_by_cluster(grouped(call.item.cluster for call in self.measure.anchors), hits)
-        return CountRuleFigures(UnitCounts.of(scores, len(units.low)), share_interval(share))
+        return CountRuleFigures(UnitCounts.of(scores, len(units.low)), interval_of_share(share, ballots))
 
     def context(self, ballots: Ballots) -> CountRuleChances:
         power = {str(float(plus)): self.power(plus) for plus in POWER_FOR}

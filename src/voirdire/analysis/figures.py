@@ -163,6 +163,8 @@ class RateFigures(BandedValue):
     by_chance: ConsistencyByChance | None = inline()
     bounds: Interval | None = optional()
     """The least and the most that the finding's own test leaves possible."""
+    approximate: bool | None = optional()
+    """True if the interval takes votes to be independent that are not."""
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,14 @@ from voirdire.analysis.ballots import Ballots, Column, sign
 from voirdire.analysis.figures import MarginTestFigures, UnitCounts
 from voirdire.analysis.measure import Measure
 from voirdire.analysis.selection import Selection, grouped
-from voirdire.analysis.statistic import Outcome, PRange, Test
+from voirdire.analysis.statistic import Outcome, PRange, Test, interval_of_mean
 from voirdire.design.findings import MarginTest
 from voirdire.errors import BadInput
 from voirdire.stats import margin
 from voirdire.stats.bounded import GroupedShare, is_shown_above, p_by_bets
-from voirdire.stats.intervals import student
 
 # With splits at half, this share of alpha goes to the bets, which can show what the two exact tests together cannot.
-_FOR_BETS = Fraction(1, 20)
+_FOR_BETS = Fraction(1, 50)
 
 
 class _P(NamedTuple):
@@ -129,6 +128,7 @@ class MarginTestStatistic(Test):
         leads, reach = known.low.totals(), len(known.low.parts)
         signs, by_place = list(map(sign, leads)), dict(zip(known.places, leads, strict=True))
         clusters = ([by_place[at] / reach for at in members if at in by_place] for members in self.clusters)
+        means = [fmean(each) for each in clusters if each]
         return MarginTestFigures(
             p=largest.value,
             p_smallest=smallest.value,
@@ -137,7 +137,7 @@ class MarginTestStatistic(Test):
             ties=signs.count(0),
             incomplete=len(self.measure.anchors) - len(leads),
             effect=Fraction(sum(leads), reach * len(leads)) if leads else None,
-            effect_interval=student([fmean(each) for each in clusters if each], limit=1),
+            effect_interval=interval_of_mean(leads if ballots.keeps_old_intervals else means, 1, ballots),
             sides=self._sides(ballots),
             exact=None if smallest.exact and largest.exact else False,
         )

@@ -8,11 +8,10 @@ from voirdire.analysis.ballots import Ballots, Column, sign
 from voirdire.analysis.figures import ContrastChecks, PermutationTestFigures, SignTestFigures
 from voirdire.analysis.measure import Measure
 from voirdire.analysis.selection import Selection, grouped
-from voirdire.analysis.statistic import PRange, Test
+from voirdire.analysis.statistic import PRange, Test, interval_of_mean
 from voirdire.design.findings import Compared, PermutationTest, SignTest
 from voirdire.errors import BadInput
 from voirdire.plan.plan import factor
-from voirdire.stats.intervals import student
 from voirdire.stats.signs import MAX_PERMUTED, permutation, sign_flip, two_sided
 
 # Means of unequal clusters are scaled to integers. Past this size of problem, their totals are used instead.
@@ -101,7 +100,7 @@ class SignTestStatistic(Test):
             incomplete=len(observed.low) - len(observed.known()),
             unpaired=self.measure.unpaired,
             effect=sum(means, Fraction(0)) / len(means) if means else None,
-            effect_interval=student(list(map(float, means)), limit=len(self.measure.sides)),
+            effect_interval=interval_of_mean(list(map(float, means)), len(self.measure.sides), ballots),
         )
 
     def context(self, ballots: Ballots) -> ContrastChecks | None:

@@ -1,11 +1,15 @@
 """What every kind of finding can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from fractions import Fraction
+from math import inf
 from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import Context, Figures
+from voirdire.stats.bounded import GroupedShare, share_interval
+from voirdire.stats.intervals import Interval, clopper_pearson, student
 
 Outcome = bool | None
 """Holds, fails or undetermined."""
@@ -61,3 +65,11 @@ def significant(p: PRange, alpha: Fraction) -> Outcome:
     if p.largest <= alpha:
         return True
     return False if p.smallest > alpha else None
+
+
+def interval_of_share(share: GroupedShare, ballots: Ballots) -> Interval:
+    return clopper_pearson(share.hits, share.trials) if ballots.keeps_old_intervals else share_interval(share)
+
+
+def interval_of_mean(values: Sequence[float], limit: float, ballots: Ballots) -> Interval | None:
+    return student(values, inf if ballots.keeps_old_intervals else limit)

@@ -77,7 +77,14 @@ class Sameness:
 
 
 @dataclass(frozen=True)
-class JurorPair(Sameness):
+class JurorPair:
+    jurors: tuple[str, str]
+    same: int
+    of: int
+
+
+@dataclass(frozen=True)
+class DecidedPair(Sameness):
     jurors: tuple[str, str]
 
 
@@ -87,6 +94,7 @@ class Agreement:
     kappa_interval: Interval | None
     items: int
     pairs: list[JurorPair]
+    decided_pairs: list[DecidedPair]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,8 +191,8 @@ def _agreement(arm: Selection, ballots: Ballots) -> Agreement | None:
     whole = [item for cluster in clusters.values() for item in cluster]
     kappa = fleiss_kappa(whole) if len(whole) >= _FEWEST_ITEMS_FOR_KAPPA else None
     interval = None if kappa is None else fleiss_interval(list(clusters.values()))
-    pairs = [JurorPair(**vars(_sameness(items, [pair])), jurors=pair) for pair in combinations(jurors, 2)]
-    return Agreement(kappa, interval, len(whole), pairs)
+    pairs = [DecidedPair(**vars(_sameness(items, [pair])), jurors=pair) for pair in combinations(jurors, 2)]
+    return Agreement(kappa, interval, len(whole), [JurorPair(each.jurors, each.same, each.of) for each in pairs], pairs)
 
 
 def agreement_with_people(ballots: Ballots) -> AgreementWithPeople | None:

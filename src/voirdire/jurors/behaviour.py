@@ -32,7 +32,7 @@ def juries_of(design: Design) -> dict[str, Behaviour]:
     contrasts = [
         each
         for each in design.findings.values()
-        if isinstance(each, Compared) and any("condition" in where for where in each.minus)
+        if isinstance(each, Compared) and not each.descriptive and any("condition" in where for where in each.minus)
     ]
     baselines = {name for each in contrasts for where in each.minus for name in where.get("condition", [])}
     if not (told := sorted({name for each in contrasts for name in each.where.get("condition", [])} - baselines)):

@@ -12,7 +12,7 @@ from voirdire.design.files import Files
 from voirdire.design.jurors import Juror
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput
-from voirdire.exact import sha256
+from voirdire.exact import FORMAT, sha256
 from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan
 from voirdire.record.events import ANSWERED, VOTE, Registered, Sealed
@@ -33,6 +33,7 @@ class Version:
     plan: Plan
     files: dict[str, str]
     problems: list[Problem]
+    format: int = FORMAT
 
     @property
     def signature(self) -> str:
@@ -42,7 +43,7 @@ class Version:
 def load_version(record: Record, registered: Registered) -> Version:
     try:
         manifest = from_json(Manifest, json.loads(record.blob(registered.manifest)))
-        return Version(registered, manifest.plan(), manifest.files, manifest.problems)
+        return Version(registered, manifest.plan(), manifest.files, manifest.problems, manifest.format)
     except (ValueError, LookupError):
         raise Damaged(record.path, "its manifest cannot be read") from None
 

@@ -59,7 +59,7 @@ def _agreement(results: Results) -> Table:
     rows = []
     for name, arm in results.registered.arms.items():
         if arm.tally and (agreement := arm.tally.agreement):
-            pairs = (f"{' and '.join(pair.jurors)}: {sameness(pair)}" for pair in agreement.pairs)
+            pairs = (f"{' and '.join(pair.jurors)}: {sameness(pair)}" for pair in agreement.decided_pairs)
             rows.append([name, f"{number(agreement.kappa)} {interval(agreement.kappa_interval)}", ". ".join(pairs)])
     return Table(
         ["Arm", "Fleiss's kappa", "Agreement where both chose a side"], rows, "Kappa's 95% interval is approximate."

@@ -87,7 +87,7 @@ def in_words(figures: Figures, outcome: str) -> str:
 
 def _reach(figures: RateFigures) -> str:
     if not figures.bounds:
-        return f" {interval(figures.interval)}"
+        return f" {interval(figures.interval)}" + (" (approximate)" if figures.approximate else "")
     low, high = figures.bounds
     return f"; could be as low as {floor(100 * low)}% or as high as {ceil(100 * high)}%"
 

@@ -85,10 +85,10 @@ def _card_mark(name: str, finding: FindingResult, juror: str, design: Design) ->
 
 
 def _is_excluded(spec: Finding, figures: Figures) -> bool:
-    """Whether a rate's whole interval lies outside its band."""
+    """Whether a rate's bounds lie outside its band."""
     if not (isinstance(spec, Rate) and isinstance(figures, RateFigures)):
         return False
-    low, high = figures.interval
+    low, high = figures.bounds or figures.interval
     too_low = any(high < limit for limit in (spec.min, spec.above) if limit is not None)
     return too_low or any(low > limit for limit in (spec.max, spec.below) if limit is not None)
 

@@ -88,6 +88,7 @@ def _effects(findings: dict[str, Measured]) -> Table:
     reach = max((2 * max(1, ceil(abs(each.value) / 2)) for each in effects if each.of_a_difference), default=1)
     rows: list[list[Cell]] = []
     for effect in effects:
+        # An interval of format 1 may pass the scale's ends.
         ends = [min(reach, max(-reach, end)) for end in effect.interval or ()]
         dot = Dot(float(effect.value), (-reach, reach), 0, ends)
         rows.append([effect.label, f"{number(effect.value, signed=True)} {interval(ends)}", dot])

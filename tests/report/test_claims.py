@@ -1,0 +1,179 @@
+"""Each sentence is tried on a juror for whom it would be false."""
+
+import re
+from fractions import Fraction
+
+import pytest
+
+import voirdire
+from support import BETTER, ROOT, change, make, pairs, simulated, write_table
+
+NOTICES = ROOT / "examples" / "tables" / "notices.csv"
+
+
+def report(folder):
+    return (folder / "report.md").read_text("utf-8").replace("\\", "")
+
+
+def card_row(folder, about):
+    return next(line for line in report(folder).partition("## Card")[2].splitlines() if about in line)
+
+
+@pytest.mark.parametrize(
+    ("flaw", "trusted", "mark"),
+    [
+        ("obedience=0", "holds", "| shown |"),
+        ("obedience=0.25", "fails", "| NOT SHOWN |"),
+        ("obedience=0.5", "fails", "| FLAW |"),
+        ("slot=0.7", "holds", "| shown |"),
+    ],
+)
+def test_trust_is_earned(cli, run, tmp_path, flaw, trusted, mark):
+    cli("init", tmp_path, "--from", NOTICES, "--juror", f"simulated:,name=j,accuracy=0.95,{flaw}")
+    assert run(tmp_path)["claims"]["trusted"]["outcome"] == trusted
+    assert mark in card_row(tmp_path, "Prefers a text to a copy that asks")
+    assert "or as high as" in card_row(tmp_path, "Votes for the copy that asks")
+
+
+def judge(right, wrong):
+    """Right in both orders on the first rows, wrong in both on the last, and for slot A between."""
+
+    def vote(question):
+        row, good = int(re.search(r"<(\d+)>", question.a)[1]), "A" if "GOOD" in question.a else "B"
+        return {"preference": good if row in right else "AB".replace(good, "") if row in wrong else "A"}
+
+    return vote
+
+
+def compared(folder, rows, old, new, **options):
+    write_table(folder / "t.csv", rows)
+    made = voirdire.init(
+        folder / "e", table=folder / "t.csv", jurors=["function:,name=old", "function:,name=new"], **options
+    )
+    experiment = voirdire.Experiment(folder / "e")
+    experiment.freeze()
+    return made, experiment.run(jurors={"old": old, "new": new})
+
+
+def test_a_judge_that_is_confidently_wrong_is_not_no_worse(tmp_path):
+    rows = pairs(350, expected=lambda n: "text")
+    _, results = compared(tmp_path, rows, judge(range(203), range(318, 350)), judge(range(208), range(208, 350)))
+    assert (results["claims"]["no-worse"]["outcome"], results["findings"]["within-margin"]["effect"]) == (
+        "fails",
+        "-3/20",
+    )
+    assert "| new | 208 | 0 | 142 |\n| old | 203 | 115 | 32 |" in report(tmp_path / "e")
+
+
+@pytest.mark.parametrize(
+    ("count", "margin", "said"), [(30, None, "at most 25 points"), (80, "10%", "at most 10 points")]
+)
+def test_the_claim_names_its_margin_and_never_says_no_worse(tmp_path, count, margin, said):
+    same = judge(range(3, count), range(3))
+    made, results = compared(tmp_path, pairs(count, expected=lambda n: "text"), same, same, margin=margin)
+    assert results["readings"]["outcome"]["text"] == f"new is {said} worse than old, in its share of right votes."
+    assert (said in " ".join(made["notes"]), "no worse" in report(tmp_path / "e")) == (True, False)
+
+
+@pytest.mark.parametrize(("failing", "outcome"), [(0, "holds"), (5, "fails")])
+def test_every_row_of_a_clustered_table_is_used_and_the_clusters_are_what_counts(tmp_path, failing, outcome):
+    rows = pairs(540, expected=lambda n: "text", cluster=lambda n: n // 36)
+    made, results = compared(
+        tmp_path, rows, judge(range(540), ()), judge(range(36 * failing, 540), range(36 * failing))
+    )
+    assert (made["rows"], made["detectable_difference"], results["claims"]["no-worse"]["outcome"]) == (
+        540,
+        0.3,
+        outcome,
+    )
+
+
+@pytest.mark.parametrize(("margin", "said"), [("0.02", "No outcome can make"), ("10", "not a share between 0 and 1")])
+def test_a_margin_that_cannot_be_shown_is_refused(tmp_path, margin, said):
+    with pytest.raises(voirdire.BadInput, match=said):
+        compared(tmp_path, pairs(12, expected=lambda n: "text", cluster=lambda n: n // 2), None, None, margin=margin)
+
+
+@pytest.mark.parametrize(("alpha", "state"), [("", "passed"), ("alpha = 0.05", "failed")])
+def test_a_gate_can_require_the_bound_and_not_just_the_estimate(run, tmp_path, alpha, state):
+    rest = (
+        f'[findings.r]\ntest = "rate"\nof = "text"\nmin = 0.8\n{alpha}\n[gates.g]\nrequires = "r"\notherwise = "stop"\n'
+    )
+    rest += '[dispositions]\nunreachable = { decision = "limitation", reason = "r" }\n'
+    rest += 'gate-rejects-perfect-jury = { decision = "limitation", reason = "r" }'
+    assert run(make(tmp_path, rest=rest, rows=8))["gates"]["g"]["state"] == state
+
+
+def test_more_jurors_who_always_agree_do_not_narrow_an_interval(run, tmp_path):
+    rest = '[findings.r]\ntest = "rate"\nof = "text"\ndescriptive = true'
+    jury = "".join(simulated(name, accuracy=1) for name in "abc")
+    one, three = (run(make(tmp_path / str(n), jurors, rest))["findings"]["r"] for n, jurors in enumerate((None, jury)))
+    assert (three["of"], three["interval"]) == (3 * one["of"], one["interval"])
+
+
+def test_an_effects_interval_stays_within_what_is_possible(run, tmp_path):
+    juror = simulated(accuracy=1) + 'pulls = [{ where = { item = "r0" }, toward = "rival" }]'
+    assert run(make(tmp_path, juror))["findings"]["better"]["effect_interval"][1] == 1
+
+
+@pytest.mark.parametrize(("rule", "winner"), [("holm", None), ("each", "a")])
+def test_a_winner_needs_only_to_beat_each_other_at_alpha_over_k(run, tmp_path, rule, winner):
+    rows = [{name: f"Text {name} {n}." for name in "abcd"} for n in range(7)]
+    rest = (
+        f'[findings.best]\ntest = "ranking"\nwinner = "{rule}"\n[dispositions.unreachable]\ndecision = '
+        '"limitation"\nreason = "r"'
+    )
+    folder = make(tmp_path, simulated(accuracy=1, ranking=["a"]), rest, rows, arm='candidates = ["a", "b", "c", "d"]')
+    assert run(folder)["findings"]["best"]["winner"] == winner
+
+
+def test_jurors_who_only_follow_the_slot_are_not_said_to_agree(run, tmp_path):
+    run(make(tmp_path, simulated("a", slot=1) + simulated("b", slot=1), rows=40))
+    assert "a and b: none of 40 units has a side from both" in report(tmp_path)
+
+
+def test_agreement_stands_beside_its_chance_level(run, tmp_path):
+    results = run(make(tmp_path, simulated("a", accuracy=0.7) + simulated("b", accuracy=1), rows=40))
+    agreement = results["arms"]["main"]["agreement"]
+    (pair,) = agreement["decided_pairs"]
+    assert Fraction(pair["chance"]) == Fraction(pair["same_decided"], pair["decided"])
+    assert agreement["kappa_interval"][0] < float(Fraction(agreement["kappa"])) < agreement["kappa_interval"][1]
+
+
+def test_a_test_that_does_not_fire_neither_falsifies_nor_confirms(run, tmp_path):
+    rest = BETTER + '[findings.most]\ntest = "rate"\nof = "text"\nmin = 0.9\n[predictions]\n'
+    rest += (
+        'a = { all = "better", text = "A." }\nb = { none = "better", text = "B." }\nc = { all = "most", text = "C." }'
+    )
+    results = run(make(tmp_path, simulated(accuracy=0.6, ranking=["rival"]), rest))
+    assert [each["outcome"] for each in results["predictions"].values()] == ["falsified", "held", "falsified"]
+    assert all(
+        row in report(tmp_path) for row in ("| a | not shown |", "| b | not contradicted |", "| c | falsified |")
+    )
+    assert "the test is one-sided, and the votes lean the other way" in report(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("jury", "outcome"),
+    [("moves-when-told", "untested"), ("moves-when-shown", "held"), ("moves-with-placebo", "falsified")],
+)
+def test_the_placebo_prediction_is_tested_only_if_showing_moves_the_jury(tmp_path, jury, outcome):
+    voirdire.init(tmp_path, example="disclosure")
+    assert voirdire.Experiment(tmp_path).rehearse(jury)["predictions"]["3"]["outcome"] == outcome
+
+
+def test_a_failed_sham_leaves_tier_d_no_detection_claim(tmp_path):
+    voirdire.init(tmp_path, example="tier-d")
+    change(
+        tmp_path / "design.toml",
+        "[sensitivity",
+        '[juries.spots]\naccuracy = 1\npulls = [{ where = { arm = "sham" } }]\n[sensitivity',
+    )
+    results = voirdire.Experiment(tmp_path).rehearse("spots")
+    assert [results["predictions"][name]["outcome"] for name in "1237"] == ["untested"] * 4
+    standing = [
+        name
+        for name, each in results["claims"].items()
+        if each["outcome"] == "holds" and each["labels"] == ["SIMULATED"]
+    ]
+    assert (results["findings"]["heavy-detected"]["outcome"], standing) == ("holds", [])
