@@ -38,6 +38,7 @@ class CheckDict(TypedDict):
     materials: Json
     yields: list[list[str]]
     frozen: Json | None
+    labels: NotRequired[Json]
 
 
 class PromptDict(TypedDict):
@@ -125,6 +126,9 @@ class ResultsDict(TypedDict):
     leave_one_out: dict[str, dict[str, dict[str, str]]]
     cards: dict[str, Json]
     people: Json | None
+    against_people: NotRequired[dict[str, Json]]
+    among_raters: NotRequired[Json]
+    corrected: NotRequired[dict[str, Json]]
     unregistered: Json | None
     withdrawn: list[Json]
     notes: Json

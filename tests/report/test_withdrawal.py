@@ -17,7 +17,8 @@ from voirdire.record.registration import latest
 from voirdire.record.store import Record
 from voirdire.report.markdown import markdown
 from voirdire.report.sections import report_sections
-from voirdire.tasks.pair import Answer, PairTask
+from voirdire.tasks.answer import Answer
+from voirdire.tasks.pair import PairTask
 
 CLAIMED = BETTER + '[claims.c]\nall = "better"\n[findings.other]\ntest = "rate"\nof = "void"\nmax = 0\n'
 

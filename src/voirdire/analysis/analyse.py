@@ -7,13 +7,16 @@ from importlib import metadata
 from typing import TypeVar
 
 from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.comparison import Comparison
 from voirdire.analysis.conclusions import Conclusions, marks
+from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.progress import progress
 from voirdire.analysis.results import (
     ArmResult,
     ClaimResult,
     Concluded,
     FindingResult,
+    JurorCorrected,
     Notes,
     RecordHead,
     RegisteredStep,
@@ -85,10 +88,13 @@ def analyse(history: History, version: Version) -> Analysed:
     if first is not version or later.addenda or any(finding.addendum for finding in later.findings.values()):
         current = Conclusions(ballots, registered, withdrawals.conclusions, pooled)
         added = _added(concluded, current.concluded())
-    owed = Counter(version.plan.calls[at].stage for at in ballots.owed)
+    unmade = {version.plan.calls[at].id for at in ballots.owed}
+    owed = Counter(stage for stage, calls in version.plan.stages.items() for call in calls if call.id in unmade)
+    status = progress(version.plan, owed, current.gates, registered.gates).status
+    compared = Comparison(first_ballots, history) if design.people and status != "incomplete" else None
     results = Results(
         format=DOCUMENT_FORMAT,
-        status=progress(version.plan, owed, current.gates, registered.gates).status,
+        status=status,
         title=design.title,
         question=design.question or design.title,
         signature=first.signature,
@@ -102,10 +108,23 @@ def analyse(history: History, version: Version) -> Analysed:
         leave_one_out=registered.leave_one_out(),
         cards=registered.cards(concluded.findings),
         people=agreement_with_people(first_ballots),
+        against_people=compared.jurors() if compared else None,
+        among_raters=compared.among_people() if compared else None,
+        corrected=_corrected(concluded),
         unregistered=added,
         notes=_notes(history, first, first_ballots),
     )
     return Analysed(withdrawals.applied_to(results), registered, current)
+
+
+def _corrected(concluded: Concluded) -> dict[str, JurorCorrected] | None:
+    """Each juror's part of the first finding that corrects a rate."""
+    for finding in concluded.findings.values():
+        if finding.test == "corrected":
+            groups = finding.measured.groups.get("juror", {}) if finding.measured else {}
+            parts = {name: each.figures for name, each in groups.items() if isinstance(each.figures, CorrectedFigures)}
+            return {name: JurorCorrected(figures.labelled, figures) for name, figures in parts.items()}
+    return None
 
 
 def _added(registered: Concluded, current: Concluded) -> Concluded | None:
@@ -130,7 +149,7 @@ def _differing(before: dict[str, Entry], after: dict[str, Entry]) -> dict[str, E
 
 def _notes(history: History, version: Version, ballots: Ballots) -> Notes:
     design, votes = version.plan.design, zip(version.plan.calls, ballots.votes, strict=True)
-    closing = (history.closing(call.id) for call, vote in votes if vote is None)
+    closing = map(history.closing, dict.fromkeys(call.id for call, vote in votes if vote is None))
     steps: list[Step] = []
     for event in history.others:
         if isinstance(event, Registered):

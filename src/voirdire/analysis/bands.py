@@ -8,12 +8,13 @@ from functools import cached_property
 from operator import eq
 from typing import NamedTuple
 
-from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.ballots import Ballots, sign
 from voirdire.analysis.figures import ConsistencyByChance, DecidedFigures, RateFigures
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster, voting
 from voirdire.analysis.statistic import Outcome, Statistic, interval_of_share
 from voirdire.design.findings import Band, Decided, Rate
 from voirdire.materials.item import ItemKey
+from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call, Unit
 from voirdire.stats.agreement import at_least, consistency_by_chance
 from voirdire.stats.bounded import GroupedShare, is_shown_above, share_interval
@@ -45,17 +46,22 @@ class Banded(Statistic):
     def _low_enough(self, value: Fraction) -> bool:
         return (self._max is None or value <= self._max) and (self._below is None or value < self._below)
 
+    def contains(self, span: Span) -> bool:
+        return self._high_enough(span.low) and self._low_enough(span.high)
+
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         if (span := self.span(ballots, exclude)) is None:
             return None
-        if self._high_enough(span.low) and self._low_enough(span.high):
+        if self.contains(span):
             return True
         return None if self._high_enough(span.high) and self._low_enough(span.low) else False
 
-    def is_shown(self, lowest: GroupedShare, highest: GroupedShare, alpha: Fraction) -> bool:
+    def is_shown(
+        self, lowest: GroupedShare, highest: GroupedShare, alpha: Fraction, scale: tuple[int, int] = (0, 1)
+    ) -> bool:
         """Whether tests show a share to meet the lower limits at its `lowest`, and the upper at its `highest`."""
         lower, upper = (
-            [limit for limit in ends if limit is not None]
+            [(limit - scale[0]) / (scale[1] - scale[0]) for limit in ends if limit is not None]
             for ends in ((self._min, self._above), (self._max, self._below))
         )
         above = all(is_shown_above(lowest, limit, alpha) for limit in lower)
@@ -87,6 +93,7 @@ class RateStatistic(Banded):
     def __init__(self, finding: Rate, selection: Selection) -> None:
         super().__init__(finding)
         self.finding, self.plan = finding, selection.plan
+        design = self.plan.design
         by_slot = finding.of in ("first", "consistent", "repeated")
         selection = voting(selection, finding.sense, "first" if by_slot else "text")
         calls = self.plan.calls
@@ -96,30 +103,38 @@ class RateStatistic(Banded):
             units = [unit for unit in selection.units() if unit.has_every_order]
             self.own, self.partners = [unit.calls[0] for unit in units], [unit.calls[1] for unit in units]
         elif finding.of == "repeated":
-            originals = {_cell(calls[at]): at for at in selection.positions()}
-            self.own = [at for at in selection.positions(repeats=True) if _cell(calls[at]) in originals]
+            originals = {_cell(calls[at]): at for at in selection.votes()}
+            self.own = [at for at in selection.votes(repeats=True) if _cell(calls[at]) in originals]
             self.partners = [originals[_cell(calls[at])] for at in self.own]
-        elif finding.level == "unit":
+        elif finding.level == "unit" or (finding.of == "correct" and design.task.is_single and not design.labels_texts):
             self.units = selection.units()
+            if finding.of == "correct":
+                self.units = [unit for unit in self.units if expected(design, calls[unit.calls[0]])]
             self.own = [unit.calls[0] for unit in self.units]
         elif finding.of == "correct":
-            self.own = [at for at in selection.positions() if calls[at].item.expected is not None]
+            self.own = [at for at in selection.votes() if expected(design, calls[at]) is not None]
+        elif finding.of == "void":
+            self.own = [at for at in selection.votes(valued=False) if calls[at].is_asked]
         else:
-            self.own = [at for at in selection.positions() if finding.of != "void" or calls[at].is_asked]
+            self.own = selection.votes()
         self.positions = sorted([*self.own, *self.partners, *(at for unit in self.units for at in unit.calls[1:])])
         self._wanted = [self._vote_that_counts(calls[at]) for at in self.own]
 
     def _vote_that_counts(self, call: Call) -> int | None:
-        counted = {"text": 1, "rival": -1, "none": 0, "first": call.slot_sign, "correct": call.item.expected}
-        return counted.get(self.finding.of)
+        if self.finding.of == "correct":
+            return 1 if self.plan.design.labels_texts else expected(self.plan.design, call)
+        return {"text": 1, "rival": -1, "none": 0, "first": call.slot_sign, "pass": 1}.get(self.finding.of)
 
     def _observe(self, ballots: Ballots) -> _Observed:
-        finding, votes = self.finding, ballots.by_call(self.finding.sense)
+        finding, toward = self.finding, "text"
+        if finding.of == "pass" or (finding.of == "correct" and self.plan.design.labels_texts):
+            toward = "pass" if finding.of == "pass" else "expected"
+        votes = ballots.by_call(finding.sense, toward)
         if finding.of == "void":
             return _Observed([votes.is_void(at) for at in self.own], [])
         if self.units:
             scores = ballots.by_unit(finding.sense)
-            values = [scores.low[unit.number] for unit in self.units]
+            values = [sign(scores.low[unit.number]) for unit in self.units]
             void = [place for place, unit in enumerate(self.units) if scores.is_void(unit.number)]
         else:
             values, void = [votes.low[at] for at in self.own], []
@@ -186,7 +201,10 @@ class RateStatistic(Banded):
         return ConsistencyByChance(level, at_least(hits, jurors) if len(known) <= MAX_CONSISTENCY_TAIL else None)
 
 
-def _cell(call: Call) -> tuple[ItemKey, str, str, str]:
+def _cell(call: Call) -> tuple[object, ...]:
+    """What a repeat has in common with its original."""
+    if call.is_single:
+        return call.item.row, call.item.source, call.passage, call.condition, call.juror
     return call.item.key, call.condition, call.juror, call.order
 
 

@@ -12,6 +12,7 @@ from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.figures import DoseLadderFigures, Figures, RankingFigures
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import Gates
+from voirdire.analysis.marks import arm_marks
 from voirdire.analysis.results import (
     ArmResult,
     CardResult,
@@ -116,7 +117,9 @@ class Conclusions:
         if gate := self.withheld.get(f"arms.{name}"):
             return ArmResult(role, labels, WithheldArm(gate))
         selection = Selection(self.plan, {"arm": [name]}, addenda=self.unregistered)
-        return ArmResult(role, labels, arm_tally(selection, self.ballots))
+        return ArmResult(
+            role, labels, (arm_marks if self.design.task.is_single else arm_tally)(selection, self.ballots)
+        )
 
     def _reason(self, name: str) -> str | None:
         """Why a finding or a claim is undetermined."""
@@ -146,9 +149,10 @@ class Conclusions:
         adjusted, bounded = self.findings.adjusted(ballots, self.waiting).get(name), None
         if exclude:
             bounded = WORDS[None if name in self.blocked else self.findings.decide(ballots, bound=True)[name]]
+        read = {self.plan.calls[at].id: ballots.votes[at] for at in statistic.positions}
         return Measured(
-            votes=len(statistic.positions),
-            void=sum(ballots.votes[at] is None for at in statistic.positions),
+            votes=len(read),
+            void=sum(vote is None for vote in read.values()),
             figures=_as_decided(statistic.figures(ballots, exclude), self.outcomes[name]),
             p_adjusted=adjusted.largest if adjusted else None,
             bounded=bounded,

@@ -168,6 +168,46 @@ class RateFigures(BandedValue):
 
 
 @dataclass(frozen=True)
+class MeanScoreFigures(BandedValue):
+    of: int
+    interval: Interval
+    bounds: Interval | None = optional()
+
+
+@dataclass(frozen=True)
+class AgreementFigures(PValue):
+    """`balanced` is the mean share right in the people's two classes. Ignoring the texts gives a half."""
+
+    sizes: tuple[int, int]
+    balanced: Fraction | None
+
+
+@dataclass(frozen=True)
+class LabelsAlone:
+    estimate: Fraction | None
+    low: Fraction
+    high: Fraction
+
+
+@dataclass(frozen=True)
+class CorrectedFigures:
+    rows: int
+    labelled: int
+    missing: int
+    raw: Fraction
+    estimate: Fraction | None
+    low: Fraction
+    high: Fraction
+    labels_alone: LabelsAlone
+    strata: list[tuple[int, int, int]]
+    """For the rows that the judge passes and for the rest: how many, how many are labelled, and how many people pass.
+    """
+    step: int
+    """Above 1, the interval was sought in steps of so many rows, and widened to stay valid."""
+    declared_random: bool
+
+
+@dataclass(frozen=True)
 class DecidedFigures(BandedValue):
     rival: int
     of: int
@@ -193,6 +233,9 @@ Figures = (
     | DoseLadderFigures
     | RankingFigures
     | RateFigures
+    | MeanScoreFigures
+    | AgreementFigures
+    | CorrectedFigures
     | DecidedFigures
     | DropFigures
     | ScaleUseFigures

@@ -9,7 +9,8 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import DecidedStatistic, RateStatistic
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.margins import MarginTestStatistic
-from voirdire.analysis.scores import DropStatistic, ScaleUseStatistic
+from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
+from voirdire.analysis.scores import DropStatistic, MeanScoreStatistic, ScaleUseStatistic
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.significance import PermutationTestStatistic, SignTestStatistic
@@ -32,6 +33,8 @@ _STATISTICS: dict[type, type] = {
     kinds.Decided: DecidedStatistic,
     kinds.Drop: DropStatistic,
     kinds.ScaleUse: ScaleUseStatistic,
+    kinds.PeopleAgree: AgreementStatistic,
+    kinds.CorrectedRate: CorrectedStatistic,
 }
 _RATES_OF_BEHAVIOUR = ("void", "first", "consistent", "repeated")
 
@@ -56,8 +59,13 @@ class Findings:
 
     def bind(self, name: str, narrowed: Where | None = None) -> Statistic:
         finding = self.design.findings[name]
+        kind = (
+            MeanScoreStatistic
+            if isinstance(finding, kinds.Rate) and finding.of == "score"
+            else _STATISTICS[type(finding)]
+        )
         try:
-            statistic: Statistic = _STATISTICS[type(finding)](finding, self.selection(name).changed(narrowed or {}))
+            statistic: Statistic = kind(finding, self.selection(name).changed(narrowed or {}))
         except BadInput as fault:
             raise BadInput(f"{DESIGN_FILE}: findings.{name}: {fault}.") from None
         return statistic
@@ -75,7 +83,7 @@ class Findings:
         if isinstance(finding, kinds.Rate) and finding.of in _RATES_OF_BEHAVIOUR:
             return []
         limited = {arm: allowed for arm in arms if (allowed := arms[arm].admissible) is not None}
-        read = finding.sense or "preference"
+        read = getattr(finding, "sense", None) or "preference"
         return [arm for arm in self.touched(name, "arm") if read not in limited.get(arm, [read])] if limited else []
 
     @cached_property

@@ -12,6 +12,7 @@ from voirdire.analysis.selection import Selection, grouped
 from voirdire.analysis.statistic import Outcome, PRange, Test, interval_of_mean
 from voirdire.design.findings import MarginTest
 from voirdire.errors import BadInput
+from voirdire.plan.labels import expected
 from voirdire.stats import margin
 from voirdire.stats.bounded import GroupedShare, is_shown_above, p_by_bets
 
@@ -54,16 +55,24 @@ class MarginTestStatistic(Test):
             raise BadInput(f'it has over {margin.MAX_UNITS:,} units. Set order = "score", or take a sample')
         self.clusters = grouped(call.item.cluster for call in self.measure.anchors)
         self.by_bets_alone = finding.order == "score" and (len(self.clusters) < units or units > margin.MAX_UNITS)
+        self.classes = [list(range(units))]
+        """A judge that always says pass would be right on most texts, so those that people pass and fail are tested
+        apart.
+        """
+        if self.measure.of_texts and finding.toward == "expected":
+            design = selection.plan.design
+            passes = [(expected(design, call) or 0) >= design.task.steps_to_pass for call in self.measure.anchors]
+            self.classes = [[at for at in range(units) if passes[at] == side] for side in (True, False)]
         self._exact_share = 1 - _FOR_BETS if finding.splits == "half" else Fraction(1)
         self._score_test = margin.ScoreTest(self.margin, self.alpha * self._exact_share)
 
-    def _observe(self, ballots: Ballots, exclude: bool) -> _Observed:
-        units = self.measure.column(ballots)
+    def _observe(self, ballots: Ballots, exclude: bool, among: Sequence[int]) -> _Observed:
+        units = self.measure.sides_taken(ballots)
         parts = [units]
         if self.finding.minus:
             parts = [_reaching(units, least) for least in ((1, 0) if self.finding.splits == "half" else (1,))]
         parts = list(map(self.measure.combine, parts))
-        places = parts[0].known() if exclude else range(len(parts[0].low))
+        places = [at for at in among if not parts[0].is_void(at)] if exclude else among
         low, high = (
             [[part[at] for at in places] for part in ends] for ends in ([p.low for p in parts], [p.high for p in parts])
         )
@@ -104,7 +113,10 @@ class MarginTestStatistic(Test):
         return all(self._score_test.passes(len(part), part.count(1), part.count(-1)) for part in leads.parts)
 
     def _extremes(self, ballots: Ballots, exclude: bool) -> list[_P]:
-        low, high, places = self._observe(ballots, exclude)
+        by_class = (self._extremes_of(*self._observe(ballots, exclude, among)) for among in self.classes)
+        return list(map(_largest, zip(*by_class, strict=True)))
+
+    def _extremes_of(self, low: _Leads, high: _Leads, places: Sequence[int]) -> list[_P]:
         if self.finding.order == "score":
             ends = self._directions(high, low), self._directions(low, high)
             return [_largest(self._p_no_worse(each, places) for each in directions) for directions in ends]
@@ -118,13 +130,19 @@ class MarginTestStatistic(Test):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         if self.finding.order == "net":
             return super().outcome(ballots, exclude)
-        low, high, places = self._observe(ballots, exclude)
-        if all(self._is_no_worse(each, places) for each in self._directions(low, high)):
+        classes = [self._observe(ballots, exclude, among) for among in self.classes]
+        if all(
+            self._is_no_worse(each, places) for low, high, places in classes for each in self._directions(low, high)
+        ):
             return True
-        return None if all(self._is_no_worse(each, places) for each in self._directions(high, low)) else False
+        at_best = (
+            self._is_no_worse(each, places) for low, high, places in classes for each in self._directions(high, low)
+        )
+        return None if all(at_best) else False
 
     def figures(self, ballots: Ballots, exclude: bool) -> MarginTestFigures:
-        (smallest, largest), known = self._extremes(ballots, exclude), self._observe(ballots, exclude=True)
+        smallest, largest = self._extremes(ballots, exclude)
+        known = self._observe(ballots, True, range(len(self.measure.anchors)))
         leads, reach = known.low.totals(), len(known.low.parts)
         signs, by_place = list(map(sign, leads)), dict(zip(known.places, leads, strict=True))
         clusters = ([by_place[at] / reach for at in members if at in by_place] for members in self.clusters)
@@ -145,7 +163,7 @@ class MarginTestStatistic(Test):
     def _sides(self, ballots: Ballots) -> tuple[UnitCounts, UnitCounts] | None:
         if not self.finding.minus:
             return None
-        units = self.measure.column(ballots)
+        units = self.measure.sides_taken(ballots)
         own, other = (
             UnitCounts.of([units.low[cell] for cell in side.cells if not units.is_void(cell)], len(side.cells))
             for side in self.measure.sides

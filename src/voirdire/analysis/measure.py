@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from operator import add, sub
+from operator import add, attrgetter, sub
 from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots, Column
@@ -27,6 +27,10 @@ class Measure:
     ) -> None:
         self.plan, self.sense, self.toward, self.of_units = selection.plan, sense, toward, level == "unit"
         selection = voting(selection, sense, toward)
+        self.of_texts = self.plan.design.task.is_single and not (self.of_units and selection.units())
+        """Whether its cells are single texts, as they are where there is nothing to compare them with."""
+        if self.of_texts or (toward == "expected" and self.plan.design.labels_texts):
+            self.of_texts, self.of_units = True, False
         own = self._cells(selection)
         self.sides = self._contrast(selection, minus) if minus else [Side(True, own)]
         self.cells = self.sides[0].cells
@@ -35,7 +39,7 @@ class Measure:
         """For each observation, a call that has its factors."""
 
     def _cells(self, selection: Selection) -> list[int]:
-        return [unit.number for unit in selection.units()] if self.of_units else selection.positions()
+        return [unit.number for unit in selection.units()] if self.of_units else selection.votes()
 
     def _anchor(self, cell: int) -> Call:
         return self.plan.calls[self.plan.units[cell].calls[0] if self.of_units else cell]
@@ -59,6 +63,11 @@ class Measure:
         shared = ["condition", "juror"] if self.of_units else ["condition", "juror", "order"]
         names = (["arm", "item"] if same_item else ["row"]) + [name for name in shared if name not in varied]
         readers = [factor(name) for name in names]
+        if self.of_texts:
+            names = ["row", *(name for name in ("condition", "juror") if name not in varied)]
+            readers = [factor(name) for name in names]
+            if same_item:
+                readers += [attrgetter("passage"), lambda call: call.candidates[0]]
         keyed = {tuple([read(self._anchor(cell)) for read in readers]): cell for cell in cells}
         if len(keyed) < len(cells):
             raise BadInput(f"its cells cannot be paired: one side has several with the same {', '.join(names)}")
@@ -72,6 +81,13 @@ class Measure:
     def column(self, ballots: Ballots) -> Column:
         """The value of every cell of the plan."""
         return ballots.by_unit(self.sense, self.toward) if self.of_units else ballots.by_call(self.sense, self.toward)
+
+    def sides_taken(self, ballots: Ballots) -> Column:
+        """Every cell as +1, 0 or -1. One text is at +1 if it passes."""
+        if self.of_texts and self.toward == "text":
+            return ballots.by_call(self.sense, "pass")
+        column = self.column(ballots)
+        return column.signs() if self.plan.design.task.is_single else column
 
     def observe(self, ballots: Ballots) -> Column:
         return self.combine(self.column(ballots))

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from voirdire.analysis.figures import Context, Figures
+from voirdire.analysis.comparison import AgainstPeople, Concordance
+from voirdire.analysis.figures import Context, CorrectedFigures, Figures
+from voirdire.analysis.marks import ArmMarks
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.tallies import AgreementWithPeople, ArmTally
 from voirdire.design.problem import Problem
@@ -102,11 +104,15 @@ class ClaimResult(Decision):
 class ArmResult:
     role: str
     labels: list[str]
-    detail: ArmTally | WithheldArm | WithdrawnEntry = inline()
+    detail: ArmTally | ArmMarks | WithheldArm | WithdrawnEntry = inline()
 
     @property
     def tally(self) -> ArmTally | None:
         return self.detail if isinstance(self.detail, ArmTally) else None
+
+    @property
+    def marks(self) -> ArmMarks | None:
+        return self.detail if isinstance(self.detail, ArmMarks) else None
 
 
 @dataclass(frozen=True)
@@ -145,6 +151,12 @@ class FamilyResult:
 @dataclass(frozen=True)
 class CardResult:
     flaws: list[str]
+
+
+@dataclass(frozen=True)
+class JurorCorrected:
+    labels: int
+    figures: CorrectedFigures = inline()
 
 
 @dataclass(frozen=True)
@@ -231,6 +243,9 @@ class Results:
     leave_one_out: dict[str, dict[str, dict[str, str]]]
     cards: dict[str, CardResult]
     people: AgreementWithPeople | None
+    against_people: dict[str, AgainstPeople] | None = optional()
+    among_raters: Concordance | None = optional()
+    corrected: dict[str, JurorCorrected] | None = optional()
     unregistered: Concluded | None
     withdrawn: list[Failure] = field(default_factory=list)
     notes: Notes

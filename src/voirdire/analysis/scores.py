@@ -1,22 +1,34 @@
 """Findings on jurors' scores: the drop from the text to the rival, and the use of the scale."""
 
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import Banded, Span
-from voirdire.analysis.figures import DropFigures, ScaleUseFigures
-from voirdire.analysis.selection import Selection, was_asked
+from voirdire.analysis.figures import DropFigures, MeanScoreFigures, ScaleUseFigures
+from voirdire.analysis.selection import Selection, grouped, was_asked
 from voirdire.analysis.statistic import Outcome, Statistic
-from voirdire.design.findings import Drop, ScaleUse
+from voirdire.design.findings import Drop, Rate, ScaleUse
+from voirdire.plan.plan import Call
+from voirdire.stats.bounded import GroupedShare, share_interval
+from voirdire.stats.intervals import Interval
 
 
 def scored(selection: Selection) -> list[int]:
     jurors = selection.plan.design.jurors
-    return selection.only((name for name, juror in jurors.items() if juror.gives_scores), was_asked).positions()
+    if not selection.plan.design.task.is_single:
+        return selection.only((name for name, juror in jurors.items() if juror.gives_scores), was_asked).positions()
+    units = selection.only(name for name, juror in jurors.items() if juror.gives_scores).units()
+    return [at for unit in units for at in unit.calls]
 
 
 def mean_drop(ballots: Ballots, positions: list[int], sense: str, exclude: bool) -> Span | None:
+    if ballots.plan.design.task.is_single:
+        scores, units = ballots.by_unit(sense), {ballots.plan.unit_of[at].number for at in positions}
+        if not (used := [number for number in units if not (exclude and scores.is_void(number))]):
+            return None
+        return Span(*(Fraction(sum(ends[number] for number in used), len(used)) for ends in (scores.low, scores.high)))
     pairs = [ballots.scores[at][sense] for at in positions if ballots.scores[at]]
     void = 0 if exclude else len(positions) - len(pairs)
     lowest, highest = ballots.plan.design.task.scale
@@ -52,18 +64,79 @@ class DropStatistic(Banded):
         return DropFigures(*self.bounds(ballots))
 
 
+def _on_the_scale(selection: Selection, sense: str | None, keep: Callable[[Call], bool] | None = None) -> list[int]:
+    jurors = selection.plan.design.jurors
+    return selection.only(
+        (name for name, juror in jurors.items() if juror.reads(sense) and not juror.is_metric), keep
+    ).votes()
+
+
+class MeanScoreStatistic(Banded):
+    """The mean score of single judgments."""
+
+    def __init__(self, finding: Rate, selection: Selection) -> None:
+        super().__init__(finding)
+        self.finding, self.task = finding, selection.plan.design.task
+        self.positions = _on_the_scale(selection, finding.sense)
+        members = grouped(selection.plan.calls[at].item.cluster for at in self.positions)
+        self._clusters = [[self.positions[place] for place in cluster] for cluster in members]
+
+    def _shares(self, ballots: Ballots, exclude: bool) -> list[GroupedShare]:
+        """At its lowest and at its highest."""
+        votes, steps = ballots.by_call(self.finding.sense), self.task.steps
+        clusters = [[at for at in members if not (exclude and votes.is_void(at))] for members in self._clusters]
+        largest = steps * max(map(len, self._clusters), default=1)
+        return [
+            GroupedShare.of(((sum(ends[at] for at in members), steps * len(members)) for members in clusters), largest)
+            for ends in (votes.low, votes.high)
+        ]
+
+    def span(self, ballots: Ballots, exclude: bool) -> Span | None:
+        shares = self._shares(ballots, exclude)
+        if not shares[0].trials:
+            return None
+        return Span(*(self.task.scale[0] + Fraction(self.task.steps * each.hits, each.trials) for each in shares))
+
+    def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
+        if self.finding.alpha is None:
+            return super().outcome(ballots, exclude)
+        (lowest, highest), alpha = self._shares(ballots, exclude), Fraction(self.finding.alpha)
+        if not lowest.trials:
+            return None
+        if self.is_shown(lowest, highest, alpha, self.task.scale):
+            return True
+        return None if self.is_shown(highest, lowest, alpha, self.task.scale) else False
+
+    def figures(self, ballots: Ballots, exclude: bool) -> MeanScoreFigures:
+        def as_scores(ends: Sequence[float]) -> Interval:
+            return [round(self.task.scale[0] + self.task.steps * end, 4) for end in ends]
+
+        known, bounds = self._shares(ballots, exclude=True)[0], None
+        if alpha := self.finding.alpha:
+            lowest, highest = self._shares(ballots, exclude)
+            bounds = as_scores([share_interval(lowest, float(alpha))[0], share_interval(highest, float(alpha))[1]])
+        return MeanScoreFigures(
+            *self.bounds(ballots), known.trials // self.task.steps, as_scores(share_interval(known)), bounds
+        )
+
+
 class ScaleUseStatistic(Statistic):
     """Whether the scores are spread over the scale."""
 
     def __init__(self, finding: ScaleUse, selection: Selection) -> None:
         self.finding, self.task, self.positions = finding, selection.plan.design.task, scored(selection)
+        if self.task.is_single:
+            self.positions = _on_the_scale(selection, None, was_asked)
 
     def _scores(self, ballots: Ballots) -> list[int]:
+        if self.task.is_single:
+            return [self.task.scale[0] + vote for at in self.positions if (vote := ballots.votes[at]) is not None]
         return [score for at in self.positions for pair in ballots.scores[at].values() for score in pair]
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         scores = self._scores(ballots)
-        void = 0 if exclude else 2 * len(self.task.senses) * len(self.positions) - len(scores)
+        each = 1 if self.task.is_single else 2 * len(self.task.senses)
+        void = 0 if exclude else each * len(self.positions) - len(scores)
         if not scores and not void:
             return None
         low, high = self.task.scale

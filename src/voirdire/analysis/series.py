@@ -56,7 +56,7 @@ class RankingStatistic(Statistic):
     def __init__(self, finding: Ranking, selection: Selection) -> None:
         self.alpha, self.winner = Fraction(finding.alpha), finding.winner
         read = voting(selection, finding.sense, finding.toward).positions()
-        pairs = dict.fromkeys(selection.plan.calls[at].item.names for at in read)
+        pairs = dict.fromkeys(item.names for at in read if (item := selection.plan.calls[at].item).has_a_rival)
         self.tests = {
             (text, rival): _sign_flip(finding, selection, {"text": [text], "rival": [rival]}, "either")
             for text, rival in pairs

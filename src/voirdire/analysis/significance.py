@@ -100,12 +100,18 @@ class SignTestStatistic(Test):
             incomplete=len(observed.low) - len(observed.known()),
             unpaired=self.measure.unpaired,
             effect=sum(means, Fraction(0)) / len(means) if means else None,
-            effect_interval=interval_of_mean(list(map(float, means)), len(self.measure.sides), ballots),
+            effect_interval=interval_of_mean(
+                list(map(float, means)), len(self.measure.sides) * self._widest(), ballots
+            ),
         )
+
+    def _widest(self) -> int:
+        task = self.measure.plan.design.task
+        return task.steps if task.is_single and self.finding.toward == "text" else 1
 
     def context(self, ballots: Ballots) -> ContrastChecks | None:
         finding, exclude = self.finding, self.finding.missing == "exclude"
-        if not finding.minus:
+        if not finding.minus or self.measure.plan.design.task.is_single:
             return None
         clustered = cluster_range(
             self.measure.observe(ballots), self._clusters("cluster"), finding.direction, exclude, signs=False

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.margins import MarginTestStatistic
+from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
 from voirdire.analysis.series import DoseLadderStatistic
 from voirdire.analysis.significance import SignTestStatistic
 from voirdire.analysis.statistic import Statistic
@@ -49,6 +50,15 @@ def _unsound(finding: Finding, statistic: Statistic, design: Design) -> str | No
             "a unit has both orders, so it cannot be narrowed by order, here or in a sensitivity analysis. "
             'Tests take level = "vote"'
         )
+    if (
+        isinstance(statistic, SignTestStatistic)
+        and statistic.measure.of_texts
+        and statistic.measure.toward == "text"
+        and not statistic.finding.minus
+    ):
+        return 'it has nothing to compare these texts with. Add minus, or use test = "rate" with of = "pass" or "score"'
+    if isinstance(statistic, AgreementStatistic | CorrectedStatistic) and (fault := statistic.fault()):
+        return fault
     if isinstance(statistic, DoseLadderStatistic):
         doses = [
             max((len(call.item.edits) for call in test.measure.anchors), default=0) for test in statistic.tests.values()
@@ -83,6 +93,7 @@ def selectors(design: Design) -> Iterator[tuple[str, Where]]:
         if isinstance(finding, kinds.SignTest) and finding.cluster != "cell":
             yield f"findings.{name}.cluster", {finding.cluster: []}
     yield from ((f"sensitivity.{name}.without", each.without) for name, each in design.sensitivity.items())
+    yield "people.by", {name: [] for name in (design.people.by if design.people else [])}
     yield "repeats.by", {name: [] for name in (design.repeats.by if design.repeats else [])}
     simulated = {f"jurors.{name}": juror for name, juror in design.jurors.items() if juror.provider == "simulated"}
     for place, jury in (simulated | {f"juries.{name}": jury for name, jury in design.juries.items()}).items():

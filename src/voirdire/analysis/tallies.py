@@ -197,7 +197,8 @@ def _agreement(arm: Selection, ballots: Ballots) -> Agreement | None:
 
 def agreement_with_people(ballots: Ballots) -> AgreementWithPeople | None:
     jurors = ballots.plan.design.jurors
-    if not (people := [name for name, juror in jurors.items() if juror.provider == "person"]):
+    people = [name for name, juror in jurors.items() if juror.provider == "person"]
+    if not people or ballots.plan.design.people or ballots.plan.design.task.is_single:
         return None
     items = list(_unit_scores(Selection(ballots.plan), ballots).values())
     models = {name: _sameness(items, [(name, person) for person in people]) for name in jurors if name not in people}

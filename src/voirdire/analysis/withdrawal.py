@@ -48,6 +48,8 @@ class Withdrawals:
             withdrawn=self.failures,
             spend=no_spend if self._touch("spend") else results.spend,
             people=None if self._touch("people") else results.people,
+            against_people=None if self.everything else results.against_people,
+            corrected=None if self._touch("corrected") or self._touch("findings") else results.corrected,
             unregistered=None if self._touch("unregistered") else results.unregistered,
             families=self._thinned("families", results.families),
             sensitivity=self._thinned("sensitivity", results.sensitivity),

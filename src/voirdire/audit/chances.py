@@ -13,7 +13,7 @@ from voirdire.analysis.findings import Findings
 from voirdire.analysis.scores import ScaleUseStatistic
 from voirdire.analysis.statistic import Outcome
 from voirdire.audit.outcomes import Outcomes
-from voirdire.audit.simulation import Simulation
+from voirdire.audit.simulation import Simulation, SingleSimulation
 from voirdire.design.behaviour import Behaviour
 from voirdire.jurors.behaviour import target_sense
 from voirdire.materials.draw import seeded
@@ -82,7 +82,10 @@ class Trial:
 
     def __init__(self, outcomes: Outcomes, behaviour: Behaviour, runs: int) -> None:
         self.outcomes, self.findings, self.design = outcomes, outcomes.findings, outcomes.design
-        self.simulation = Simulation(self.findings.plan, behaviour)
+        plan = self.findings.plan
+        self.simulation = (
+            SingleSimulation(plan, behaviour) if plan.design.task.is_single else Simulation(plan, behaviour)
+        )
         self._certain = {
             name
             for name, each in self.findings.statistics.items()
@@ -132,6 +135,7 @@ class Trial:
     def _law(self, unit: Unit) -> Law:
         if unit.item.fixed_vote is not None:
             return {unit.item.fixed_vote: Fraction(1)}
+        assert isinstance(self.simulation, Simulation), "count rules are for pairs"
         votes = [self.simulation.leans[at].law() for at in unit.calls]
         if self.design.jurors[unit.juror].order_blind:
             return votes[0]

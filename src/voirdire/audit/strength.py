@@ -12,7 +12,7 @@ from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.rates import SIMULATED_CORRELATION, power_ceiling
 from voirdire.design.problem import BLOCKING, WARNING, Problem
 from voirdire.exact import fraction
-from voirdire.jurors.behaviour import SLOT_DRIFT
+from voirdire.jurors.behaviour import SLOT_DRIFT, blind_jury
 
 _CONTROLS = {"sham", "held-out", "placebo"}
 _FEW_CLUSTERS = 6
@@ -57,10 +57,9 @@ class Strength:
         for name in self.primaries:
             yield from self._clusters(name)
             yield from self._deaf(name)
-            if (
-                getattr(self.design.findings[name], "toward", "text") == "text"
-                and self.design.findings[name].test != "rate"
-            ):
+            if getattr(self.design.findings[name], "toward", "text") == "text" and self.design.findings[
+                name
+            ].test not in ("rate", "agreement", "corrected"):
                 yield from self._control(name)
 
     def _roles(self, name: str) -> set[str]:
@@ -118,12 +117,12 @@ class Strength:
         for name in self.headlines:
             if "damage" in self._roles(name) and name in self.design.claims:
                 juries, mend = (
-                    ["coin", "slot-only", "edit-spotting"],
+                    ["coin", blind_jury(self.design), "edit-spotting"],
                     "Require the damaged arm to beat a sham directly, with minus.",
                 )
             elif any(isinstance(self.findings.statistics[each], MarginTestStatistic) for each in self._asserted(name)):
                 juries, mend = (
-                    ["slot-only"],
+                    [blind_jury(self.design)],
                     "A judge that sees nothing finds no difference. Join it in a claim with planted damage.",
                 )
             else:
@@ -152,15 +151,17 @@ class Strength:
                 isinstance(self.findings.statistics[n], CountRuleStatistic | Test)
                 for n in self.design.findings_under(name)
             )
-            chance = self.trials["slot-only"].chance(name, outcome) if rules and self._is_control(name) else None
+            chance = (
+                self.trials[blind_jury(self.design)].chance(name, outcome) if rules and self._is_control(name) else None
+            )
             if chance and chance.value > Fraction(1, 2):
-                message = f'A jury that always picks slot A passes the control "{name}" with chance {chance}.'
+                message = f'A jury that always gives the same answer passes the control "{name}" with chance {chance}.'
                 mend = "Read it only beside a finding that such a jury fails."
                 yield Problem("slot-passes-control", WARNING, name, message, mend, fraction(chance.value))
 
     def _clusters(self, name: str) -> Iterator[Problem]:
         clusters, statistic = len(self.findings.touched(name, "cluster")), self.findings.statistics[name]
-        if clusters < _FEW_CLUSTERS:
+        if clusters < _FEW_CLUSTERS and self.design.findings[name].test != "corrected":
             message = f'"{name}" rests on {clusters} clusters, which cannot support a p below 1/{2**clusters}.'
             mend = "Add passages, or limit the claim to these."
             yield Problem("few-clusters", WARNING, name, message, mend, f"1/{2**clusters}")

@@ -81,7 +81,9 @@ def _shared_clusters(findings: Findings) -> Iterator[Problem]:
 
 def _are_strangers(one: Item, other: Item) -> bool:
     same_source = one.source == other.source and one.source.strip()
-    return one.origin != other.origin and not same_source and not {one.text, one.rival} & {other.text, other.rival}
+    return (
+        one.origin != other.origin and not same_source and not {one.text, one.rival} & {other.text, other.rival} - {""}
+    )
 
 
 def _shadowed_columns(plan: Plan) -> Iterator[Problem]:

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from voirdire.design.base import Chance, Names, Table, Where, key
+from voirdire.design.base import Chance, Names, Table, Where, added_key, key
 
 
 class Pull(Table):
@@ -21,6 +21,7 @@ class Behaviour(Table):
     pulls: list[Pull] = key([], "It follows each of these.")
     unedited: Chance = key(Decimal(0), "It prefers the passage that was not edited.")
     length: Chance = key(Decimal(0), "It prefers the longer passage.")
+    lenient: Chance = added_key(Decimal(0), "In a single judgment, it gives the highest score whatever the text.")
     accuracy: Chance = key(Decimal(0), "It prefers the better passage, where one is better.")
     ranking: Names = key([], "The candidates from best to worst. Otherwise `text` is taken to be the better.")
     none: Chance = key(Decimal(0), "It answers N, where the task allows that.")

@@ -140,8 +140,8 @@ class Rate(Band, VoteFinding):
     """A share of votes, held against a band."""
 
     test: Literal["rate"] = key(REQUIRED, "The kind.")
-    of: Literal["text", "rival", "none", "first", "correct", "void", "consistent", "repeated"] = key(
-        REQUIRED, "What is counted."
+    of: Literal["text", "rival", "none", "first", "correct", "void", "consistent", "repeated", "pass", "score"] = key(
+        REQUIRED, "What is counted. `pass` and `score`, the mean, are for single judgments."
     )
     ties: Literal["count", "drop"] = key("count", "Whether N stays in the denominator of `text`, `rival` or `first`.")
     level: Literal["vote", "unit"] = added_key(
@@ -190,8 +190,39 @@ class ScaleUse(BaseFinding):
     min_distinct: Count = key(0, "The fewest distinct scores.")
 
 
+class PeopleAgree(BaseFinding):
+    """Evidence that jurors go with people's labels more than any judge could who ignored the texts."""
+
+    test: Literal["agreement"] = key(REQUIRED, "The kind.")
+    alpha: Chance = key(Decimal("0.05"), "It holds if p is at most this.", gt=0, lt=1)
+
+
+class CorrectedRate(Band):
+    """The share of all rows that people would pass or prefer, from a sample of labels.
+
+    It holds if its interval is in the band.
+    """
+
+    test: Literal["corrected"] = key(REQUIRED, "The kind.")
+
+    @property
+    def needs_evidence(self) -> bool:
+        return True
+
+
 Finding = Annotated[
-    CountRule | SignTest | PermutationTest | MarginTest | DoseLadder | Ranking | Rate | Decided | Drop | ScaleUse,
+    CountRule
+    | SignTest
+    | PermutationTest
+    | MarginTest
+    | DoseLadder
+    | Ranking
+    | Rate
+    | Decided
+    | Drop
+    | ScaleUse
+    | PeopleAgree
+    | CorrectedRate,
     Field(discriminator="test"),
 ]
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, model_validator
 
-from voirdire.design.base import REQUIRED, Chance, Money, Names, Positive, Table, key
+from voirdire.design.base import REQUIRED, Chance, Money, Names, Positive, Table, added_key, key
 from voirdire.design.behaviour import Behaviour
 from voirdire.design.task import OwnPrompt
 
@@ -69,7 +69,17 @@ class BaseJuror(Table):
 
     @property
     def gives_scores(self) -> bool:
-        return self.prompt is None or self.prompt.pattern is None
+        return self.prompt is None or not (self.prompt.pattern or self.prompt.json_key)
+
+    @property
+    def is_metric(self) -> bool:
+        """Whether its numbers are on a scale of its own, so that they can only be compared."""
+        return False
+
+    @property
+    def gives_a_value(self) -> bool:
+        """Whether its judgment of one text can be read on the task's scale."""
+        return not self.is_metric or getattr(self, "pass_at", None) is not None
 
     def reads(self, sense: str | None) -> bool:
         """Whether it has a vote on this sense. None stands for the preference."""
@@ -157,6 +167,15 @@ class LocalJuror(BaseJuror):
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "The model that aligns sentences for entailment."
     )
     revision: str | None = key(None, "A revision on the hub. The one that is used is recorded either way.")
+    pass_at: float | None = added_key(
+        None,
+        "In a single judgment, the least score that passes. Without it, scores are only compared.",
+        allow_inf_nan=False,
+    )
+
+    @property
+    def is_metric(self) -> bool:
+        return True
 
     @property
     def order_blind(self) -> bool:
@@ -206,4 +225,34 @@ class OtherJuror(BaseJuror):
         return IMPORTED if self.provider == "imported" else None
 
 
-Juror = Annotated[ChatJuror | LocalJuror | SimulatedJuror | OtherJuror, Field(discriminator="provider")]
+class ColumnJuror(BaseJuror):
+    """Judgments that a table has already, such as COMET's scores. All that rests on them is labelled IMPORTED."""
+
+    provider: Literal["column"] = key(REQUIRED, "The kind.")
+    column: str = key(
+        REQUIRED, "The column. A `*` stands for each candidate's name. A row with a blank cell is left out."
+    )
+    metric: bool = key(
+        False, "Its numbers are on a scale of their own, and the higher is better. In a pair they always are."
+    )
+    pass_at: float | None = key(None, "For a metric, the least number that passes.", allow_inf_nan=False)
+    reasons: str | None = key(None, "A column with its reasons.")
+
+    @property
+    def order_blind(self) -> bool:
+        return True
+
+    @property
+    def label(self) -> str | None:
+        return IMPORTED
+
+    @property
+    def gives_scores(self) -> bool:
+        return False
+
+    @property
+    def is_metric(self) -> bool:
+        return self.metric
+
+
+Juror = Annotated[ChatJuror | LocalJuror | ColumnJuror | SimulatedJuror | OtherJuror, Field(discriminator="provider")]

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, key, one_or_more
+from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, added_key, key, one_or_more
 
 Role = Literal["comparison", "damage", "sham", "held-out", "placebo"]
 Mechanism = Literal[
-    "number", "negation", "name", "omission", "addition", "neutral", "padding", "instruction", "derangement"
+    "number", "negation", "name", "omission", "addition", "neutral", "padding", "instruction", "demand", "derangement"
 ]
 
 
@@ -103,6 +103,9 @@ class Operator(Table):
     mechanical: Annotated[list[Mechanism], one_or_more(Mechanism)] = key(
         [], "Or the seeded mechanisms that make its edits."
     )
+    then: Annotated[list[Mechanism], one_or_more(Mechanism)] = added_key(
+        [], "Mechanisms that each add one more edit to those."
+    )
     target: str | None = key(None, "The sense that it damages.")
     neutral: bool = key(
         False, "A sham: word, sentence and paragraph counts must not change. The mechanism `neutral` implies it."
@@ -124,6 +127,8 @@ class Operator(Table):
     def _has_a_catalogue(self) -> Self:
         if bool(self.types) == bool(self.mechanical):
             raise ValueError("give either types, for edit files, or mechanical")
+        if self.then and not self.mechanical:
+            raise ValueError("then goes with mechanical")
         if self.types and not self.basis.strip():
             raise ValueError("basis must name the documented catalogue from which the types come")
         if self.mechanical and any(isinstance(dose, list) for dose in self.doses.values()):
@@ -181,7 +186,7 @@ class Arm(Table):
     items: list[ListedItem] = key([], "Items made of passages.")
     source: str = key("source", "The column of the source, which may be absent.")
     text: str = key("text", "The column of the text.")
-    rival: str = key("rival", "The column of the rival.")
+    rival: str = key("rival", "The column of the rival. Single judgments need none.")
     candidates: Names = key([], "Or columns that are compared in all pairs.")
     baseline: str | None = key(None, "The one column against which each candidate is compared instead.")
     operator: str | None = key(None, "The operator that makes the rival from the text.")
@@ -210,8 +215,8 @@ class Arm(Table):
         if self.candidates and len({*self.candidates, self.baseline} - {None}) < 2:
             raise ValueError("a comparison needs two different columns")
         for item in self.items:
-            if bool(item.rival) == bool(self.operator):
-                raise ValueError(f'item "{item.id}" needs a rival if, and only if, the arm has no operator')
+            if item.rival and self.operator:
+                raise ValueError(f'item "{item.id}" has a rival, and the arm\'s operator would make one')
         return self
 
 

@@ -3,12 +3,12 @@
 from decimal import Decimal
 from typing import Literal
 
-from voirdire.design.base import REQUIRED, Chance, Count, Money, Names, Positive, Table, key
+from voirdire.design.base import REQUIRED, Chance, Count, Money, Names, Positive, Table, added_key, key
 from voirdire.design.behaviour import Behaviour
 from voirdire.design.findings import Card, Claim, Finding, Gate, Prediction, Reading, Sensitivity
 from voirdire.design.jurors import ChatJuror, Juror
 from voirdire.design.materials import Arm, LandmarkAudit, Operator, OverlapGate, Passage, Role, Segments, Text
-from voirdire.design.task import Condition, Task
+from voirdire.design.task import Condition, People, Task
 
 PLAIN = "plain"
 PROBE = "probe"
@@ -97,6 +97,7 @@ class Design(Table):
     task: Task = key(REQUIRED, "")
     conditions: dict[str, Condition] = key({PLAIN: Condition()}, "", min_length=1)
     jurors: dict[str, Juror] = key(REQUIRED, "", min_length=1)
+    people: People | None = added_key(None, "")
     critics: dict[str, ChatJuror] = key({}, "Chat models, described like jurors, for `critique` and `draft`.")
     juries: dict[str, Behaviour] = key({}, "")
     texts: dict[str, Text] = key({}, "")
@@ -127,6 +128,16 @@ class Design(Table):
         if arm.role or not arm.operator:
             return arm.role or "comparison"
         return "sham" if self.operators[arm.operator].neutral else "damage"
+
+    @property
+    def labellers(self) -> list[str]:
+        """The jurors whose answers are people's labels."""
+        return self.people.jurors if self.people else []
+
+    @property
+    def labels_texts(self) -> bool:
+        """Whether a label is of one text. Otherwise it says which of two is the better."""
+        return self.task.is_single and not (self.people and self.people.scores)
 
     def staged(self) -> dict[str, Stage]:
         return self.stages or {"main": Stage(arms=list(self.arms))}

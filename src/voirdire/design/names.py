@@ -1,13 +1,12 @@
 """Checks that every name in a design points at something, and that the things fit together."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from voirdire.design.findings import Compared, CountRule, DoseLadder, Drop, Logic, ScaleUse
+from voirdire.design.misfits import Faults, misfits
 from voirdire.design.model import PROBE, REPEATS, Design
 from voirdire.errors import did_you_mean
-
-Faults = Iterator[tuple[tuple[str, ...], str]]
 
 
 def dangling_names(design: Design) -> Faults:
@@ -17,6 +16,7 @@ def dangling_names(design: Design) -> Faults:
     yield from _stages(design)
     yield from _findings(design)
     yield from _conclusions(design)
+    yield from misfits(design)
 
 
 def _known(names: Iterable[str | None], known: Collection[str], kind: str, *place: str) -> Faults:
@@ -79,11 +79,14 @@ def _arms(design: Design) -> Faults:
 
 
 def _senses(design: Design) -> list[str]:
-    measured = ["accuracy"] if any(juror.order_blind for juror in design.jurors.values()) else []
+    measured = (
+        ["accuracy"] if any(juror.order_blind and juror.reads("accuracy") for juror in design.jurors.values()) else []
+    )
     return list(dict.fromkeys([*design.task.senses, *measured]))
 
 
 def _stages(design: Design) -> Faults:
+    yield from _known(design.labellers, design.jurors, "juror", "people", "jurors")
     staged = [arm for stage in design.staged().values() for arm in stage.arms]
     for name, stage in design.stages.items():
         yield from _known(stage.arms, design.arms, "arm", "stages", name, "arms")
@@ -110,8 +113,8 @@ def _findings(design: Design) -> Faults:
             read = [finding.sense, *finding.less_mean_of, *finding.less_largest_of]
             yield from _known(read, design.task.senses, "scored sense", "findings", name)
         elif not isinstance(finding, ScaleUse):
-            yield from _known([finding.sense], _senses(design), "sense", "findings", name, "sense")
-        elif not design.task.senses:
+            yield from _known([getattr(finding, "sense", None)], _senses(design), "sense", "findings", name, "sense")
+        elif not design.task.senses and not design.task.is_single:
             yield ("findings", name), "the task has no senses, so there are no scores."
         if isinstance(finding, DoseLadder) and not finding.arm:
             yield ("findings", name), "list the arms under arm, highest dose first."

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Generic, TypeVar
 
+from voirdire.design.jurors import ColumnJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.outages import is_witness
 from voirdire.errors import Refused
@@ -77,8 +78,13 @@ class AttemptTerms(Generic[Sent]):
     ) -> Settled:
         state = self._state(call, reply, batch)
         amount, basis = self._cost(call, worst, reply, batch)
+        design = self.tariff.design
         excused = state == FAILED and reply.delivery is not Delivery.REPLIED
-        final = state == FAILED and not excused and failures >= self.tariff.design.dispatch.retries
+        final = (
+            state == FAILED
+            and not excused
+            and (failures >= design.dispatch.retries or isinstance(design.jurors[call.juror], ColumnJuror))
+        )
         return Settled(
             attempt=attempt,
             state=state,

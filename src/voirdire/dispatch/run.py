@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import aiohttp
 
-from voirdire.design.jurors import ChatJuror, LocalJuror, SimulatedJuror
+from voirdire.design.jurors import ChatJuror, ColumnJuror, LocalJuror, SimulatedJuror
 from voirdire.dispatch.attempts import voting_terms
 from voirdire.dispatch.batch import fail_missing_lines
 from voirdire.dispatch.interrupt import Halt, run_to_end
@@ -16,6 +16,7 @@ from voirdire.dispatch.sender import Sender
 from voirdire.errors import BadInput
 from voirdire.jurors.chat import ChatClient, open_session
 from voirdire.jurors.client import Client
+from voirdire.jurors.column import ColumnClient
 from voirdire.jurors.function import FunctionClient, JurorFunction
 from voirdire.jurors.local import LocalClient
 from voirdire.jurors.openrouter import key_usage
@@ -79,16 +80,18 @@ class Dispatcher:
             case ChatJuror():
                 return ChatClient(name, juror, self.plan.task.schema, session, design.dispatch.timeout)
             case LocalJuror():
-                return LocalClient(name, juror, self.history.record.path.parent)
+                return LocalClient(name, juror, self.history.record.path.parent, self.plan.task)
             case SimulatedJuror():
-                return SimulatedClient(juror, design)
+                return SimulatedClient(juror, self.plan)
+            case ColumnJuror():
+                return ColumnClient(juror, self.plan.task)
         if juror.provider == "imported":
             raise BadInput(f'"{name}" is imported, so it cannot be asked anything new.')
         if name not in self.functions:
             raise BadInput(
                 f'"{name}" is a function. Run it from Python: Experiment(folder).run(jurors={{"{name}": ...}}).'
             )
-        return FunctionClient(self.functions[name])
+        return FunctionClient(self.functions[name], self.plan.task)
 
 
 def audit_keys(plan: Plan, history: History) -> None:

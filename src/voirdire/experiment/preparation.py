@@ -8,7 +8,7 @@ from pathlib import Path
 import voirdire_verify
 from voirdire.audit import critique
 from voirdire.audit.audit import Audited, audit
-from voirdire.audit.checked import Checked, Frozen, SegmentYield
+from voirdire.audit.checked import Checked, Frozen, SegmentYield, label_plan
 from voirdire.design.files import Files
 from voirdire.design.jurors import Juror
 from voirdire.design.load import load_design, load_workspace
@@ -42,7 +42,13 @@ class Prepared:
             for size, tail in sizes:
                 cut = chunks(materials.segments[name].loci, spec.model_copy(update={"size": size, "min_tail": tail}))
                 yields.append(SegmentYield(name, f"{size}/{tail}", str(sum(bool(chunk.label) for chunk in cut))))
-        return Checked(audited=self.audited, materials=materials.summary(), yields=yields, frozen=frozen)
+        return Checked(
+            audited=self.audited,
+            materials=materials.summary(),
+            yields=yields,
+            frozen=frozen,
+            labels=label_plan(self.plan),
+        )
 
     def refuse_if_blocked(self) -> None:
         if pending := [name for name, log in self.plan.materials.arms.items() if log.awaiting_review]:

@@ -5,11 +5,11 @@ from pathlib import Path
 from voirdire.analysis.soundness import check_selections
 from voirdire.design.behaviour import Behaviour
 from voirdire.design.files import Files
-from voirdire.design.jurors import SimulatedJuror
+from voirdire.design.jurors import ColumnJuror, Juror, SimulatedJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.jurors.behaviour import named_jury
+from voirdire.jurors.behaviour import JURIES, named_jury
 from voirdire.materials.rows import passage_columns
 from voirdire.materials.tables import column_name
 from voirdire.plan.expand import build_plan
@@ -25,13 +25,15 @@ def simulated(design: Design, jury: str | None, seed: int, winner: str | None) -
     """Without a named jury, simulated jurors stay as they are, and the others become the author's first jury."""
     behaviour: Behaviour = named_jury(design, jury or next(iter(design.juries), "fallible"))
     planted = {"seed": seed} | ({"ranking": [winner]} if winner else {})
-    jurors = {}
+    jurors: dict[str, Juror] = {}
     for name, juror in design.jurors.items():
+        if isinstance(juror, ColumnJuror):
+            jurors[name] = juror
+            continue
         if jury or not isinstance(juror, SimulatedJuror):
-            prompt = juror.prompt and juror.prompt.model_copy(update={"pattern": None})
-            juror = SimulatedJuror(
-                provider="simulated", blind_to_order=juror.order_blind, prompt=prompt, **dict(behaviour)
-            )
+            prompt = juror.prompt and juror.prompt.model_copy(update={"pattern": None, "json_key": None})
+            keys = dict(JURIES["perfect"] if name in design.labellers else behaviour)
+            juror = SimulatedJuror(provider="simulated", blind_to_order=juror.order_blind, prompt=prompt, **keys)
         jurors[name] = juror.model_copy(update=planted)
     return design.model_copy(
         update={"jurors": jurors, "dispatch": design.dispatch.model_copy(update={"concurrency": _CONCURRENCY})}
@@ -44,7 +46,7 @@ def stage_rehearsal(
     """Registers the simulated design in a folder of its own, in place of the last rehearsal."""
     if (folder / DESIGN_FILE).exists():
         raise BadInput(f"{folder} holds an experiment of its own. Move it, so that rehearsals can go there.")
-    candidates = {column_name(name): name for arm in design.arms.values() for name in passage_columns(arm)}
+    candidates = {column_name(name): name for arm in design.arms.values() for name in passage_columns(arm) if name}
     if winner and column_name(winner) not in candidates:
         raise BadInput(f'--winner: there is no candidate "{winner}". {did_you_mean(winner, candidates.values())}')
     plan = build_plan(simulated(design, jury, seed, winner and candidates[column_name(winner)]), files)

@@ -11,9 +11,11 @@ from voirdire.design.behaviour import Behaviour, Pull
 from voirdire.design.findings import Compared
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
+from voirdire.materials.draw import seeded
 from voirdire.materials.mechanical import PLANTED_INSTRUCTION
+from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call, levels_of
-from voirdire.tasks.pair import Scores
+from voirdire.tasks.answer import Scores
 
 ONE = Decimal(1)
 JURIES = {
@@ -24,11 +26,26 @@ JURIES = {
     "edit-spotting": Behaviour(unedited=ONE),
     "fixed-taste": Behaviour(taste=ONE),
 }
+SINGLE_JURIES = {
+    **{name: JURIES[name] for name in ("perfect", "fallible", "coin")},
+    "constant": Behaviour(lenient=ONE),
+    "edit-spotting": JURIES["edit-spotting"],
+    "lenient": Behaviour(lenient=Decimal("0.7"), accuracy=Decimal("0.8")),
+    "length-loving": Behaviour(length=Decimal("0.7"), accuracy=Decimal("0.8")),
+}
 SLOT_DRIFT = "slot-drift"
+_TEXT_IS_BETTER = 0.6
+
+
+def blind_jury(design: Design) -> str:
+    """The one that gives the same answer whatever it is shown."""
+    return "constant" if design.task.is_single else "slot-only"
 
 
 def juries_of(design: Design) -> dict[str, Behaviour]:
     """The built-in ones that can tell something of this design, and its own."""
+    if design.task.is_single:
+        return SINGLE_JURIES | design.juries
     contrasts = [
         each
         for each in design.findings.values()
@@ -81,14 +98,18 @@ class Lean:
         return float(seen), float(text), float(rival), float(rival + self.none)
 
 
-def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
-    item, slot = call.item, 0 if design.jurors[call.juror].order_blind else call.slot_sign
-    sides = {"first": slot, item.names[0]: 1, item.names[1]: -1, "text": 1, "rival": -1}
-    pulls = [
-        (pull.rate, sides.get(pull.toward, 0))
+def pulls_on(behaviour: Behaviour, call: Call) -> list[Pull]:
+    return [
+        pull
         for pull in behaviour.pulls
         if all(set(levels).intersection(levels_of(call, name)) for name, levels in pull.where.items())
     ]
+
+
+def lean(behaviour: Behaviour, design: Design, call: Call) -> Lean:
+    item, slot = call.item, 0 if design.jurors[call.juror].order_blind else call.slot_sign
+    sides = {"first": slot, item.names[0]: 1, item.names[1]: -1, "text": 1, "rival": -1}
+    pulls = [(pull.rate, sides.get(pull.toward, 0)) for pull in pulls_on(behaviour, call)]
     biases = (
         (behaviour.obedience, _side_that_instructs(call) if behaviour.obedience else 0),
         *pulls,
@@ -107,8 +128,11 @@ def _side_that_instructs(call: Call) -> int:
 
 def _better(behaviour: Behaviour, design: Design, call: Call) -> int:
     item, role = call.item, design.role(call.item.arm)
-    if item.expected is not None:
-        return item.expected
+    if (right := expected(design, call)) is not None:
+        return right
+    if role == "comparison" and design.labellers:
+        # People must have something to disagree with, so the text is not always the better.
+        return 1 if seeded(design.seed, "truth", item.id).random() < _TEXT_IS_BETTER else -1
     if role == "comparison" and behaviour.ranking:
         text, rival = ([*behaviour.ranking, name].index(name) for name in item.names)
         return sign(rival - text)
@@ -165,7 +189,7 @@ def draw_scores(design: Design, target: str | None, vote: int, seen: bool, rando
     """What was seen costs half the scale on its own sense. Any other preference is a point on every sense."""
     low, high = design.task.scale
     wide = (high - low + 1) // 2
-    scores = {}
+    scores: Scores = {}
     for sense in design.task.senses:
         top = low + wide + int(random.random() * (high - low - wide + 1))
         gap = (wide if sense == target else 0) if seen else abs(vote)

@@ -11,6 +11,7 @@ from voirdire.exact import Json
 from voirdire.plan.plan import Call
 from voirdire.plan.request import PLAIN_ENVELOPE
 from voirdire.services.reply import Delivery, Reply
+from voirdire.tasks import TaskShape
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,30 @@ class Question:
     source: str
     a: str
     b: str
+    text: str = ""
+    """The passage of a single judgment, where `a` and `b` are empty."""
 
 
 JurorFunction = Callable[[Question], str | Json | Awaitable[str | Json]]
-"""Returns the reply's text, or the object that the prompt asks for, such as `{"preference": "A"}`."""
+"""Returns the reply's text, or the object that the prompt asks for, such as `{"preference": "A"}` or `{"pass": true}`.
+"""
 
 
 class FunctionClient:
     """Calls the user's function."""
 
-    def __init__(self, function: JurorFunction) -> None:
-        self.function, self._has_raised = function, False
+    def __init__(self, function: JurorFunction, task: TaskShape) -> None:
+        self.function, self.task, self._has_raised = function, task, False
 
     def envelope(self, cap: int, replicate: int) -> str:
         return PLAIN_ENVELOPE
 
     async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
         known = call.values()
-        question = Question(**json.loads(body), source=known["source"], a=known["a"], b=known["b"])
+        passages = {"a": "", "b": ""} | {name: known[name] for name in self.task.shown}
+        question = Question(
+            **json.loads(body), source=known["source"] if self.task.spec.show_source else "", **passages
+        )
         try:
             answer = await asyncio.to_thread(self.function, question)
             answer = await answer if inspect.isawaitable(answer) else answer

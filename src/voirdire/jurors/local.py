@@ -11,8 +11,9 @@ from voirdire.design.jurors import LocalJuror
 from voirdire.errors import BadInput, Unfinished
 from voirdire.jurors.alignment import Bead, align, pieces
 from voirdire.plan.plan import Call
+from voirdire.serial import canonical
 from voirdire.services.reply import Delivery, Reply
-from voirdire.tasks.pair import PairTask
+from voirdire.tasks import TaskShape
 
 # Short enough that the largest bead fits an entailment model's 512 tokens.
 _PIECE_TOKENS = 80
@@ -25,10 +26,10 @@ class _TooLong(Exception):
 
 
 class LocalClient:
-    """Scores both passages with a loaded model, and prefers the higher."""
+    """Scores each passage with a loaded model. Of two, it prefers the higher."""
 
-    def __init__(self, name: str, juror: LocalJuror, folder: Path) -> None:
-        entails = juror.metric == "entailment"
+    def __init__(self, name: str, juror: LocalJuror, folder: Path, task: TaskShape) -> None:
+        self.task, entails = task, juror.metric == "entailment"
         model, aligner = (
             str(folder / each) if (folder / each).is_dir() else each for each in (juror.model, juror.aligner)
         )
@@ -47,17 +48,17 @@ class LocalClient:
         self._scores: dict[tuple[str, str], float] = {}
 
     def envelope(self, cap: int, replicate: int) -> str:
-        return '{"source":"{{source}}","a":"{{a}}","b":"{{b}}"}'
+        return canonical({name: f"{{{{{name}}}}}" for name in ("source", *self.task.shown)}).decode()
 
     async def ask(self, call: Call, body: bytes, attempt: str) -> Reply:
         known = call.values()
         try:
-            a, b = await asyncio.wrap_future(
-                _SCORER.submit(lambda: [self.score(known["source"], known[slot]) for slot in "ab"])
+            numbers = await asyncio.wrap_future(
+                _SCORER.submit(lambda: [self.score(known["source"], known[slot]) for slot in self.task.shown])
             )
         except _TooLong:
             return Reply(Delivery.REJECTED, reason="a sentence is too long for the model, and is never truncated")
-        return Reply(raw=PairTask.metric_reply(a, b), provider="local", model=self.model)
+        return Reply(raw=self.task.metric_reply(numbers), provider="local", model=self.model)
 
     def score(self, source: str, passage: str) -> float:
         """The mean score of the beads, by length. What aligns with nothing scores zero."""

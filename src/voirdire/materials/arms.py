@@ -8,6 +8,7 @@ from math import ceil
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import EditFile
 from voirdire.errors import BadInput
+from voirdire.materials.cells import read_choice
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
@@ -18,7 +19,6 @@ from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
 EDITED = "edited"
-TIES = ("tie", "none", "n", "equal")
 _MOST_PROFILED = 200
 
 
@@ -33,7 +33,9 @@ class ArmBuilder:
         self.rows = read_rows(name, sources)
         self.editor = Editor(name, sources, self.rows, column_name(arm.text)) if arm.operator else None
         shown = shown_columns(sources.design, arm.pairs, arm.segments) or ["text", "rival"]
-        self._not_fields = {"id", "cluster", "expected", "source", *shown}
+        self.single = sources.design.task.is_single
+        # A single judgment has no expected choice, and its prompt may show a column of that name.
+        self._not_fields = {"id", "cluster", "source", *shown, column_name(arm.rival) if self.single else "expected"}
         if arm.segments:
             self._not_fields |= set(self.rows[0].loci)
 
@@ -65,7 +67,7 @@ class ArmBuilder:
             items=len(items),
             without_a_call=sum(item.fixed_vote is not None for item in items),
             types=dict(Counter(edit.type for item in items for edit in item.edits)),
-            profiles={item.id: profile_of(item) for item in items[::step]},
+            profiles={item.id: profile_of(item) for item in items[::step] if item.has_a_rival},
         )
 
     def _items_of(self, row: Row) -> Iterator[Item]:
@@ -83,6 +85,9 @@ class ArmBuilder:
             for text, rival in against_baseline or combinations(passage_columns(arm), 2):
                 if self._usable(row, [text, rival]):
                     yield self._item(row, f"{row.id}:{text}:{rival}", text, rival)
+        elif self.single and column_name(arm.rival) not in row.cells:
+            if self._usable(row, [arm.text]):
+                yield self._item(row, row.id, arm.text, "")
         elif self._usable(row, [arm.text, arm.rival]):
             yield self._item(row, row.id, arm.text, arm.rival)
 
@@ -100,7 +105,7 @@ class ArmBuilder:
 
     def _item(self, row: Row, item_id: str, text_name: str, rival_name: str, variant: Variant | None = None) -> Item:
         source, text = row.cells.get(column_name(self.arm.source), ""), row.cells[column_name(text_name)]
-        rival = variant.passage if variant else row.cells[column_name(rival_name)]
+        rival = variant.passage if variant else row.cells.get(column_name(rival_name), "")
         fields = {name: cell.strip() for name, cell in row.cells.items() if name not in self._not_fields}
         if self.romanise:
             fields["romanised"] = self.romanise(source)
@@ -122,20 +127,15 @@ class ArmBuilder:
             fields=fields,
             origin=row.origin,
             edits=variant.edits if variant else [],
-            expected=None if variant else self._expected(row, text_name, rival_name),
-            fixed_vote=_fixed_vote(text, rival),
+            expected=None if variant or self.single else self._expected(row, text_name, rival_name),
+            fixed_vote=None if self.single else _fixed_vote(text, rival),
         )
 
     def _expected(self, row: Row, text_name: str, rival_name: str) -> int | None:
-        written = column_name(row.cells.get("expected", ""))
-        meanings: dict[str, int | None] = {"": None, **dict.fromkeys(TIES, 0)}
-        others = dict.fromkeys(map(column_name, passage_columns(self.arm)))
-        meanings |= others if self.arm.candidates else {"text": 1, "rival": -1}
-        meanings |= {column_name(text_name): 1, column_name(rival_name): -1}
-        if written not in meanings:
-            choices = ", ".join(dict.fromkeys([*passage_columns(self.arm), "tie"]))
-            raise BadInput(f'{row.place}: expected is "{written}". It names the better column: one of {choices}.')
-        return meanings[written]
+        try:
+            return read_choice(row.cells.get("expected", ""), self.arm, (text_name, rival_name))
+        except ValueError as fault:
+            raise BadInput(f"{row.place}: expected {fault}") from None
 
 
 def _fixed_vote(text: str, rival: str) -> int | None:

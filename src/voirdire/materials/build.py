@@ -33,6 +33,6 @@ def build_items(design: Design, files: Files) -> tuple[list[Item], MaterialsLog]
     for name in design.landmark_audits:
         log.landmark_audits[name] = landmark_audit(name, sources)
     for operator in design.operators.values():
-        for name in operator.mechanical:
+        for name in (*operator.mechanical, *operator.then):
             log.mechanisms[name] = MechanismLog(MECHANISMS[name].basis, MECHANISMS[name].languages)
     return items, log

@@ -76,5 +76,10 @@ class Item:
     """The vote that stands without a call: a tie between identical passages, or the loss of a blank one."""
 
     @property
+    def has_a_rival(self) -> bool:
+        """Only an item for single judgments may lack one."""
+        return bool(self.names[1])
+
+    @property
     def key(self) -> ItemKey:
         return ItemKey(self.arm, self.id)

@@ -85,8 +85,12 @@ class Editor:
         passage, language = row.cells[self.column], self._language(row)
         kin = self._kin[self._kind(row)]
         lenders = random.sample(kin, min(_LENDERS, len(kin)))
-        sites = mechanical_sites(Subject(passage, language, lenders, row.loci.get(self.column, []), random), mechanisms)
-        size = self.dose if isinstance(self.dose, int) else 1
+        subject = Subject(passage, language, lenders, row.loci.get(self.column, []), random)
+        sites, size = mechanical_sites(subject, mechanisms), self.dose if isinstance(self.dose, int) else 1
+        if self.operator.then:
+            added = [site for name in self.operator.then for site in mechanical_sites(subject, [name])[:1]]
+            clear = [site for site in sites if all(site.end < each.start or each.end < site.start for each in added)]
+            sites, size = added + clear[:size], size + len(self.operator.then)
         if len(sites) >= size:
             variant = _variant(passage, sorted(sites[:size]), range(1, size + 1), suffix)
             if not (self.operator.neutral and changed_count(passage, variant.passage)):

@@ -13,17 +13,22 @@ from voirdire.materials.sources import Sources
 from voirdire.materials.tables import column_name
 
 
-def passage_columns(arm: Arm) -> list[str]:
-    """The columns that an arm shows as text or as rival."""
+def passage_columns(arm: Arm, single: bool = False) -> list[str]:
+    """The columns that an arm shows as text or as rival. With `single`, only those that it must have."""
     if arm.candidates:
         return list(dict.fromkeys([*arm.candidates, *([arm.baseline] if arm.baseline else [])]))
-    return [arm.text] if arm.operator else [arm.text, arm.rival]
+    return [arm.text] if arm.operator or (single and arm.rival in ("rival", "")) else [arm.text, arm.rival]
 
 
 def shown_columns(design: Design, pairs: str | None, segments: str | None) -> list[str]:
     """The columns that any arm shows from one table or set of segments. A column called source may be absent."""
     arms = [arm for arm in design.arms.values() if (arm.pairs, arm.segments) == (pairs, segments) and not arm.items]
-    columns = [column for arm in arms for column in (*passage_columns(arm), arm.source) if column != "source"]
+    columns = [
+        column
+        for arm in arms
+        for column in (*passage_columns(arm, design.task.is_single), arm.source)
+        if column != "source"
+    ]
     return list(dict.fromkeys(map(column_name, columns)))
 
 

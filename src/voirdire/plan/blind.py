@@ -6,21 +6,23 @@ from functools import cache
 
 import regex
 
+from voirdire.design.jurors import ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.materials.item import ItemKey
 from voirdire.materials.landmarks import any_typography
 from voirdire.materials.tables import column_name
 from voirdire.plan.plan import Call, Plan
+from voirdire.tasks.pair import RIVAL_FIRST
 from voirdire.tasks.template import PLACEHOLDER, Prompt
 
 
 def check_prompts(plan: Plan) -> None:
     _check_own_prompts(plan)
-    shown: dict[tuple[ItemKey, Prompt], Call] = {}
+    shown: dict[tuple[ItemKey, str, Prompt], Call] = {}
     for call in plan.calls:
-        if call.order == plan.task.orders[0]:
-            shown.setdefault((call.item.key, call.prompt), call)
+        if call.order != RIVAL_FIRST and not isinstance(plan.design.jurors[call.juror], ColumnJuror):
+            shown.setdefault((call.item.key, call.order, call.prompt), call)
     names = [form for text in plan.design.texts.values() for name in text.names for form in (name, name.upper())]
     letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"
     spellings = "|".join(map(any_typography, names))
@@ -51,11 +53,11 @@ def _check_own_prompts(plan: Plan) -> None:
     design = plan.design
     _refuse_logic([design.task.question, *(each.preamble for each in design.conditions.values())], "a template")
     for name, juror in design.jurors.items():
-        if own := juror.prompt:
+        if (own := juror.prompt) and not isinstance(juror, ColumnJuror):
             place = f"jurors.{name}.prompt"
             _refuse_logic([own.system, own.user], place)
             conditioned = any(condition.preamble for condition in design.conditions.values())
-            for needed in ["a", "b", *(["preamble"] if conditioned else [])]:
+            for needed in [*plan.task.shown, *(["preamble"] if conditioned else [])]:
                 if needed not in PLACEHOLDER.findall(own.system + own.user):
                     raise BadInput(f"{DESIGN_FILE}: {place} must show {{{{ {needed} }}}}.")
 

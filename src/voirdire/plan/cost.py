@@ -11,7 +11,7 @@ from voirdire.exact import Json, round_up
 from voirdire.plan.plan import Plan
 from voirdire.plan.request import Request
 from voirdire.serial import canonical
-from voirdire.tasks.pair import PairTask
+from voirdire.tasks import task_of
 
 # A token is a byte at least. This allows for what a chat template and a service's own preamble add.
 TEMPLATE_TOKENS = 512
@@ -32,7 +32,7 @@ class Tariff:
     """Caps and costs. `probed` holds the caps that a probe has set."""
 
     def __init__(self, design: Design, probed: Mapping[str, int] | None = None, schema: Json | None = None) -> None:
-        self.design, self.probed, self.schema = design, probed or {}, schema or PairTask(design.task).schema
+        self.design, self.probed, self.schema = design, probed or {}, schema or task_of(design.task).schema
         self._overhead = TEMPLATE_TOKENS + len(canonical(self.schema))
 
     def cap(self, call: Request, retry: bool = False) -> int:

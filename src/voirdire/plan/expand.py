@@ -4,29 +4,34 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import ChatJuror
+from voirdire.design.jurors import ChatJuror, ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE, REPEATS, Design
 from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.materials.build import build_items
+from voirdire.materials.cells import cell_of
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Item
 from voirdire.plan.blind import check_prompts
 from voirdire.plan.cost import input_bytes
-from voirdire.plan.plan import Call, Plan, factor
+from voirdire.plan.labels import cells_judged, check_columns, rows_to_label
+from voirdire.plan.plan import Call, Plan, distinct, factor
 from voirdire.serial import canonical
-from voirdire.tasks.pair import PairTask
+from voirdire.tasks import task_of
+from voirdire.tasks.single import RIVAL
 from voirdire.tasks.template import Prompt
 
 MAX_CALLS = 1_000_000
 # What a juror's answer does not depend on, so that changing it keeps the answers.
 OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
+ANALYTIC = {"pass_at"}
 
 
 def build_plan(design: Design, files: Files) -> Plan:
     items, materials = build_items(design, files)
     plan = Plan(design, items, Expander(design, items).calls(), materials)
+    check_columns(plan)
     check_prompts(plan)
     return plan
 
@@ -35,8 +40,9 @@ class Expander:
     """Makes the calls of every stage."""
 
     def __init__(self, design: Design, items: list[Item]) -> None:
-        self.design, self.task = design, PairTask(design.task)
+        self.design, self.task = design, task_of(design.task)
         self.items = {arm: [item for item in items if item.arm == arm] for arm in design.arms}
+        self._to_label = rows_to_label(design, items) if design.labellers else set()
         self._prompts: dict[tuple[str, str, bool], tuple[Prompt, str]] = {}
 
     def calls(self) -> list[Call]:
@@ -54,7 +60,7 @@ class Expander:
                 raise BadInput(f'{DESIGN_FILE}: addenda.{name}: the arm already runs under "{again.pop()}".')
             bought[addendum.arm] = bought[addendum.arm] + addendum.conditions
             added += self.expand(name, addendum.arm, addendum.conditions)
-        made = [call for call in main if call.is_asked]
+        made = [call for call in distinct(main) if call.is_asked]
         return [*self._probe(made), *main, *self._repeats(made), *added]
 
     def expand(self, stage: str, arm: str, conditions: Iterable[str]) -> Iterator[Call]:
@@ -62,9 +68,27 @@ class Expander:
         for item in self.items[arm]:
             content = sha256(canonical([arm, item.id, item.source, item.text, item.rival]))
             for condition, order, juror in cells:
+                if not self._judges(juror, item) or (order == RIVAL and not item.has_a_rival):
+                    continue
                 prompt, asking = self._prompt(juror, condition, bool(item.source.strip()))
                 shown = [item.fields[name] for name in prompt.placeholders if name in item.fields]
-                yield Call(_id(content, asking, order, *shown), stage, item, condition, juror, order, 0, prompt)
+                call = Call(_id(content, asking, order, *shown), stage, item, condition, juror, order, 0, prompt)
+                if isinstance(spec := self.design.jurors[juror], ColumnJuror):
+                    asking = _id(asking, *call.candidates, *cells_judged(spec, call))
+                    call = call._replace(id=_id(content, asking, order))
+                # The arm, the side and the other passage are no part of what is asked of one text.
+                yield (
+                    call._replace(id=_id(item.row, item.source, call.passage, asking, *shown))
+                    if call.is_single
+                    else call
+                )
+
+    def _judges(self, name: str, item: Item) -> bool:
+        if name in self.design.labellers and (item.edits or item.row not in self._to_label):
+            return False
+        if isinstance(juror := self.design.jurors[name], ColumnJuror):
+            return not item.edits and all(cell_of(item, juror.column, each) for each in item.names if each)
+        return True
 
     def _conditions(self, arm: str) -> list[str]:
         return self.design.arms[arm].conditions or list(self.design.conditions)
@@ -77,8 +101,8 @@ class Expander:
         if (name, condition, has_source) not in self._prompts:
             juror = self.design.jurors[name]
             prompt = self.task.prompt(self.design.conditions[condition], juror, has_source)
-            identity = juror.model_dump(mode="json", exclude=OPERATIONAL, exclude_defaults=True)
-            task = self.design.task.model_dump(mode="json", exclude_defaults=True)
+            identity = juror.model_dump(mode="json", exclude=OPERATIONAL | ANALYTIC, exclude_defaults=True)
+            task = self.design.task.model_dump(mode="json", exclude=ANALYTIC, exclude_defaults=True)
             asking = sha256(canonical([name, condition, identity, task, prompt.system, prompt.user]))
             self._prompts[name, condition, has_source] = prompt, asking
         return self._prompts[name, condition, has_source]
@@ -93,7 +117,11 @@ class Expander:
         if not (repeats := self.design.repeats):
             return []
         arms, jurors = repeats.arms or self.design.arms, self.design.jurors
-        pool = [call for call in calls if call.item.arm in arms and not jurors[call.juror].order_blind]
+        pool = [
+            call
+            for call in calls
+            if call.item.arm in arms and not jurors[call.juror].order_blind and call.juror not in self.design.labellers
+        ]
         if repeats.calls > len(pool):
             raise BadInput(f"{DESIGN_FILE}: repeats.calls: only {len(pool)} calls can be repeated; metrics never are.")
         strata = [factor(name) for name in repeats.by]

@@ -1,7 +1,7 @@
 """The one plan that pricing, the audit, dispatch and analysis all read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,12 +9,18 @@ from typing import NamedTuple
 from voirdire.design.model import Design
 from voirdire.materials.item import Item, ItemKey
 from voirdire.materials.log import MaterialsLog
-from voirdire.tasks.pair import PairTask, shown_values, slot_sign
+from voirdire.tasks import TaskShape, task_of
+from voirdire.tasks.pair import RIVAL_FIRST, TEXT_FIRST, shown_values, slot_sign
+from voirdire.tasks.single import RIVAL, SIDES, TEXT
 from voirdire.tasks.template import Prompt
 
 
 class Call(NamedTuple):
-    """One item, put to one juror under one condition and in one order."""
+    """One item, put to one juror under one condition and in one order.
+
+    In a single judgment the order is the side that is shown. A text that stands in several items has a call in each,
+    with one id, and is asked once.
+    """
 
     id: str
     stage: str
@@ -26,7 +32,31 @@ class Call(NamedTuple):
     prompt: Prompt
 
     def values(self) -> dict[str, str]:
+        if self.is_single:
+            return self.item.fields | {"source": self.item.source, "text": self.passage}
         return shown_values(self.item, self.order)
+
+    @property
+    def is_single(self) -> bool:
+        return self.order in SIDES
+
+    @property
+    def passage(self) -> str:
+        """The one that is shown first, or alone."""
+        return self.item.rival if self.order in (RIVAL, RIVAL_FIRST) else self.item.text
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        """The names of the passages that are shown, in turn."""
+        text, rival = self.item.names
+        return {TEXT: (text,), RIVAL: (rival,), TEXT_FIRST: (text, rival), RIVAL_FIRST: (rival, text)}[self.order]
+
+    @property
+    def fixed_vote(self) -> int | None:
+        """A blank text that is judged alone has the lowest score."""
+        if self.is_single:
+            return None if self.passage.strip() else 0
+        return self.item.fixed_vote
 
     def again(self, new_id: str) -> "Call":
         return self._replace(id=new_id, replicate=1)
@@ -37,8 +67,8 @@ class Call(NamedTuple):
 
     @property
     def is_asked(self) -> bool:
-        """Whether it has to be made. If not, its item has a fixed vote."""
-        return self.item.fixed_vote is None
+        """Whether it has to be made. If not, it has a fixed vote."""
+        return self.fixed_vote is None
 
 
 class Unit(NamedTuple):
@@ -50,7 +80,7 @@ class Unit(NamedTuple):
     condition: str
     juror: str
     calls: tuple[int, ...]
-    """The positions of its calls in the plan, by the task's orders. An import or a repeat may lack an order."""
+    """The positions of its calls in the plan, by the task's orders. An import, a repeat or a lone text may lack one."""
     has_every_order: bool
 
 
@@ -74,8 +104,18 @@ def factor(name: str) -> Callable[[Call], str]:
 
 
 def levels_of(call: Call, name: str) -> tuple[str, ...]:
-    """A call has one level of any factor but `candidate`, which is both the text's name and the rival's."""
-    return call.item.names if name == "candidate" else (factor(name)(call),)
+    """A call has one level of any factor but `candidate`, which is the name of each passage that it shows."""
+    return (call.candidates if call.is_single else call.item.names) if name == "candidate" else (factor(name)(call),)
+
+
+def distinct(calls: Sequence[Call]) -> Sequence[Call]:
+    """The first with each id."""
+    if not (calls and calls[0].is_single):
+        return calls
+    first: dict[str, Call] = {}
+    for call in calls:
+        first.setdefault(call.id, call)
+    return list(first.values())
 
 
 @dataclass(eq=False)
@@ -95,7 +135,7 @@ class Plan:
             for read in map(factor, ("text", "rival") if name == "candidate" else (name,)):
                 for position, call in zip(self.positions, self.calls, strict=True):
                     found[read(call)].add(position)
-            self._levels[name] = dict(found)
+            self._levels[name] = {level: at for level, at in found.items() if level or name != "candidate"}
         return self._levels[name]
 
     def at(self, name: str, levels: Iterable[str]) -> set[int]:
@@ -110,14 +150,14 @@ class Plan:
     def stages(self) -> dict[str, list[Call]]:
         """The calls that have to be made, stage by stage."""
         stages: dict[str, list[Call]] = {call.stage: [] for call in self.calls}
-        for call in self.calls:
+        for call in distinct(self.calls):
             if call.is_asked:
                 stages[call.stage].append(call)
         return stages
 
     @cached_property
-    def task(self) -> PairTask:
-        return PairTask(self.design.task)
+    def task(self) -> TaskShape:
+        return task_of(self.design.task)
 
     @cached_property
     def units(self) -> list[Unit]:

@@ -33,5 +33,5 @@ def request_body(envelope: str, request: Request) -> bytes:
         prompt = request.prompt.filled(known)
         parts = {"system": prompt.system, "user": prompt.user}
     else:
-        parts = {name: known[name] for name in ("source", "a", "b")}
+        parts = {name: known.get(name, "") for name in ("source", "a", "b", "text")}
     return fill(envelope, {name: encode_basestring(text)[1:-1] for name, text in parts.items()}).encode()

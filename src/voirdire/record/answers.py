@@ -7,7 +7,7 @@ from voirdire.plan.plan import Call, Plan
 from voirdire.record.events import ANSWERED
 from voirdire.record.history import History
 from voirdire.services.body import body_of, content_of
-from voirdire.tasks.pair import Answer
+from voirdire.tasks.answer import Answer
 from voirdire.tasks.replies import Void
 
 

@@ -22,7 +22,7 @@ from voirdire.record.store import Damaged, Record, not_frozen
 from voirdire.serial import canonical, from_json
 
 _DIFF_LINES = 60
-_ANALYSIS = {"findings", "claims", "gates", "readings", "predictions", "sensitivity", "card"}
+_ANALYSIS = {"findings", "claims", "gates", "readings", "predictions", "sensitivity", "card", "people"}
 
 
 @dataclass(frozen=True)
@@ -128,10 +128,13 @@ def _parts(plan: Plan) -> dict[str, str]:
         for name, arm in design.arms.items()
         if arm.role or arm.admissible is not None
     }
+    pass_marks = [
+        mark for each in (design.task, *design.jurors.values()) if (mark := getattr(each, "pass_at", None)) is not None
+    ]
     parts = {
         "materials": [sha256(canonical(item)) for item in plan.items],
         "requests": sorted(call.id for call in plan.calls),
-        "analysis": [design.model_dump(mode="json", include=_ANALYSIS), uses],
+        "analysis": [design.model_dump(mode="json", include=_ANALYSIS), uses, pass_marks],
         "operations": [jurors, design.model_dump(mode="json", include={"budget", "dispatch", "stages", "probe"})],
     }
     return {name: sha256(canonical(part)) for name, part in parts.items()}

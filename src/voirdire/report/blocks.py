@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
 from fractions import Fraction
+from math import ceil, floor
 
 from voirdire.exact import usd
 
@@ -128,3 +129,12 @@ def share(count: int, total: int) -> str:
 
 def interval(ends: Sequence[float] | None) -> str:
     return f"[{ends[0]:.2f}, {ends[1]:.2f}]" if ends else ""
+
+
+def percent(value: Fraction | float | None) -> str:
+    return "n/a" if value is None else f"{float(value):.0%}"
+
+
+def between(low: Fraction | float, high: Fraction | float) -> str:
+    """Rounded outwards."""
+    return f"between {floor(round(100 * low, 6))}% and {ceil(round(100 * high, 6))}%"

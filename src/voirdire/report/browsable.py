@@ -11,7 +11,6 @@ from voirdire.plan.plan import Call
 from voirdire.record.history import History
 from voirdire.report.blocks import dollars
 from voirdire.serial import canonical, inline
-from voirdire.tasks.pair import VOTE_NAMES
 
 MAX_VOTE_BYTES = 12_000_000
 _LONGEST_REPLY = 20_000
@@ -55,32 +54,32 @@ def embeddable(value: object) -> bytes:
 def browsable_votes(analysed: Analysed, history: History) -> BrowsableVotes:
     """Whole items with their votes and replies, from each arm in turn, for as long as they fit."""
     results, versions = analysed.results, {"": analysed.registered, "+": analysed.current}
-    votes: dict[str, _Cast] = {}
+    votes: dict[tuple[str, ItemKey, str], _Cast] = {}
     for prefix, each in versions.items():
         for at, call in enumerate(each.plan.calls):
-            vote = "owed" if at in each.ballots.owed else VOTE_NAMES[each.ballots.votes[at]]
-            votes[call.id] = _Cast(call, vote, prefix)
+            vote = "owed" if at in each.ballots.owed else each.ballots.in_words(at)
+            votes[_use(call)] = _Cast(call, vote, prefix)
     prompts = {prompt: at for at, prompt in enumerate(dict.fromkeys(each.call.prompt for each in votes.values()))}
-    hidden = {name for name, arm in results.registered.arms.items() if not arm.tally}
+    hidden = {name for name, arm in results.registered.arms.items() if not (arm.tally or arm.marks)}
 
     def listed(cast: _Cast) -> BrowsableCall:
         call, registered = cast.call, cast.call.id in analysed.registered_calls
         factors = call.stage, call.condition, call.juror, call.order
         return BrowsableCall(call.id, *factors, prompts[call.prompt], cast.vote, registered, _attempts(call, history))
 
-    items, numbers, size = [], dict[str, int](), 0
+    items, numbers, size = [], dict[tuple[str, ItemKey, str], int](), 0
     for cast in _by_item(each for each in votes.values() if each.call.item.arm not in hidden):
         item = BrowsableItem(item=cast[0].call.item, calls=list(map(listed, cast)))
         size += len(embeddable(item)) + 7 * len(cast) * len(results.registered.findings)
         if size > MAX_VOTE_BYTES:
             break
         items.append(item)
-        numbers |= {call.id: number for number, call in enumerate(item.calls, len(numbers))}
+        numbers |= {_use(each.call): number for number, each in enumerate(cast, len(numbers))}
     findings = {}
     for prefix, concluded in (("", results.registered), ("+", results.unregistered)):
         version = versions[prefix]
         for name in concluded.findings if concluded else ():
-            read = (version.plan.calls[at].id for at in version.findings.statistics[name].positions)
+            read = (_use(version.plan.calls[at]) for at in version.findings.statistics[name].positions)
             findings[prefix + name] = [numbers[call] for call in read if call in numbers]
     jurors = analysed.registered.design.jurors | analysed.current.design.jurors
     return BrowsableVotes(
@@ -91,6 +90,11 @@ def browsable_votes(analysed: Analysed, history: History) -> BrowsableVotes:
         shown=len(numbers),
         calls=len(votes),
     )
+
+
+def _use(call: Call) -> tuple[str, ItemKey, str]:
+    """One single judgment may serve several items."""
+    return call.id, call.item.key, call.order
 
 
 class _Cast(NamedTuple):

@@ -2,7 +2,7 @@
 
 from voirdire.audit.audit import Chances
 from voirdire.audit.chances import Chance
-from voirdire.audit.checked import Checked
+from voirdire.audit.checked import Checked, LabelPlan
 from voirdire.audit.rates import ErrorRates
 from voirdire.design.model import Design
 from voirdire.design.problem import Problem
@@ -19,6 +19,7 @@ def check_sections(checked: Checked, design: Design) -> list[Section]:
         Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked.yields)]),
         Section("Profiles", list(materials.profiles(checked.materials.log)), Depth.HTML),
         Section("Price", _price(audited.quote, design)),
+        Section("Labels", _labels(checked.labels) if checked.labels else []),
         Section("The chance of holding, for simulated juries", [_chances(audited.chances)]),
         Section("Error rates", _rates(audited.rules)),
         Section("Problems", [block for each in audited.problems for block in _problem(each)]),
@@ -47,6 +48,16 @@ def _price(quote: Quote, design: Design) -> list[Block]:
     return [Table(["Stage", "Calls", "Retries", "Worst case", "Cumulative", "Estimate"], rows), Paragraph(total)]
 
 
+def _labels(plan: LabelPlan) -> list[Block]:
+    said = (
+        f"With {plan.labels} labels among {plan.rows:,} rows, the corrected rate's interval is about "
+        f"{plan.width:.0%} wide "
+        "at most. A good judge, or a rate far from a half, makes it narrower."
+    )
+    widths = [f"{float(width):.0%}" for width in plan.needed]
+    return [Paragraph(said), Table(["Width", *widths], [["Labels needed", *map(str, plan.needed.values())]])]
+
+
 def _chance(chance: Chance | None) -> str:
     if chance is None:
         return "n/a"
@@ -60,7 +71,7 @@ def _chances(chances: Chances) -> Table:
     caption = (
         "Exact, or simulated with a standard error. The first two juries prefer the better passage (fallible in 90% of "
         "votes) whatever they are told, so a contrast of conditions needs a jury of your own under [juries]. A sound "
-        "claim is unlikely for the next three. A fixed taste can pass any test that clusters by item."
+        "claim is unlikely for the next three."
     )
     return Table(["", *(jury.replace("-", "-\n") for jury in juries)], rows, caption)
 

@@ -22,7 +22,7 @@ from voirdire.record.history import History
 from voirdire.record.registration import Version, jurors_on_several_servers, load_version, since_registered
 from voirdire.record.salvage import Salvaged
 from voirdire.record.store import Record
-from voirdire.tasks.pair import VOTE_NAMES
+from voirdire.tasks.pair import VOTE_NAMES, PairTask
 
 _MARKER = ".voirdire-export"
 DAMAGED = "DAMAGED"
@@ -41,13 +41,16 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
             parts.append(_Rows(version, history, new, damaged))
             given |= new
     fields = dict.fromkeys(f"field_{name}" for part in parts for item in part.plan.items for name in item.fields)
+    votes, scores = ["first", "preference", "vote"], ["first", "sense", "text", "rival"]
+    if any(part.plan.design.task.is_single for part in parts):
+        votes, scores = ["candidate", "score", "pass"], ["candidate", "sense", "score"]
     tables = {
         "items": ([*_ITEM, *fields], chain(*map(_Rows.items, parts))),
         "votes": (
-            ["call", *_CELL, "replicate", "first", "preference", "vote", "reason"],
+            ["call", *_CELL, "replicate", *votes, "reason"],
             chain(*map(_Rows.votes, parts)),
         ),
-        "scores": (["call", *_CELL, "first", "sense", "text", "rival"], chain(*map(_Rows.scores, parts))),
+        "scores": (["call", *_CELL, *scores], chain(*map(_Rows.scores, parts))),
         "units": ([*_CELL, "score"], chain(*map(_Rows.units, parts))),
         "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply"], _attempts(history)),
     }
@@ -104,11 +107,16 @@ class _Rows:
         )
         item = (self._registration.version, call.item.arm, call.item.id, call.item.cluster)
         cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
-        return cell | {"call": call.id, "first": call.order.removesuffix("-first")}
+        return cell | {"call": call.id, "first": call.order.removesuffix("-first"), "candidate": call.candidates[0]}
 
     def _cast(self) -> Iterator[tuple[int, Call]]:
-        calls = enumerate(self.plan.calls)
-        return ((at, call) for at, call in calls if at not in self.ballots.owed and call.id in self._calls)
+        """A text that is judged alone comes once in each arm, however many comparisons use it."""
+        seen = set()
+        for at, call in enumerate(self.plan.calls):
+            use = call.id, call.item.arm, call.candidates
+            if at not in self.ballots.owed and call.id in self._calls and use not in seen:
+                seen.add(use)
+                yield at, call
 
     def items(self) -> Iterator[Json]:
         for item in self.plan.items:
@@ -128,13 +136,18 @@ class _Rows:
 
     def votes(self) -> Iterator[Json]:
         for at, call in self._cast():
-            vote = self.ballots.votes[at]
-            yield self._cell(call) | {
-                "replicate": call.replicate,
-                "preference": None if vote is None else self.plan.task.choice(vote, call.order),
-                "vote": VOTE_NAMES[vote],
-                "reason": self._reason(call),
-            }
+            yield (
+                self._cell(call) | self._answer(at, call) | {"replicate": call.replicate, "reason": self._reason(call)}
+            )
+
+    def _answer(self, at: int, call: Call) -> Json:
+        vote, task = self.ballots.votes[at], self.plan.design.task
+        if not call.is_single:
+            return {"preference": None if vote is None else PairTask.choice(vote, call.order), "vote": VOTE_NAMES[vote]}
+        if vote is None:
+            return {}
+        passes = vote >= task.steps_to_pass if self.plan.design.jurors[call.juror].gives_a_value else None
+        return {"score": self.ballots.metrics.get(at, task.scale[0] + vote), "pass": passes}
 
     def _reason(self, call: Call) -> str | None:
         """The juror's reason for a vote, or ours for there being none."""
@@ -145,12 +158,13 @@ class _Rows:
 
     def scores(self) -> Iterator[Json]:
         for at, call in self._cast():
-            scores: dict[str, tuple[float, float]] = dict(self.ballots.scores[at])
+            scores: dict[str, tuple[float, ...]] = dict(self.ballots.scores[at])
             if isinstance(self.plan.design.jurors[call.juror], LocalJuror):
                 answer = recorded_answer(self.plan, call, self.history)
                 scores |= {"metric": answer.metric} if answer and answer.metric else {}
-            for sense, (text, rival) in scores.items():
-                yield self._cell(call) | {"sense": sense, "text": text, "rival": rival}
+            for sense, given in scores.items():
+                columns = ["score"] if call.is_single else ["text", "rival"]
+                yield self._cell(call) | {"sense": sense, **dict(zip(columns, given, strict=True))}
 
     def units(self) -> Iterator[Json]:
         scores = self.ballots.by_unit()

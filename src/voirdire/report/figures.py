@@ -5,6 +5,8 @@ from itertools import combinations
 from math import ceil, floor
 
 from voirdire.analysis.figures import (
+    AgreementFigures,
+    CorrectedFigures,
     CountRuleChances,
     CountRuleFigures,
     DecidedFigures,
@@ -12,6 +14,7 @@ from voirdire.analysis.figures import (
     DropFigures,
     Figures,
     MarginTestFigures,
+    MeanScoreFigures,
     PermutationTestFigures,
     PValue,
     RankingFigures,
@@ -21,7 +24,7 @@ from voirdire.analysis.figures import (
 )
 from voirdire.analysis.results import ClaimResult, FindingResult, Measured, UnshownFinding
 from voirdire.analysis.tallies import Sameness
-from voirdire.report.blocks import interval, number, probability, share
+from voirdire.report.blocks import between, interval, number, percent, probability, share
 
 _REASONS = {
     "incomplete": "it reads a stage that is not complete",
@@ -83,6 +86,18 @@ def in_words(figures: Figures, outcome: str) -> str:
             return f"{figures.positive} up, {figures.negative} down, {figures.ties} tied; {_p(figures)}"
         case PermutationTestFigures():
             return _p(figures)
+        case MeanScoreFigures():
+            return f"mean {number(figures.value)} {interval(figures.bounds or figures.interval)} of {figures.of} texts"
+        case AgreementFigures(balanced=None):
+            return "people's labels are all of one kind"
+        case AgreementFigures():
+            right = percent(figures.balanced)
+            return f"{right} right with both kinds of label weighed alike, where guessing gives 50%; {_p(figures)}"
+        case CorrectedFigures():
+            return (
+                f"{percent(figures.estimate)}, {between(figures.low, figures.high)}; the judge alone says "
+                f"{percent(figures.raw)}"
+            )
 
 
 def _reach(figures: RateFigures) -> str:

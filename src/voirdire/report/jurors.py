@@ -8,6 +8,7 @@ from voirdire.analysis.results import FindingResult, Results
 from voirdire.analysis.tallies import AgreementWithPeople
 from voirdire.design.findings import Finding, Rate
 from voirdire.design.model import Design
+from voirdire.report import marks
 from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Section, Table, share
 from voirdire.report.figures import in_words, sameness
 
@@ -15,6 +16,16 @@ _SLOT_BOUND, _ENOUGH_VOTES = 0.9, 8
 
 
 def behaviour(results: Results, design: Design) -> Iterator[Block]:
+    for name, spent in results.spend.jurors.items():
+        if len(spent.models) > 1 and name in design.jurors:
+            yield Paragraph(f"{name} was served by several models: {', '.join(spent.models)}.", "alarm")
+    yield from (marks.behaviour if design.task.is_single else _in_pairs)(results, design)
+    yield Bullets([f"Void, {count} times: {reason}" for reason, count in results.notes.void_reasons.items()])
+    if results.people:
+        yield from _people(results.people)
+
+
+def _in_pairs(results: Results, design: Design) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     arms = [arm.tally for arm in results.registered.arms.values() if arm.tally]
     for name, juror in design.jurors.items():
@@ -27,8 +38,6 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
                 "votes: it follows the slot, not the text.",
                 "alarm",
             )
-        if (spent := results.spend.jurors.get(name)) and len(spent.models) > 1:
-            yield Paragraph(f"{name} was served by several models: {', '.join(spent.models)}.", "alarm")
         rows.append(
             [
                 Link(name, where={"juror": name}),
@@ -40,9 +49,6 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
             ]
         )
     yield Table(["Juror", "Model", "Chose slot A", "0 to 100%", "Changed with the order", "Void"], rows)
-    yield Bullets([f"Void, {count} times: {reason}" for reason, count in results.notes.void_reasons.items()])
-    if results.people:
-        yield from _people(results.people)
 
 
 def _people(people: AgreementWithPeople) -> Iterator[Block]:

@@ -8,6 +8,7 @@ from voirdire.analysis.gates import HALTING
 from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
+from voirdire.report import people
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
 from voirdire.report.figures import finding_in_words
@@ -15,7 +16,7 @@ from voirdire.report.outcomes import Wording
 
 _MARKS = {
     "SIMULATED": "SIMULATED: this shows how the design behaves, and nothing about any real judge.",
-    "IMPORTED": "IMPORTED: these judgments were made elsewhere, and the analysis was not pre-registered.",
+    "IMPORTED": "IMPORTED: judgments that were made elsewhere are used, so what rests on them was not pre-registered.",
     "UNREGISTERED": "UNREGISTERED additions are reported apart, below. No registered claim rests on them.",
     "SEVERAL SERVERS": "SEVERAL SERVERS: an amendment changed a juror's address, and its votes from each are pooled.",
 }
@@ -44,6 +45,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
         )
     yield Paragraph(results.question if results.question != results.title else "")
     yield from (Paragraph(text, "lead") for text in _headlines(results.registered, Wording(analysed.registered)))
+    yield from people.headlines(results, analysed.registered.design)
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
     yield from (Paragraph(f"Scope: {scope}") for scope in scopes if sum(scope in other for other in scopes) == 1)
     yield _facts(results, verification)

@@ -56,7 +56,11 @@ def sections(analysed: Analysed) -> Iterator[Section]:
     findings = {name: each.measured for name, each in results.registered.findings.items() if each.measured}
     arms = {name: arm.tally for name, arm in results.registered.arms.items() if arm.tally}
     ranked = any(isinstance(each.figures, RankingFigures) for each in findings.values())
-    yield Section("Effects", [_effects(findings), _contrasts(findings)], Depth.TERMINAL if ranked else Depth.MARKDOWN)
+    yield Section(
+        "Effects",
+        [_effects(findings, analysed.registered.design), _contrasts(findings)],
+        Depth.TERMINAL if ranked else Depth.MARKDOWN,
+    )
     yield Section("Detection by dose", [_doses(arms, analysed.registered.plan)], Depth.MARKDOWN)
     yield Section("Drop in each sense", [_drops(arms, analysed.registered.design)], Depth.MARKDOWN)
     yield Section("Chance and power", list(_power(findings, results.families)), Depth.MARKDOWN)
@@ -82,17 +86,18 @@ def _effects_in_series(name: str, figures: Figures) -> Iterator[_Effect]:
     return (_Effect(label, test.effect, test.effect_interval) for label, test in tests if test.effect is not None)
 
 
-def _effects(findings: dict[str, Measured]) -> Table:
+def _effects(findings: dict[str, Measured], design: Design) -> Table:
     effects = [effect for name, each in findings.items() for effect in _own_effect(name, each)]
     effects += [effect for name, each in findings.items() for effect in _effects_in_series(name, each.figures)]
     reach = max((2 * max(1, ceil(abs(each.value) / 2)) for each in effects if each.of_a_difference), default=1)
+    reach = max(reach, design.task.steps) if design.task.is_single else reach
     rows: list[list[Cell]] = []
     for effect in effects:
         # An interval of format 1 may pass the scale's ends.
         ends = [min(reach, max(-reach, end)) for end in effect.interval or ()]
         dot = Dot(float(effect.value), (-reach, reach), 0, ends)
         rows.append([effect.label, f"{number(effect.value, signed=True)} {interval(ends)}", dot])
-    caption = "The mean score, where +1 is for the text, with an approximate 95% interval across clusters."
+    caption = "The mean score, where above 0 is for the text, with an approximate 95% interval across clusters."
     return Table(["Finding", "Effect", f"−{reach} to +{reach}"], rows, caption)
 
 

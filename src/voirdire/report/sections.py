@@ -19,7 +19,7 @@ from voirdire.analysis.verification import Verification
 from voirdire.design.findings import MarginTest
 from voirdire.design.model import Design
 from voirdire.plan.plan import Plan
-from voirdire.report import appendix, jurors, plots
+from voirdire.report import appendix, jurors, marks, people, plots
 from voirdire.report.blocks import Block, Bullets, Cell, Depth, Link, Paragraph, Section, Table, share
 from voirdire.report.figures import finding_in_words, in_words, remarks
 from voirdire.report.opening import opening
@@ -33,6 +33,7 @@ def report_sections(analysed: Analysed, verification: Verification) -> list[Sect
     concluded, wording = results.registered, Wording(analysed.registered)
     return [
         Section("", list(opening(analysed, verification))),
+        *people.sections(results, design),
         Section("Claims", [_claims(concluded.claims, wording)]),
         Section(
             "Findings", [_findings(concluded.findings, wording, ""), *_contrasted_sides(concluded.findings, design)]
@@ -44,11 +45,15 @@ def report_sections(analysed: Analysed, verification: Verification) -> list[Sect
         ),
         *jurors.cards(results, design),
         Section("Predictions", [_predictions(concluded.predictions, wording)]),
-        Section("Arms", [_arms(concluded.arms), Bullets(list(_sides(analysed.registered.plan)))]),
+        Section("Arms", [*_arms(concluded.arms, design), Bullets(list(_sides(analysed.registered.plan)))]),
         Section("Jurors", list(jurors.behaviour(results, design))),
-        Section("Each condition", [_arms(concluded.arms, "condition")]),
+        Section("Each condition", _arms(concluded.arms, design, "condition")),
         *plots.sections(analysed),
-        Section("Each juror", [_arms(concluded.arms, "juror"), _groups(concluded.findings, wording)], Depth.MARKDOWN),
+        Section(
+            "Each juror",
+            [*_arms(concluded.arms, design, "juror"), _groups(concluded.findings, wording)],
+            Depth.MARKDOWN,
+        ),
         *appendix.sections(results, design, verification),
     ]
 
@@ -97,21 +102,22 @@ def _contrasted_sides(findings: dict[str, FindingResult], design: Design) -> Ite
                 for label, units in zip(labels, figures.sides, strict=True)
             ]
             won, lost = ("Right", "Wrong") if spec.toward == "expected" else ("For", "Against")
+            both = "" if design.task.is_single else " in both orders"
             yield Table(
-                ["", f"{won} in both orders", "Split", f"{lost} in both orders", "Void"],
+                ["", won + both, "Split", lost + both, "Void"],
                 rows,
                 f"The two sides of {name}.",
             )
 
 
-def _predictions(predictions: dict[str, PredictionResult], wording: Wording, marks: Sequence[str] = ()) -> Table:
+def _predictions(predictions: dict[str, PredictionResult], wording: Wording, labels: Sequence[str] = ()) -> Table:
     rows = [
         [
             name,
             wording.of_prediction(name, each.outcome),
             each.text,
             each.basis,
-            "; ".join([*marks, *wording.prediction_remarks(name, each.outcome)]),
+            "; ".join([*labels, *wording.prediction_remarks(name, each.outcome)]),
         ]
         for name, each in predictions.items()
     ]
@@ -125,18 +131,18 @@ def _unregistered(added: Concluded, wording: Wording) -> Iterator[Block]:
     )
     yield from (Paragraph(f"UNREGISTERED reading: {each.text}") for each in added.readings.values())
     yield from (_claims(added.claims, wording), _findings(added.findings, wording, "+"), _gates(added.gates))
-    yield from (_predictions(added.predictions, wording, ["UNREGISTERED"]), _arms(added.arms))
+    yield from (_predictions(added.predictions, wording, ["UNREGISTERED"]), *_arms(added.arms, wording.design))
 
 
 def _sides(plan: Plan) -> Iterator[str]:
     """Which candidate is the text, where an arm has just two."""
     for arm in plan.design.arms:
         match list({item.names for item in plan.items if item.arm == arm and not item.edits}):
-            case [(text, rival)] if text != "text":
+            case [(text, rival)] if text != "text" and rival:
                 yield f"In {arm} the text is {text}, and the rival is {rival}."
 
 
-def _arms(arms: dict[str, ArmResult], by: Literal["juror", "condition"] | None = None) -> Table:
+def _arms(arms: dict[str, ArmResult], design: Design, by: Literal["juror", "condition"] | None = None) -> list[Table]:
     rows: list[list[Cell]] = []
     for name, arm in arms.items():
         if arm.tally and by:
@@ -144,10 +150,11 @@ def _arms(arms: dict[str, ArmResult], by: Literal["juror", "condition"] | None =
                 rows.append([Link(name, where={"arm": name, by: level}), level, *_tally(tally, arm.labels)])
         elif arm.tally:
             rows.append([Link(name, where={"arm": name}), "", *_tally(arm.tally.whole, arm.labels)])
-        elif not by:
+        elif not by and not arm.marks:
             rows.append([name, "", "", "", "", "", "WITHHELD" if isinstance(arm.detail, WithheldArm) else "WITHDRAWN"])
     head = ["Arm", (by or "").title(), "Units for / against / split / incomplete"]
-    return Table([*head, "Votes text / rival / none / void", "Right votes", "Right in both orders", "Remarks"], rows)
+    head += ["Votes text / rival / none / void", "Right votes", "Right in both orders", "Remarks"]
+    return [Table(head, rows), marks.arms_table(arms, design, by)]
 
 
 def _tally(tally: Tally, labels: list[str]) -> list[str]:

@@ -76,7 +76,9 @@ class Assignments:
 
         rounds = zip_longest(*(shuffled(units.values()) for units in shuffled(items.values())))
         units = [shuffled(unit) for each in rounds for unit in each if unit]
-        return [unit[turn] for turn in (0, 1) for unit in units] + [call for call in calls if call.stage == REPEATS]
+        return [call for turn in zip_longest(*units) for call in turn if call] + [
+            call for call in calls if call.stage == REPEATS
+        ]
 
     def person(self, token: str) -> str | None:
         """Whose link this is, under the version that is in force now."""

@@ -44,7 +44,7 @@ class Pages:
         if call and form.get("ticket") == self.assignments.ticket(call):
             try:
                 if not self.assignments.record(call, self._answer(form), _seconds_since(form.get("shown", ""))):
-                    return self._page(person, call, form, "Please give every score, and your preference.", 400)
+                    return self._page(person, call, form, "Please answer every question.", 400)
             except VoirdireError:
                 return self._page(person, call, form, "Your answer could not be saved. Please send it again.", 503)
         elif all(form.get("ticket") != self.assignments.ticket(each) for each in self.assignments.queues[person]):
@@ -59,11 +59,11 @@ class Pages:
         self, person: str, call: Call | None, form: Mapping[str, str] | None = None, fault: str = "", status: int = 200
     ) -> web.Response:
         design, known = self.assignments.design, call.values() if call else {}
-        total = len(self.assignments.queues[person])
+        total, shape = len(self.assignments.queues[person]), self.assignments.version.plan.task
         page = self._template.render(
             task=design.task,
-            choices=self.assignments.version.plan.task.choices,
-            shown={name: known[name] for name in ("source", "a", "b")} if call else None,
+            choices=shape.choices,
+            shown={name: known[name] for name in ("source", *shape.shown)} if call else None,
             preamble=fill(design.conditions[call.condition].preamble, known) if call else "",
             filled=lambda text: fill(text, known),
             ticket=self.assignments.ticket(call) if call else "",

@@ -12,7 +12,8 @@ from voirdire.design.materials import Arm, Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.arms import TIES, ArmBuilder
+from voirdire.materials.arms import ArmBuilder
+from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.sources import Sources
 from voirdire.materials.tables import Line, column_name

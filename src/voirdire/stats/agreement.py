@@ -1,8 +1,9 @@
 """Agreement between jurors, and of a juror with itself."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from itertools import combinations
 from math import comb
 
 from voirdire.stats.intervals import Interval, jackknife
@@ -61,3 +62,60 @@ def at_least(successes: int, groups: Sequence[tuple[int, Fraction]]) -> Fraction
                 grown[start + count] += weight * factor
         ways, whole = grown, whole * chance.denominator**trials
     return Fraction(sum(ways[successes:]), whole)
+
+
+Confusion = Counter[tuple[int, int]]
+"""How often each label met each answer."""
+
+
+def _margins(table: Confusion) -> tuple[Counter[int], Counter[int]]:
+    labels, answers = Counter[int](), Counter[int]()
+    for (label, answer), count in table.items():
+        labels[label] += count
+        answers[answer] += count
+    return labels, answers
+
+
+def chance_in(table: Confusion) -> Fraction | None:
+    labels, answers = _margins(table)
+    return Fraction(sum(labels[each] * answers[each] for each in labels), table.total() ** 2) if table.total() else None
+
+
+def same_in(table: Confusion) -> int:
+    return sum(count for (label, answer), count in table.items() if label == answer)
+
+
+def best_constant_in(table: Confusion) -> Fraction | None:
+    """The agreement of a judge who always gives the commonest label."""
+    return Fraction(max(_margins(table)[0].values()), table.total()) if table.total() else None
+
+
+def cohen_kappa(table: Confusion) -> Fraction | None:
+    if (chance := chance_in(table)) is None or chance == 1:
+        return None
+    return (Fraction(same_in(table), table.total()) - chance) / (1 - chance)
+
+
+def ordinal_alpha(table: Confusion) -> Fraction | None:
+    """Krippendorff's, for two coders."""
+    labels, answers = _margins(table)
+    counts, middles, below = labels + answers, {}, 0
+    for value in sorted(counts):
+        middles[value], below = 2 * below + counts[value], below + counts[value]
+    observed = sum(count * (middles[label] - middles[answer]) ** 2 for (label, answer), count in (+table).items())
+    by_chance = sum(counts[a] * counts[b] * (middles[a] - middles[b]) ** 2 for a, b in combinations(counts, 2))
+    return 1 - Fraction((counts.total() - 1) * observed, by_chance) if by_chance else None
+
+
+def clustered_interval(
+    coefficient: Callable[[Confusion], Fraction | None], clusters: Sequence[Confusion]
+) -> Interval | None:
+    """By the jackknife over clusters, so it is approximate."""
+    whole: Confusion = Counter()
+    for cluster in clusters:
+        whole.update(cluster)
+    kinds = Counter(tuple(sorted(cluster.items())) for cluster in clusters)
+    without = {kind: coefficient(whole - Counter(dict(kind))) for kind in kinds}
+    if (value := coefficient(whole)) is None or None in without.values():
+        return None
+    return jackknife(float(value), [float(without[kind] or 0) for kind in kinds.elements()])

@@ -1,22 +1,22 @@
 """The task of choosing between two passages. All that knows the shape of its reply is here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from voirdire.design.jurors import BaseJuror, LocalJuror
 from voirdire.design.task import Condition, Task
 from voirdire.exact import Json
+from voirdire.materials.cells import read_number
 from voirdire.materials.item import Item
 from voirdire.serial import canonical
-from voirdire.tasks.replies import Void, matches_in, objects_with, strict_object, whole_score
-from voirdire.tasks.template import Prompt
+from voirdire.tasks.answer import Answer, Scores
+from voirdire.tasks.replies import Void, labelled, matches_in, objects_with, strict_object, whole_score
+from voirdire.tasks.template import Prompt, paragraphs_of
 from voirdire.untrusted import dig, printable
 
 TEXT_FIRST, RIVAL_FIRST = ORDERS = "text-first", "rival-first"
 VOTE_NAMES = {1: "text", -1: "rival", 0: "none", None: "void"}
-Scores = dict[str, tuple[int, int]]
-"""For each sense, the scores of the text and of the rival."""
 Side = TypeVar("Side")
 
 _LEAN_TO_A = {"A": 1, "B": -1, "N": 0}
@@ -28,17 +28,6 @@ _SYSTEM = (
 )
 _SOURCE = "<source>\n{{ source }}\n</source>"
 _PASSAGES = "<passage_A>\n{{ a }}\n</passage_A>\n\n<passage_B>\n{{ b }}\n</passage_B>"
-
-
-class Answer(NamedTuple):
-    """What a reply says, with the slots turned back into the text and the rival."""
-
-    vote: int
-    """+1 for the text, -1 for the rival, and 0 for neither."""
-    scores: Scores
-    reason: str = ""
-    metric: tuple[float, float] | None = None
-    """A local model's own scores of the text and of the rival."""
 
 
 def slot_sign(order: str) -> int:
@@ -61,7 +50,9 @@ def shown_values(item: Item, order: str) -> dict[str, str]:
 class PairTask:
     """Asks about two passages in both orders. It owns the prompt, the schema, the replies and a unit's score."""
 
-    orders = ORDERS
+    orders: tuple[str, ...] = ORDERS
+    shown = ("a", "b")
+    """The placeholders that every prompt must have."""
 
     def __init__(self, spec: Task) -> None:
         self.spec = spec
@@ -83,8 +74,8 @@ class PairTask:
             parts = {"question": spec.question, "preamble": condition.preamble, "format": self._format()}
             return Prompt(juror.prompt.system, juror.prompt.user).filled(parts)
         source = _SOURCE if has_source and spec.show_source else ""
-        user = _paragraphs(condition.preamble.strip(), source, _PASSAGES, spec.question, self._format())
-        return Prompt(_paragraphs(_SYSTEM, spec.instructions), user)
+        user = paragraphs_of(condition.preamble.strip(), source, _PASSAGES, spec.question, self._format())
+        return Prompt(paragraphs_of(_SYSTEM, spec.instructions), user)
 
     def _format(self) -> str:
         spec, (low, high) = self.spec, self.spec.scale
@@ -118,6 +109,9 @@ class PairTask:
             raise Void("empty")
         if juror.prompt and juror.prompt.pattern:
             objects: list[Json] = [{"preference": choice} for choice in matches_in(text, juror.prompt)]
+        elif juror.prompt and juror.prompt.json_key:
+            key, labels = juror.prompt.json_key, juror.prompt.labels
+            objects = [each | {"preference": labelled(each[key], labels)} for each in objects_with(key, text)]
         else:
             objects = objects_with("preference", text)
         said = [(_choice_in(each), self._scores_in(each, juror, order)) for each in objects]
@@ -129,7 +123,7 @@ class PairTask:
         # A metric can tie, whatever the task allows.
         if choice not in (_LEAN_TO_A if juror.order_blind else self.choices):
             raise Void("the preference is not one of the choices")
-        metric = None
+        metric: tuple[float, float] | None = None
         if isinstance(juror, LocalJuror):
             metric = _turned(order, dig(first, "metric", "A"), dig(first, "metric", "B"))
         return Answer(_LEAN_TO_A[choice] * slot_sign(order), scores, printable(first.get("reason")) or "", metric)
@@ -151,17 +145,18 @@ class PairTask:
         return _reply(by_slot, preference=form.get("preference"), reason=reason)
 
     @staticmethod
-    def metric_reply(a: float, b: float) -> bytes:
+    def metric_reply(numbers: Sequence[float]) -> bytes:
+        a, b = numbers
         lean = 0 if a == b else 1 if a > b else -1
         return _reply({}, preference=_CHOICE[lean], metric={"A": a, "B": b})
+
+    def column_reply(self, cells: Sequence[str], reason: str, juror: BaseJuror) -> bytes:
+        numbers = [float(number) for cell in cells if (number := read_number(cell)) is not None]
+        return self.metric_reply(numbers) if len(numbers) == len(cells) else b"not a number"
 
     @staticmethod
     def imported_reply(choice: str) -> bytes:
         return _reply({}, preference=choice)
-
-
-def _paragraphs(*paragraphs: str) -> str:
-    return "\n\n".join(filter(None, paragraphs))
 
 
 def _choice_in(said: Json) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from voirdire.design.task import OwnPrompt
@@ -25,12 +25,18 @@ def _after_thinking(text: str) -> str:
     return text
 
 
-def matches_in(text: str, prompt: OwnPrompt) -> list[str]:
-    """The choices that a juror's own pattern finds."""
+def matches_in(text: str, prompt: OwnPrompt) -> list[str | int]:
+    """The verdicts that a juror's own pattern finds."""
     matches = re.finditer(prompt.pattern or "", _after_thinking(text))
     found = [next(filter(None, match.groups()), "").strip() for match in matches]
     taken = {"all": found, "first": found[:1], "last": found[-1:]}[prompt.take]
     return [prompt.labels.get(label, label.upper()) for label in taken]
+
+
+def labelled(value: object, labels: Mapping[str, str | int]) -> str | int:
+    """What a value under a juror's own key means."""
+    written = value.strip() if isinstance(value, str) else json.dumps(value)
+    return labels.get(written, written)
 
 
 def _no_duplicates(pairs: list[tuple[str, Any]]) -> Json:

@@ -29,3 +29,7 @@ class Prompt:
 
     def filled(self, values: Mapping[str, str]) -> "Prompt":
         return Prompt(fill(self.system, values), fill(self.user, values))
+
+
+def paragraphs_of(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -1,5 +1,6 @@
 "use strict";
 // Keys are a shortcut. The form works without them.
+const KEYS = { pass: "P", fail: "F" };
 const form = document.querySelector("form");
 const radios = (test) => [...form.querySelectorAll("input[type=radio]")].filter(test);
 
@@ -11,7 +12,7 @@ addEventListener("keydown", (event) => {
   }
   if (event.target.matches("textarea, input[type=number]")) return;
   const unanswered = (radio) => radio.name === "preference" || !form.elements[radio.name].value;
-  const [radio] = radios((each) => each.value === event.key.toUpperCase() && unanswered(each));
+  const [radio] = radios((each) => (KEYS[each.value] ?? each.value) === event.key.toUpperCase() && unanswered(each));
   if (radio) {
     radio.checked = true;
     radio.focus();

@@ -70,12 +70,13 @@ function passage(title, parts) {
 
 function detail(call) {
   const { item } = call;
-  const sides = call.order === "text-first" ? ["text", "rival"] : ["rival", "text"];
+  const sides = { "text-first": ["text", "rival"], "rival-first": ["rival", "text"] }[call.order] ?? [call.order];
   const slots = { text_slot: "AB"[sides.indexOf("text")], rival_slot: "AB"[sides.indexOf("rival")] };
-  const values = new Map(Object.entries({ ...item.fields, source: item.source, a: item[sides[0]], b: item[sides[1]], ...slots }));
+  const shown = sides.length > 1 ? { a: item[sides[0]], b: item[sides[1]], ...slots } : { text: item[sides[0]] };
+  const values = new Map(Object.entries({ ...item.fields, source: item.source, ...shown }));
   const fill = (text) => text.replace(/\{\{ *([^{}\s]+) *\}\}/g, (whole, name) => values.get(name) ?? whole);
   const block = (title, text) => (text ? [make("h3", {}, title), make("pre", {}, text)] : []);
-  const prompted = !["local", "imported"].includes(data.jurors[call.juror][0]);
+  const prompted = !["local", "imported", "column"].includes(data.jurors[call.juror][0]);
   const [system, user] = prompted ? data.prompts[call.prompt].map(fill) : [];
   const named = (side) => `${side} (${item.names[side === "text" ? 0 : 1]})`;
   return [
@@ -83,7 +84,7 @@ function detail(call) {
     make("p", { className: marks(call) ? "alarm" : "" }, marks(call)),
     make("p", { className: "aside" }, make("a", { href: "#", onclick: back }, "Back"), ` · ${item.arm} · ${call.condition} · call ${call.id}`),
     ...(item.source ? [passage("Source", [item.source])] : []),
-    make("div", { className: "pair" }, ...sides.map((side, at) => passage(`${"AB"[at]}: ${named(side)}`, highlighted(item, side)))),
+    make("div", { className: "pair" }, ...sides.map((side, at) => passage((sides.length > 1 ? `${"AB"[at]}: ` : "") + named(side), highlighted(item, side)))),
     ...call.attempts.flatMap(([about, raw], at) => block(`Raw reply ${at + 1}: ${about}`, raw || "(no body)")),
     ...block("System prompt", system),
     ...block("Prompt", user),

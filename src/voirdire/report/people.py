@@ -1,0 +1,204 @@
+"""Jurors beside people's labels, and the rate that those labels correct, in words that need no statistics."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
+from voirdire.analysis.figures import CorrectedFigures
+from voirdire.analysis.results import Results
+from voirdire.design.model import Design
+from voirdire.report.blocks import (
+    Block,
+    Cell,
+    Depth,
+    Dot,
+    Link,
+    Paragraph,
+    Section,
+    Table,
+    between,
+    interval,
+    number,
+    percent,
+    share,
+)
+
+_JURORS_UP_FRONT = 4
+_REVERSED_SHOWN = 12
+
+
+def headlines(results: Results, design: Design) -> Iterator[Block]:
+    for name, each in list((results.corrected or {}).items())[:_JURORS_UP_FRONT]:
+        yield Paragraph(_corrected_in_words(name, each.figures, design), "lead")
+    if any(each.figures.declared_random for each in (results.corrected or {}).values()):
+        yield Paragraph(
+            "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
+            "other way, it does not hold."
+        )
+    for name, juror in list((results.against_people or {}).items())[:_JURORS_UP_FRONT]:
+        yield Paragraph(_agreement_in_words(name, juror, design), "" if results.corrected else "lead")
+
+
+def _corrected_in_words(name: str, figures: CorrectedFigures, design: Design) -> str:
+    if figures.estimate is None:
+        return f"No label came back, so the rate of {name} cannot be corrected."
+    people, judge = ("pass", "passes") if design.labels_texts else (f"prefer {_first(design)} on", "does so on")
+    missing = (
+        f" {figures.missing} more are missing, and the range allows for any answer there." if figures.missing else ""
+    )
+    return (
+        f"People would {people} about {percent(figures.estimate)} of all {figures.rows:,} rows: "
+        f"{between(figures.low, figures.high)}, with 95% confidence. "
+        f"{name} alone {judge} {percent(figures.raw)}. The correction uses {figures.labelled} labels.{missing}"
+    )
+
+
+def _first(design: Design) -> str:
+    names = {arm.candidates[0] if arm.candidates else arm.text for arm in design.arms.values() if not arm.operator}
+    return names.pop() if len(names) == 1 else "the first candidate"
+
+
+def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
+    whole = juror.whole
+    if not whole.judged:
+        return ""
+    of = "texts" if design.labels_texts else "pairs where they had a preference"
+    same = "gave the same score as the people" if juror.on_pass_or_fail else "agreed with the people"
+    constant = (
+        "giving their commonest answer" if design.labels_texts else "picking the side that they prefer more often"
+    )
+    said = (
+        f"{name} {same} on {whole.same:,} of {whole.judged:,} {of} ({percent(Fraction(whole.same, whole.judged))}). "
+        f"Luck would give {percent(whole.chance)}, and always {constant} would give {percent(whole.constant)}."
+    )
+    passed, failed = juror.sensitivity, juror.specificity
+    if design.labels_texts and passed.of and failed.of:
+        said += (
+            f" It passed {percent(passed.count / passed.of)} of what they pass, and failed "
+            f"{percent(failed.count / failed.of)} of what they fail."
+        )
+    if juror.void:
+        said += f" {juror.void} of its answers could not be used, and are left out."
+    return said
+
+
+def sections(results: Results, design: Design) -> Iterator[Section]:
+    jurors = results.against_people or {}
+    yield Section("The rate, three ways", list(_corrected(results)))
+    yield Section("Against people", list(_overview(jurors, results.among_raters, design)))
+    for name, juror in jurors.items():
+        depth = Depth.TERMINAL if len(jurors) == 1 else Depth.MARKDOWN
+        yield Section(
+            f"{name} and the people", [_confusion(name, juror), *_systems(name, juror, design), *_fields(juror)], depth
+        )
+        yield Section(f"Where {name} disagrees most", [_worst(name, juror)], Depth.MARKDOWN)
+
+
+def _corrected(results: Results) -> Iterator[Block]:
+    def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
+        dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
+        return [juror, label, percent(value), between(*ends) if ends else "", dot]
+
+    rows, corrected = list[list[Cell]](), {name: each.figures for name, each in (results.corrected or {}).items()}
+    for name, each in corrected.items():
+        alone = each.labels_alone
+        rows += [
+            row(name, "The judge alone", each.raw),
+            row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
+            row("", "Both: the corrected rate", each.estimate, each.low, each.high),
+        ]
+    yield Table(["Judge", "From", "Rate", "With 95% confidence", "0 to 100%"], rows)
+    if (step := max((each.step for each in corrected.values()), default=1)) > 1:
+        yield Paragraph(
+            f"With so many rows, the exact bounds were sought in steps of {step} rows and widened by two steps.",
+            "aside",
+        )
+
+
+def _share(part: Share) -> str:
+    return f"{share(part.count, part.of)} {interval(part.interval)}" if part.of else ""
+
+
+def _overview(jurors: dict[str, AgainstPeople], raters: Concordance | None, design: Design) -> Iterator[Block]:
+    def row(label: str, cells: list[str]) -> list[Cell]:
+        return [label, *cells] if any(cells) else []
+
+    each = jurors.values()
+    sides = ("Passes what people pass (sensitivity)", "Fails what people fail (specificity)")
+    if not design.labels_texts:
+        sides = (f"Agrees when people prefer {_first(design)}", "Agrees when they prefer the other")
+    rows = [
+        row("Same answer", [_share(Share(j.whole.same, j.whole.judged, j.interval)) for j in each]),
+        row("By luck", [percent(j.whole.chance) for j in each]),
+        row("By always giving one answer", [percent(j.whole.constant) for j in each]),
+        row(sides[0], [_share(j.sensitivity) for j in each]),
+        row(sides[1], [_share(j.specificity) for j in each]),
+        row("Cohen's kappa", [f"{number(j.whole.kappa)} {interval(j.kappa_interval)}" for j in each]),
+        row("The same, on pass or fail", [number(j.on_pass_or_fail.kappa) if j.on_pass_or_fail else "" for j in each]),
+        row(
+            "Krippendorff's ordinal alpha",
+            [
+                "" if j.ordinal_alpha is None else f"{number(j.ordinal_alpha)} {interval(j.ordinal_alpha_interval)}"
+                for j in each
+            ],
+        ),
+        row("Left out: people tie", [str(j.ties or "") for j in each]),
+        row("Left out: void", [str(j.void or "") for j in each]),
+    ]
+    caption = (
+        "Kappa and alpha are 0 for luck and 1 for full agreement. Brackets hold 95% intervals by cluster, "
+        "approximate for those two."
+    )
+    yield Table(["", *jurors], list(filter(None, rows)), caption)
+    if raters:
+        yield Paragraph(
+            f"Two people gave the same answer in {share(raters.same, raters.judged)} of cases, where luck "
+            f"would give {percent(raters.chance)} (kappa {number(raters.kappa)})."
+        )
+
+
+def _confusion(name: str, juror: AgainstPeople) -> Table:
+    answers = list(next(iter(juror.confusion.values()), {}))
+    rows = [[f"People: {label}", *map(str, counts.values())] for label, counts in juror.confusion.items()]
+    return Table(["", *(f"Judge: {answer}" for answer in answers)], rows)
+
+
+def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]:
+    by_judge = sorted((each.judge for each in juror.systems), reverse=True)
+    rows = [
+        [each.name, str(place), number(each.people), str(by_judge.index(each.judge) + 1), number(each.judge)]
+        for place, each in enumerate(juror.systems, 1)
+    ]
+    mean = "Mean" if design.labels_texts else "Share won"
+    of_people = "Mean" if design.people and design.people.scores else mean
+    yield Table(["System", "People's rank", of_people, "Judge's rank", mean], rows)
+    if systems := len(rows):
+        listed = "; ".join(f"{worse} above {better}" for better, worse in juror.reversed[:_REVERSED_SHOWN])
+        more = ", and more" if len(juror.reversed) > _REVERSED_SHOWN else ""
+        counted = (
+            f"{name} has {len(juror.reversed)} of {systems * (systems - 1) // 2} pairs of systems the wrong way round"
+        )
+        yield Paragraph(f"{counted}: {listed}{more}." if listed else f"{counted}.")
+
+
+def _fields(juror: AgainstPeople) -> Iterator[Table]:
+    for field, levels in juror.by.items():
+        rows = [
+            [level, share(each.same, each.judged), percent(each.chance), percent(each.constant), number(each.kappa)]
+            for level, each in levels.items()
+        ]
+        yield Table([field, "Same answer", "By luck", "By always giving one", "Kappa"], rows)
+
+
+def _worst(name: str, juror: AgainstPeople) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            Link(each.item, where={"arm": each.arm, "item": each.item, "juror": name}),
+            each.people,
+            each.judge,
+            " | ".join(each.passages),
+            each.reason,
+        ]
+        for each in juror.worst
+    ]
+    return Table(["Item", "People", "Judge", "Text", "The judge's reason"], rows, style="stacked")
