@@ -183,8 +183,6 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
                     require(entry[side] == name, f"its {side} is not the one that the design names")
             if entry := listed.get((item["arm"], item["id"])):
                 check_cluster(item, entry["cluster"] or entry["text"])
-            elif "segments" in origin:
-                check_cluster(item, item["row"])
 
     for name, table in built["tables"].items():
         with log.checking(f"the table {name}"):
@@ -223,8 +221,11 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
                 part = loci[span["start"] : span["end"]]
                 joins = {key: "\n" if key == "source" else spec["join"] for key in part[0]}
                 cells = {key: join.join(locus[key] for locus in part if locus[key]) for key, join in joins.items()}
+                named = {locus["cluster"] for locus in part if locus.get("cluster")}
                 for item in items.pop(span["label"], ()):
                     check_cells(item, cells, arms[item["arm"]]["source"])
+                    require(len(named) <= 1, f"the loci of {span['label']} are in several clusters")
+                    check_cluster(item, min(named, default=span["label"]))
             require(not items, f"no chunk is labelled {next(iter(items), '')}")
     for kind, name in wanted:
         log.fail(f"items come from the {kind} {name}, which the materials lack")

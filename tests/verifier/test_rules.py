@@ -240,6 +240,15 @@ def test_a_segment_is_its_own_cluster(tmp_path: Path) -> None:
     assert "the cluster of main/G01 should be 'G01'" in said
 
 
+def test_a_segment_has_the_cluster_of_its_loci(tmp_path: Path) -> None:
+    rows = pairs(24, cluster=lambda n: f"c{n // 4}")
+    make(tmp_path, rest=BETTER + '[segments.s]\ntable = "pairs.csv"\nsize = 2', rows=rows)
+    change(tmp_path / "design.toml", 'pairs = "pairs.csv"', 'segments = "s"')
+    assert finish(tmp_path)["findings"]["better"]["positive"] == 6
+    said = forged(tmp_path, lambda copy: copy.with_manifest(lambda m: not m["items"][0].update(cluster="G01")))
+    assert "the cluster of main/G01 should be 'c0'" in said
+
+
 # Requests, replies and money
 
 
