@@ -239,7 +239,8 @@ class Analysis(Gates):
             text = " ".join(texts) if texts else OPEN if None in outcomes.values() else UNFORESEEN
             readings[topic] = {"names": [name for name in outcomes if outcomes[name]], "text": text}
         for name, rule in self.design["predictions"].items():
-            word = {True: "held", False: "falsified", None: "untested"}[kleene(rule, self.outcome)]
+            outcome = kleene(rule, self.outcome) if all(map(self.outcome, rule["given"])) else None
+            word = {True: "held", False: "falsified", None: "untested"}[outcome]
             predictions[name] = {"outcome": word, "text": rule["text"], "basis": rule["basis"]}
         claims = {n: self.conclusion(n) | {"text": c["text"], "scope": c["scope"]} for n, c in self.claims.items()}
         keys = "requires", "otherwise", "figures", "text"

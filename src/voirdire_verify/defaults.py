@@ -44,22 +44,29 @@ DEFAULTS: dict[str, Json] = {
         "minus": [], "family": None, "cluster": "cluster", "versus": {}, "min_for": 0, "max_for": None,
         "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False, "min": None, "above": None,
         "max": None, "below": None, "ties": "count", "less_mean_of": [], "less_largest_of": [], "min_sd": "0",
-        "min_distinct": 0,
+        "min_distinct": 0, "order": "net", "splits": "lose", "winner": "holm",
     },
     "design.claims.*": JOIN | {"scope": ""},
     "design.gates.*": {"figures": [], "text": "", "if_undetermined": "fail"},
     "design.readings.*": JOIN | {"topic": "outcome"},
-    "design.predictions.*": JOIN | {"basis": ""},
+    "design.predictions.*": JOIN | {"basis": "", "given": []},
     "design.sensitivity.*": {},
     "design.card": {"wants": [], "fears": []},
     "design.budget": {"ceiling": "0"},
     "design.dispatch": {"double_cap": False},
 }
 # fmt: on
+RATE: Json = {"level": "vote", "alpha": None}
+
+
+def defaults_of(place: str, table: Json) -> Json:
+    """A rate shares two keys with the tests, but not their defaults."""
+    is_rate = place == "design.findings.*" and table["test"] == "rate"
+    return DEFAULTS[place] | RATE if is_rate else DEFAULTS[place]
 
 
 def fill_defaults(manifest: Json) -> None:
-    for place, defaults in DEFAULTS.items():
+    for place in DEFAULTS:
         tables: list[Any] = [manifest]
         for key in place.split("."):
             if key == "*":
@@ -67,5 +74,6 @@ def fill_defaults(manifest: Json) -> None:
             else:
                 tables = [table[key] for table in tables if table[key] is not None]
         for table in tables:
+            defaults = defaults_of(place, table)
             for key in defaults.keys() - table.keys():
                 table[key] = copy.deepcopy(defaults[key])

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
@@ -11,7 +11,7 @@ from . import stats
 from .plan import ORDERS, Call
 from .record import Json
 from .stats import mean, sign
-from .votes import Observation, Query, factor, grouped, unit_counts, units
+from .votes import Observation, Query, factor, grouped, observe_unit, unit_counts, units
 
 Result = tuple[Json, bool | None]
 Tail = Callable[[int, bool], Fraction]  # The p-value in a direction (+1 or -1), at its largest or its smallest.
@@ -86,8 +86,44 @@ def permutation(query: Query) -> Result:
     return tested(tail, query.spec, {"effect": effect, "sizes": [len(x), len(y)]})
 
 
+def margin_by_score(query: Query) -> Result:
+    spec, gap = query.spec, Fraction(query.spec["margin"])
+    contrasts = [query.observe(bar=bar)[0] for bar in ((1, 0) if spec["splits"] == "half" else (1,))]
+    # An observation is the mean of its contrasts. Their sum is kept instead, to stay in integers.
+    k = len(contrasts)
+    sums = [
+        os[0]._replace(low=sum(o.low for o in os), high=sum(o.high for o in os)) for os in zip(*contrasts, strict=True)
+    ]
+    groups, most = clusters(query.deciding(sums), "cluster"), max(map(len, clusters(sums, "cluster")), default=1)
+    only_bets = most > 1 or len(sums) > 1000
+
+    def by_bets(values: list[list[int]]) -> Fraction:
+        # A value (x + 1) / 2 is so many hits out of 2k.
+        shares = [(sum(group) + k * len(group), 2 * k * len(group)) for group in values]
+        return Fraction(*stats.bets(shares, 2 * k * most, (1 - gap) / 2))
+
+    def tail(way: int, largest: bool) -> Fraction:
+        by_cluster = [extremes(group, way, largest) for group in groups]
+        if only_bets:
+            return by_bets(by_cluster)
+        values = (extremes(query.deciding(contrast), way, largest) for contrast in contrasts)
+        own = max(stats.score_tail(len(xs), xs.count(1), xs.count(-1), gap) for xs in values)
+        return own if k == 1 else min(Fraction(1), own * 20 / 19, 20 * by_bets(by_cluster))
+
+    ways = (1, -1) if spec["test"] == "equivalence" else (1,)
+    p, smallest = (max(tail(way, largest) for way in ways) for largest in (True, False))
+    known = [o.low for o in sums if o.known]
+    figures: Json = {"p": p, "p_smallest": smallest}
+    figures = figures if only_bets else {key: stats.Supremum(value) for key, value in figures.items()}
+    figures |= signs_of(known) | {"p_decimal": float(p), "incomplete": len(sums) - len(known)}
+    figures["effect"] = Fraction(sum(known), k * len(known)) if known else None
+    return figures, significant(p, smallest, spec)
+
+
 def margin(query: Query) -> Result:
-    observations, _ = query.observe(wins=True)
+    if query.spec["order"] == "score":
+        return margin_by_score(query)
+    observations, _ = query.observe(bar=1)
     used, known = query.deciding(observations), [o.low for o in observations if o.known]
     sums = range(sum(o.low for o in used), sum(o.high for o in used) + 1)
     reach = [abs(total) if query.spec["test"] == "equivalence" else -total for total in sums]
@@ -137,11 +173,31 @@ def ranking(query: Query) -> Result:
                     beats[first].add(second)
         return pairs, beats
 
+    def ahead(largest: bool) -> dict[str, set[str]]:
+        """For each candidate, itself and those against which it has a one-sided p of at most alpha / K."""
+        passed = {name: {name} for name in candidates}
+        for (text, rival), (tail, _) in zip(names, parts, strict=True):
+            for first, second, way in (text, rival, 1), (rival, text, -1):
+                if tail(way, largest) <= alpha / len(candidates):
+                    passed[first].add(second)
+        return passed
+
+    def sweepers(largest: bool) -> list[str]:
+        return [name for name, passed in ahead(largest).items() if len(passed) == len(candidates)]
+
     (pairs, beats), (_, at_best) = judge(True), judge(False)
     unbeaten = set(candidates).difference(*beats.values())
     unseparated = [name for name in candidates if not any(name in beats[other] for other in unbeaten)]
-    possible = at_best != beats and any(at_best[name] | {name} == set(candidates) for name in candidates)
-    outcome = decide(len(unseparated) == 1, not possible)
+    if query.spec["winner"] != "each":
+        possible = at_best != beats and any(at_best[name] | {name} == set(candidates) for name in candidates)
+        outcome = decide(len(unseparated) == 1, not possible)
+    elif swept := sweepers(True):
+        unseparated, outcome = swept, len(swept) == 1
+    else:
+        outcome = None if sweepers(False) else False
+        if len(unseparated) == 1:
+            behind = ahead(True)[unseparated[0]] - {unseparated[0]}
+            unseparated = [name for name in candidates if name not in behind]
     return {"pairs": pairs, "unseparated": unseparated, "winner": unseparated[0] if outcome else None}, outcome
 
 
@@ -158,29 +214,62 @@ def banded(query: Query, value: Fraction | None, low: Fraction | None, high: Fra
     return figures, decide(holds, not inside(high, "min", "above") or not inside(low, "max", "below"))
 
 
-def rate(query: Query) -> Result:
+def trials(query: Query) -> list[tuple[Call, int | None, int | None]]:
+    """What a rate is among: a call that gives the factors, and two values that are equal in a hit."""
     of, vote = query.spec["of"], query.vote
     calls = query.calls("first" if of in ("first", "consistent", "repeated") else "text", repeats=of == "repeated")
-    pairs: list[tuple[int | None, int | None]]  # A hit is a pair of equal values.
     if of == "void":
-        pairs = [(call.vote is None, True) for call in query.reading([c for c in calls if c.item["verdict"] is None])]
-    elif of == "correct":
-        pairs = [
-            (vote(c), c.item["expected"]) for c in query.reading([c for c in calls if c.item["expected"] is not None])
-        ]
-    elif of == "repeated":
+        return [(c, c.vote is None, True) for c in query.reading([c for c in calls if c.item["verdict"] is None])]
+    if of == "correct":
+        calls = [call for call in calls if call.item["expected"] is not None]
+        return [(call, vote(call), call.item["expected"]) for call in query.reading(calls)]
+    if of == "repeated":
         originals = {(call.cell, call.order): call for call in calls if not call.replicate}
         twins = [[c, originals[c.cell, c.order]] for c in calls if c.replicate and (c.cell, c.order) in originals]
-        pairs = [(vote(a), vote(b)) for a, b in map(query.reading, twins)]
-    elif of == "consistent":
-        pairs = [(vote(a), vote(b)) for a, b in (query.reading(unit) for unit in units(calls) if len(unit) == 2)]
-    else:
-        pairs = [(vote(c), {"text": 1, "rival": -1, "none": 0, "first": c.turn}[of]) for c in query.reading(calls)]
-        pairs = [pair for pair in pairs if pair[0] != 0 or of == "none" or query.spec["ties"] != "drop"]
-    known = [a == b for a, b in pairs if a is not None and b is not None]
-    hits, others = sum(known), len(pairs) - len(known)
-    figures = {"count": hits, "of": len(known)}
-    return banded(query, mean(known), mean(known + [False] * others), mean(known + [True] * others), figures)
+        return [(a, vote(a), vote(b)) for a, b in map(query.reading, twins)]
+    if of == "consistent":
+        return [(a, vote(a), vote(b)) for a, b in (query.reading(unit) for unit in units(calls) if len(unit) == 2)]
+    hit = {"text": 1, "rival": -1, "none": 0}
+    if query.spec["level"] == "unit" and of in hit:
+        observations = (observe_unit(unit, vote) for unit in units(query.reading(calls)))
+        return [(o.call, o.low if o.known else None, hit[of]) for o in observations]
+    return [(call, vote(call), call.turn if of == "first" else hit[of]) for call in query.reading(calls)]
+
+
+def rate(query: Query) -> Result:
+    spec, every = query.spec, trials(query)
+    drops = spec["ties"] == "drop" and spec["of"] in ("text", "rival", "first")
+    groups: dict[str, list[bool | None]] = defaultdict(list)  # By cluster. None is a value that is not known.
+    for call, a, b in every:
+        if not (drops and a == 0):
+            groups[call.item["cluster"]].append(None if a is None or b is None else a == b)
+    known = [hit for group in groups.values() for hit in group if hit is not None]
+    others = sum(map(len, groups.values())) - len(known)
+    value, low, high = mean(known), mean(known + [False] * others), mean(known + [True] * others)
+    figures, outcome = banded(query, value, low, high, {"count": sum(known), "of": len(known)})
+    if spec["alpha"] is not None and (value if query.exclude else low) is not None:
+        most = max(Counter(call.item["cluster"] for call, _, _ in every).values())
+        tallies = Counter((group.count(True), group.count(False), group.count(None)) for group in groups.values())
+        outcome = shown_in_band(query, tallies, most)
+    return figures, outcome
+
+
+def shown_in_band(query: Query, tallies: Counter[tuple[int, int, int]], most: int) -> bool | None:
+    """`tallies` counts the clusters by their hits, misses and others."""
+    spec = query.spec
+
+    def shown(edge: str, kindly: bool) -> bool:
+        """`kindly` fills the others in the way that helps."""
+        m, above, groups = Fraction(spec[edge]), edge in ("min", "above"), []
+        for (hits, misses, unknown), times in tallies.items():
+            others = 0 if query.exclude else unknown
+            groups += [((hits if above else misses) + others * kindly, hits + misses + others)] * times
+        return stats.shown_above(groups, most, m if above else 1 - m, Fraction(spec["alpha"]))
+
+    edges = [edge for edge in ("min", "above", "max", "below") if spec[edge] is not None]
+    if all(shown(edge, False) for edge in edges):
+        return True
+    return None if all(shown(edge, True) for edge in edges) else False
 
 
 def decided(query: Query) -> Result:

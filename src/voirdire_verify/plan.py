@@ -11,7 +11,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from .defaults import DEFAULTS, fill_defaults
+from .defaults import defaults_of, fill_defaults
 from .record import FORMAT, Files, Json, Log, Source, read_manifest, require
 from .words import lines
 
@@ -143,12 +143,13 @@ def check_design(read: Files, version: Version, log: Log) -> None:
     for table in RULES:
         for name, rule in design[table].items():
             require((table, name) in written, f"{table}.{name} is in no design file")
+            defaults = defaults_of(f"design.{table}.*", rule)
             for key in rule.keys() - written[table, name]:
-                default = DEFAULTS[f"design.{table}.*"].get(key)
+                default = defaults.get(key)
                 if default not in (None, "", [], {}):
                     stands(default, rule[key], f"the default of {table}.{name}.{key}")
                 else:  # A key that is unknown here may be off, too.
-                    off = key not in DEFAULTS[f"design.{table}.*"] and not rule[key]
+                    off = key not in defaults and not rule[key]
                     require(off or rule[key] in (None, "", [], {}), f"{table}.{name}.{key} is in no design file")
     return None
 

@@ -1,9 +1,10 @@
-"""The statistics that decide. All are exact."""
+"""The statistics that decide. All are exact, but for the search for a supremum."""
 
 import itertools
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from typing import NamedTuple
 from .record import Json
 
 Weights = tuple[int, int, int]  # The odds of +1, -1 and 0.
+Ratio = tuple[int, int]  # A fraction that is not reduced, since that would take longer than all the rest.
+Groups = Sequence[tuple[int, int]]  # For each cluster, the sum of its values and their number.
 
 
 class Supremum(NamedTuple):
@@ -97,6 +100,102 @@ def margin_tail(n: int, most: int, margin: Fraction) -> Fraction:
     for power in range(18, -1, -1):
         best, at = max([(best, at)] + [(chance(s), s) for s in (at - 2**power, at + 2**power) if 0 <= s <= steps])
     return best
+
+
+@lru_cache(maxsize=256)
+def score_tail(n: int, plus: int, minus: int, margin: Fraction) -> Fraction:
+    """The p-value in the order of the score. It is exact at an end of q's range, and just too low in between."""
+    if not n:
+        return Fraction(1)
+    tops, (u, v) = score_region(n, plus, minus, margin), margin.as_integer_ratio()
+    # At one end no draw is +1, and at the other none is 0.
+    first = sum(math.comb(n, c) * u**c * (v - u) ** (n - c) for c in range(tops[0] + 1))
+    last = sum(math.comb(n, b) * (v - u) ** b * (v + u) ** (n - b) for b in range(n + 1) if n - b <= tops[b])
+    steps = 32 + 8 * math.isqrt(n)
+
+    def chance(step: float) -> Decimal:
+        # The peaks are narrower near the ends, so the steps are too.
+        gap, share = Decimal(u) / v, Decimal(math.sin(math.pi / 2 * step / steps)) ** 2
+        return region_chance(tops, (1 - gap) / 2 * share, gap) if 0 < share < 1 else Decimal(0)
+
+    def climb(best: Decimal, at: float) -> Decimal:
+        for power in range(1, 17):
+            best, at = max([(best, at)] + [(chance(s), s) for s in (at - 0.5**power, at + 0.5**power)])
+        return best
+
+    with localcontext(Context(prec=36)):
+        grid = [chance(step) for step in range(steps + 1)]
+        peaks = sorted((grid[s], s) for s in range(1, steps) if grid[s - 1] <= grid[s] >= grid[s + 1])
+        # Take off more than rounding can have added, so that it never beats an end.
+        inner = max(climb(*peak) for peak in peaks[-8:]) * (1 - Decimal("1e-24"))
+    return max(Fraction(first, v**n), Fraction(last, (2 * v) ** n), Fraction(inner))
+
+
+def score_region(n: int, plus: int, minus: int, margin: Fraction) -> list[int]:
+    """For each number of +1, the most -1 with which an outcome is as extreme as this one."""
+    u, v = margin.as_integer_ratio()
+
+    def key(b: int, c: int) -> Fraction:
+        g, s = (2 * n + b - c) * u - (b + c) * v, v * (b - c) + n * u
+        r = math.isqrt((g * g + 8 * n * b * u * (v - u)) * 10**12)
+        return Fraction(s * abs(s), v * (r - 10**6 * g) + 2 * 10**6 * n * u * (v - u))
+
+    observed, top, tops = key(plus, minus), -1, []
+    for b in range(n + 1):
+        while b + top + 1 <= n and key(b, top + 1) >= observed:
+            top += 1
+        tops.append(top)
+    return tops
+
+
+def region_chance(tops: list[int], q: Decimal, margin: Decimal) -> Decimal:
+    """The chance that c <= tops[b]. It walks along the region's edge and only adds, so no digits cancel."""
+    n, down, tie = len(tops) - 1, q + margin, 1 - 2 * q - margin
+    # The chance of b; and given b, those of at most c and of c + 1.
+    weight, within, beyond = (1 - q) ** n, Decimal(0), (tie / (1 - q)) ** n
+    total, c = Decimal(0), -1
+    for b, top in enumerate(tops):
+        rest = n - b
+        while c < top:
+            c += 1
+            within, beyond = within + beyond, beyond * (rest - c) * down / ((c + 1) * tie)
+        total += weight * within
+        if rest:
+            weight *= rest * q / ((b + 1) * (1 - q))
+            within, beyond = within + beyond * (c + 1) / rest, beyond * (rest - c - 1) * (1 - q) / (rest * tie)
+    return total
+
+
+def bets(groups: Groups, most: int, m: Fraction) -> Ratio:
+    """The p by bets against a mean of at most m. `most` is N."""
+    (a, b), alike = m.as_integer_ratio(), Counter(groups).items()
+    whole = 16 * a * most
+    wealth = sum(math.prod((whole + k * (h * b - a * n)) ** times for (h, n), times in alike) for k in (1, 2, 4, 8, 14))
+    return min(5 * whole ** len(groups), wealth), wealth
+
+
+@lru_cache(maxsize=16)
+def binomial_tail(n: int, hits: int, m: Fraction) -> Ratio:
+    """The chance of so many hits or more. The sum is split in halves, which keeps most of its products small."""
+    a, b = m.as_integer_ratio()
+
+    def terms(start: int, end: int) -> tuple[int, int, int]:
+        """From `start` misses to `end`: what the term is multiplied by, the sum of those passed, and their divisor."""
+        if end - start == 1:
+            return (n - start) * (b - a), end * a, end * a
+        (p, s, q), (p2, s2, q2) = terms(start, (start + end) // 2), terms((start + end) // 2, end)
+        return p * p2, s * q2 + p * s2, q * q2
+
+    _, total, divisor = terms(0, n - hits + 1)
+    return a**n * total, b**n * divisor
+
+
+def shown_above(groups: Groups, most: int, m: Fraction, alpha: Fraction) -> bool:
+    hits = sum(h for h, _ in groups)
+    if not 0 < m < 1:
+        return m < 0 or (m == 0 and hits > 0)
+    top, bottom = binomial_tail(sum(n for _, n in groups), hits, m) if most == 1 else bets(groups, most, m)
+    return top * alpha.denominator <= bottom * alpha.numerator
 
 
 def rule_chance(rule: Json, draws: Sequence[tuple[str, Weights]]) -> Fraction:

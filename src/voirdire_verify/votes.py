@@ -129,8 +129,8 @@ class Query:
         vote, toward = self.vote(call), self.spec["toward"]
         return vote and vote * (1 if toward == "text" else call.turn if toward == "first" else call.item["expected"])
 
-    def observe(self, level: str = "unit", wins: bool = False) -> tuple[list[Observation], int]:
-        """The observations, and the number of unpaired cells. With `wins`, a side's -1 counts as 0."""
+    def observe(self, level: str = "unit", bar: int | None = None) -> tuple[list[Observation], int]:
+        """The observations, and the number of unpaired cells. With `bar`, a side is 1 if it reaches that, else 0."""
         one, score, minus = observe_unit if level == "unit" else observe_vote, self.turned, self.spec["minus"]
 
         def side(where: Where) -> Iterable[list[Call]]:
@@ -157,7 +157,7 @@ class Query:
                 for odd, cells in sides:
                     require(len(cells[key]) == 1, "a side of a contrast has several observations in one cell")
                     _, least, most, sure = one(self.reading(cells[key][0]), score)
-                    least, most = (int(least > 0), int(most > 0)) if wins else (least, most)
+                    least, most = (least, most) if bar is None else (int(least >= bar), int(most >= bar))
                     low, high, known = low + (-most if odd else least), high + (-least if odd else most), known and sure
                 found.append(Observation(base[key][0][0], low, high, known))
         return found, len(base) - len(found)

@@ -3,6 +3,7 @@
 import ast
 import itertools
 import json
+import math
 import random
 import shutil
 import sqlite3
@@ -87,6 +88,37 @@ def test_known_answers() -> None:
     assert stats.holm([Fraction(3, 100), Fraction(1, 100), Fraction(4, 100)]) == [Fraction(n, 100) for n in (6, 3, 6)]
     assert stats.margin_tail(2, 0, Fraction(1, 2)) == Fraction(7, 16)  # At q = 1/4, all but two wins.
     assert stats.mean_of_means([[1, 1, 0], [1], [1]]) == Fraction(8, 9)
+
+
+@pytest.mark.parametrize(
+    ("n", "plus", "minus", "margin", "p"),
+    [
+        (20, 2, 1, "0.2", 0.021029),
+        (80, 4, 4, "0.1", 0.010535),
+        (100, 3, 8, "0.1", 0.095952),
+        (130, 13, 13, "0.1", 0.008475),
+    ],
+)
+def test_known_answers_by_score(n: int, plus: int, minus: int, margin: str, p: float) -> None:
+    assert float(stats.score_tail(n, plus, minus, Fraction(margin))) == pytest.approx(p, abs=1e-6)
+
+
+def test_a_supremum_at_an_end_is_exact() -> None:
+    assert stats.score_tail(28, 0, 0, Fraction(1, 10)) == Fraction(9, 10) ** 28
+    assert stats.score_tail(5, 0, 5, Fraction(1, 10)) == stats.score_tail(0, 0, 0, Fraction(1, 10)) == 1
+
+
+def test_shares_by_cluster() -> None:
+    m, alpha = Fraction(3, 10), Fraction(1, 20)
+    for hits in range(10):
+        tail = sum(math.comb(9, k) * m**k * (1 - m) ** (9 - k) for k in range(hits, 10))
+        assert Fraction(*stats.binomial_tail(9, hits, m)) == tail
+    groups = [(3, 3), (3, 3), (1, 2), (0, 1)]
+    wealth = sum(math.prod(1 + Fraction(k, 16) * (h - m * n) / (m * 4) for h, n in groups) for k in (1, 2, 4, 8, 14))
+    assert Fraction(*stats.bets(groups, 4, m)) == 5 / wealth
+    assert Fraction(*stats.bets([(0, 2)], 2, m)) == 1
+    ends = [(0, -1), (0, 0), (1, 0), (1, 1)]
+    assert [stats.shown_above([(h, 1)], 1, Fraction(end), alpha) for h, end in ends] == [True, False, True, False]
 
 
 @pytest.mark.parametrize("seed", range(10))
