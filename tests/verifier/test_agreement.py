@@ -32,15 +32,17 @@ class Dice(random.Random):
 
 
 def write_table(dice: Dice, path: Path) -> None:
-    """Clusters of unequal size, with identical and blank candidates among them."""
+    """Clusters of unequal size, with identical and blank candidates among them. Or every row stands alone."""
+    alone = dice.random() < 0.4
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file)
         table.writerow(["id", "source", "text", "rival", "third", "cluster", "genre", "expected"])
-        for row in range(dice.randint(4, 9)):
+        for row in range(dice.randint(4, dice.pick(9, 9, 24))):
             text, rival, third = (f'She said "{word}" {row + 2} times, and it was not late.' for word in "abç")
             rival = dice.choices([rival, text, ""], [12, 1, 1])[0] if row > 1 else rival
             expected = dice.pick("text", "rival", "tie", "") if row > 1 else "text"
             cluster = f"c{row if row < 2 else dice.randrange(5)}"
+            cluster = "" if alone else cluster
             table.writerow([f"r{row}", f"源 {row}", text, rival, third, cluster, f"g{row % 2}", expected])
 
 
@@ -78,6 +80,10 @@ def random_finding(dice: Dice, kind: str, design: Json) -> Json:
         )
     elif kind in ("equivalence", "not-worse"):
         finding["margin"] = dice.pick(0.1, 0.25, 0.5, 0.8)
+        if dice.random() < 0.7:
+            finding |= {"order": "score"} | dice.maybe(0.6 * ("minus" in finding), splits="half")
+            if dice.random() < 0.6:  # At most one observation for each row.
+                finding |= {"arm": "main", "where": {"juror": "j0", "condition": "plain"} | finding.get("where", {})}
     elif kind == "count":
         finding |= {"min_for": dice.randint(1, 4)} | dice.maybe(0.4, max_against=dice.randint(0, 3))
         finding |= dice.maybe(0.2, max_for=dice.randint(4, 9)) | dice.maybe(0.3, either=True)
@@ -86,10 +92,12 @@ def random_finding(dice: Dice, kind: str, design: Json) -> Json:
     elif kind == "dose":
         finding["arm"] = dice.sample(["main", "other", "damaged"], 3)
     elif kind == "ranking":
-        finding |= {"arm": "ranked", "toward": "text"}
+        finding |= {"arm": "ranked", "toward": "text"} | dice.maybe(0.6, winner="each")
     elif kind == "rate":
         finding["of"] = dice.choice(RATES if "repeats" in design else RATES[:-1])
         finding |= dice.maybe(0.5 * (finding["of"] in ("text", "rival", "first")), ties="drop")
+        finding |= dice.maybe(0.5 * (finding["of"] in ("text", "rival", "none")), level="unit")
+        finding |= dice.maybe(0.6, alpha=dice.pick(0.05, 0.25, 0.45))
     elif kind == "scale":
         finding |= {"min_sd": dice.pick(0.5, 1.2, 2), "min_distinct": dice.randint(2, 7)}
     if kind in ("rate", "decided", "drop"):
@@ -137,7 +145,7 @@ def random_design(dice: Dice) -> Json:
     design |= dice.maybe(0.5, repeats={"calls": 6})
     design |= dice.maybe(0.5, stages={"one": {"arms": ["main", "damaged"]}, "two": {"arms": ["other", "ranked"]}})
     kinds = [kind for kind in KINDS if senses or kind not in ("drop", "scale")]
-    kinds = dice.sample(kinds, 6) + dice.choices(["sign-flip", "rate", "count"], k=2)
+    kinds = dice.sample(kinds, 6) + dice.choices(["sign-flip", "rate", "rate", "count", "not-worse"], k=3)
     design["findings"] = findings = {f"f{n}": random_finding(dice, kind, design) for n, kind in enumerate(kinds)}
     names = [name for name in findings if "descriptive" not in findings[name]]
 
@@ -149,6 +157,8 @@ def random_design(dice: Dice) -> Json:
         for n in range(3):
             design[table_name][name := f"{table_name}{n}"] = rule()
             names += [name] if table_name == "claims" else []
+    for prediction in design["predictions"].values():
+        prediction |= dice.maybe(0.4, given=dice.some(names))
     design["gates"] = {}
     for n in range(dice.randint(0, 3)):
         gate = {"requires": dice.choice(names), "otherwise": dice.pick("stop", "void", *["withhold", "label"] * 2)}

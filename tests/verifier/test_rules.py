@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 import voirdire
-from support import BETTER, PRICE, Service, change, completion, discerning, make, pairs, prompt_of, simulated
+from support import BETTER, PRICE, Service, change, completion, discerning, make, pairs, prompt_of, row_of, simulated
 from voirdire_verify import check_manifest, describe, mutate, mutations, replies, verify
 from voirdire_verify.materials import read_table
 from voirdire_verify.mutate import Copy
@@ -492,3 +492,21 @@ def test_an_amendment_that_changes_only_a_description_verifies(tmp_path: Path) -
     assert list(finish(tmp_path)["unregistered"]["findings"]) == ["better"]
     said = forged(tmp_path, lambda copy: copy.results["unregistered"]["findings"]["better"].update(p="1"))
     assert "unregistered.findings.better.p" in said
+
+
+@pytest.mark.parametrize(("alpha", "unseparated"), [(0.1, ["third"]), (0.07, ["rival", "third"])])
+def test_a_winner_must_sweep(service: Service, tmp_path: Path, alpha: float, unseparated: list[str]) -> None:
+    def reply(body: Json) -> Json:
+        """The third beats the rival in just five rows, so p = 1/32. Every other pair is clear."""
+        prompt = prompt_of(body)
+        better, worse = (word for word in ("BEST", "GOOD", "POOR") if word in prompt)
+        is_first = prompt.find(better) < prompt.find(worse) or ("GOOD" not in prompt and row_of(body) >= 5)
+        return completion(json.dumps({"preference": "A" if is_first else "B", "reason": "So."}))
+
+    service.reply = reply
+    ranking = f'[findings.f]\ntest = "ranking"\nwinner = "each"\nalpha = {alpha}'
+    rows = pairs(10, third=lambda n: f"BEST passage <{n}>.")
+    make(tmp_path, service.juror(), ranking, rows, arm='candidates = ["text", "rival", "third"]')
+    finding = finish(tmp_path)["findings"]["f"]
+    assert finding["unseparated"] == unseparated
+    assert finding["winner"] == ("third" if len(unseparated) == 1 else None)
