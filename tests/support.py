@@ -180,3 +180,24 @@ class Service:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
             self._loop.close()
+
+
+def answers(count, is_right=lambda n: n % 10 < 7):
+    """A chatbot's answers, model-written, with a label for each."""
+    return [
+        {
+            "Question": f"When does shop <{n}> open, and what does it sell?",
+            "Answer": (
+                f"Shop {n} is run by the baker in the old town, and it opens at {8 if is_right(n) else 11} in the "
+                f"morning. It does not open on Sundays. It sells about {n + 3} kinds of bread, which is a big choice."
+            ),
+            "Reference": f"It opens at 8 and sells {n + 3} kinds of bread.",
+            "Topic": ["hours", "stock"][n % 2],
+            "Human": "pass" if is_right(n) else "fail",
+        }
+        for n in range(count)
+    ]
+
+
+def make_single(folder, jurors=None, rest="", rows=12, task="", arm="", **more):
+    return make(folder, jurors, rest, rows, f'kind = "single"\n{task}', arm, **more)

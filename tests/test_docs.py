@@ -12,9 +12,11 @@ import pytest
 import voirdire
 from support import ROOT, make, needs, pairs, shared
 from voirdire.design.jurors import LocalJuror
+from voirdire.design.task import Task
 from voirdire.jurors.local import LocalClient
 from voirdire.materials.mechanical import MECHANISMS
 from voirdire.start.jury import LOCAL
+from voirdire.tasks import task_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "examples").glob("*/README.md"))]
 
@@ -55,8 +57,10 @@ def section(title):
 WITH_MODELS = {"Can this jury": "Card: entailment", "Is the cheaper": "within-margin"}
 WITHOUT = {
     "Which of these": "the winner is second",
+    "Judging one": "told no two texts apart",
+    "What share": "people.csv: 20 rows",
     "Does a label": "label-hurts",
-    "Judgments that": "IMPORTED",
+    "Judgments that": "People would pass about",
     "The reference": "2187/4096",
 }
 
@@ -76,7 +80,7 @@ def test_the_tutorial(follow, title):
 def test_the_tutorial_with_local_models(follow, title, monkeypatch):
     needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
     try:
-        LocalClient("j", LocalJuror(**LOCAL["entailment"]), ROOT)
+        LocalClient("j", LocalJuror(**LOCAL["entailment"]), ROOT, task_of(Task(question="?")))
     except voirdire.Unfinished:
         # Only the smallest model may be assumed, so it takes both seats.
         monkeypatch.setitem(LOCAL, "entailment", LOCAL["cosine"])

@@ -226,6 +226,21 @@ class AbandonedDict(TypedDict):
     lost: int
 
 
+class LabelsWrittenDict(TypedDict):
+    """Each spreadsheet, with its number of rows."""
+
+    files: dict[str, int]
+
+
+class LabelsReadDict(TypedDict):
+    """People's answers that were new, that were not, that were closed as void, and that are still owed."""
+
+    recorded: int
+    already_recorded: int
+    closed: int
+    owed: int
+
+
 class InitDict(TypedDict):
     """What was written. The keys from `kind` on are there for a design that was made from a table."""
 

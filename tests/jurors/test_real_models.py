@@ -10,14 +10,17 @@ import subprocess
 import threading
 import time
 import urllib.request
+from fractions import Fraction
 
 import pytest
 
 import voirdire
-from support import BETTER, ROOT, change, make, needs, shared
+from support import BETTER, ROOT, answers, change, make, make_single, needs, shared, write_table
 from voirdire.design.jurors import LocalJuror
+from voirdire.design.task import Task
 from voirdire.jurors.local import LocalClient
 from voirdire.start.jury import LOCAL
+from voirdire.tasks import task_of
 
 pytestmark = [pytest.mark.models, pytest.mark.xdist_group("models")]
 MINILM = LOCAL["cosine"]["model"]
@@ -26,7 +29,7 @@ MINILM = LOCAL["cosine"]["model"]
 def seat(folder, spec):
     needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
     try:
-        return LocalClient("j", LocalJuror(**spec), folder)
+        return LocalClient("j", LocalJuror(**spec), folder, task_of(Task(question="?")))
     except voirdire.Unfinished as absent:
         if spec["model"] == MINILM:
             needs(False, MINILM)
@@ -110,6 +113,54 @@ def test_the_turgenev_example_runs_on_the_real_books(minilm, cli, run, tmp_path)
     assert "No parity evidence" in (folder / "report.md").read_text()
 
 
+def test_a_metric_that_judges_one_text_at_a_time_detects_negations(minilm, run, tmp_path):
+    found = json.loads(shared("data", "demetr", "critical_id8_negation.json").read_text("utf-8"))
+    rows = [
+        {"source": each["src_sent"], "text": each["mt_sent"], "rival": each["pert_sent"]}
+        for each in found
+        if each["pert_check"]
+    ]
+    juror = f'[jurors.cosine]\nprovider = "local"\nmodel = "{MINILM}"\n'
+    results = run(make_single(tmp_path, juror, BETTER, rows[::10], arm='role = "damage"'))
+    assert (results["labels"], results["findings"]["better"]["outcome"]) == ([], "holds")
+    assert results["findings"]["better"]["p_decimal"] < 1e-6
+
+
+def test_a_metric_is_measured_against_expert_ratings(minilm, cli, run, tmp_path):
+    systems, rows = ("Facebook-AI", "Nemo"), {}
+    for line in shared("data", "mqm", "mqm_ted_ende.tsv").read_text("utf-8").splitlines():
+        system, _, _, segment, _, source, target, *_ = re.sub("</?v>", "", line).split("\t")
+        if system in systems:
+            rows.setdefault(segment, {"id": segment, "source": source})[system] = target
+    for line in shared("data", "mqm", "mqm_ted_ende.avg_seg_scores.tsv").read_text("utf-8").splitlines():
+        system, score, segment = line.split()
+        if system in systems and segment in rows:
+            rows[segment][f"mqm {system}"] = score
+    write_table(tmp_path / "ted.csv", list(rows.values()))
+    cli(
+        "init",
+        tmp_path / "e",
+        "--from",
+        tmp_path / "ted.csv",
+        "--ask",
+        "agree",
+        "--column",
+        "expected=mqm_*",
+        "--juror",
+        "cosine",
+        "--rows",
+        "120",
+    )
+    against = run(tmp_path / "e")["against_people"]["cosine"]
+    assert against["judged"] + against["ties"] == 120
+    said = cli("report", tmp_path / "e").said
+    assert (
+        f"cosine agreed with the people on {against['same']} of {against['judged']} pairs where they had a preference"
+        in said
+    )
+    assert f"prefer more often would give {float(Fraction(against['constant'])):.0%}" in said
+
+
 def test_the_demo(cli, tmp_path):
     seat(tmp_path, LOCAL["entailment"])
     results = cli("demo", tmp_path / "demo", "--json").json
@@ -169,6 +220,33 @@ def test_a_small_chat_model_follows_the_slot_and_is_not_credited(llama, cli, tmp
     assert "it follows the slot, not the text" in cli("run", tmp_path).said
     results = json.loads((tmp_path / "results.json").read_text())
     assert (results["findings"]["better"]["outcome"], results["arms"]["main"]["votes"]["void"]) == ("fails", 0)
+
+
+def test_a_spreadsheet_and_a_prompt_file_reach_a_verified_report_through_llama_cpp(llama, cli, tmp_path):
+    write_table(tmp_path / "answers.csv", answers(10))
+    prompt = (
+        "Question: {question}\nReference: {reference}\nAnswer: {answer}\nIs the answer right? Reply with one "
+        "word, yes or no."
+    )
+    (tmp_path / "judge.txt").write_text(prompt, "utf-8")
+    url = re.search("http://.*/v1", llama)[0]
+    juror = f"openai-compatible:m,base_url={url},temperature=0,max_tokens=80"
+    options = [
+        "--single",
+        "--ask",
+        "agree",
+        "--column",
+        "expected=Human",
+        "--prompt",
+        tmp_path / "judge.txt",
+        "--juror",
+        juror,
+    ]
+    cli("init", tmp_path / "e", "--from", tmp_path / "answers.csv", *options)
+    cli("freeze", tmp_path / "e")
+    assert "Verified yes" in cli("run", tmp_path / "e").said
+    results = cli("report", tmp_path / "e", "--json").json
+    assert (results["status"], results["labels"], results["against_people"]["m"]["judged"]) == ("complete", [], 10)
 
 
 def test_llama_cpp_truncating_and_overflowing(llama, run, tmp_path):

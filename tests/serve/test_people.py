@@ -3,10 +3,11 @@
 import json
 import socket
 from contextlib import contextmanager
+from fractions import Fraction
 
 import pytest
 
-from support import BETTER, make, pairs, simulated, spawn
+from support import BETTER, answers, make, pairs, simulated, spawn, write_table
 from voirdire.record.history import History
 from voirdire.record.store import Record
 from voirdire.serve.assignments import Assignments
@@ -120,3 +121,38 @@ def test_an_item_does_not_come_again_until_all_the_others_have(cli, tmp_path):
     with Record(tmp_path) as record:
         seen = [call.item.id for call in Assignments(History(record)).queues["one"]]
     assert seen == 4 * seen[:5]
+
+
+def test_a_person_labels_thirty_and_the_report_gives_the_corrected_rate(cli, browser, port, tmp_path):
+    write_table(tmp_path / "answers.csv", answers(150))
+    jurors = ["--juror", "simulated:,name=judge,lenient=0.8,accuracy=1", "--juror", "person:,name=rater,scripted=true"]
+    cli(
+        "init",
+        folder := tmp_path / "e",
+        "--from",
+        tmp_path / "answers.csv",
+        "--single",
+        "--ask",
+        "rate",
+        "--labels",
+        "30",
+        *jurors,
+    )
+    cli("freeze", folder)
+    assert "rater (30 calls)" in cli("run", folder, status=3).err
+    page, passed = browser.new_page(), 0
+    with serving(folder, port) as links:
+        page.goto(links["rater"])
+        assert "judge" not in page.inner_text("main").lower()
+        for _ in range(30):
+            is_right = "opens at 8" in page.inner_text("#text")
+            passed += is_right
+            page.keyboard.press("p" if is_right else "f")
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+        assert "That was the last one" in page.inner_text("main")
+    rate = cli("run", folder, "--json").json["corrected"]["judge"]
+    assert (rate["labels"], sum(marked for _, _, marked in rate["strata"])) == (30, passed)
+    assert Fraction(rate["low"]) < Fraction(7, 10) < Fraction(rate["high"]) < Fraction(rate["raw"])
+    page.goto((folder / "report.html").as_uri())
+    assert f"People would pass about {float(Fraction(rate['estimate'])):.0%} of all 150 rows" in page.inner_text("main")

@@ -85,14 +85,31 @@ def _p(valued: list[tuple[_Observed, Fraction]]) -> Fraction:
     clusters = grouped(each.cluster for each, _ in valued)
     if len(clusters) == len(valued) <= MAX_PERMUTED:
         return permutation(favoured, others)
-    # Each class weighs the same in all, so that a judge who ignores the texts is right half the time.
-    weights = [whole * len(others if each.people_favour else favoured) for each, _ in valued]
-    hits = [
-        int(weight * (value if each.people_favour else 1 - value))
-        for weight, (each, value) in zip(weights, valued, strict=True)
-    ]
+    overall = p_by_bets(_balanced(valued, clusters), _HALF)
+    parts = ([valued[at] for at in members] for members in clusters)
+    mixed = [part for part in parts if len({each.people_favour for each, _ in part}) == 2]
+    if not mixed:
+        return overall
+    # Within a cluster, what makes it easy or hard cancels, and a large one cannot drown the rest.
+    shares = [_balanced_share(part) for part in mixed]
+    scale = lcm(*(share.denominator for share in shares))
+    within = p_by_bets(GroupedShare.of(((int(scale * share), scale) for share in shares), scale), _HALF)
+    return min(Fraction(1), 2 * min(overall, within))
+
+
+def _balanced_share(valued: list[tuple[_Observed, Fraction]]) -> Fraction:
+    share = _balanced(valued, [list(range(len(valued)))])
+    return Fraction(share.hits, share.trials)
+
+
+def _balanced(valued: list[tuple[_Observed, Fraction]], clusters: list[list[int]]) -> GroupedShare:
+    """Each class weighs the same in all, so that a judge who ignores the texts is right half the time."""
+    whole, sizes = lcm(*(value.denominator for _, value in valued)), Counter(each.people_favour for each, _ in valued)
+    weights = [whole * sizes[not each.people_favour] for each, _ in valued]
+    rights = (value if each.people_favour else 1 - value for each, value in valued)
+    hits = [int(weight * right) for weight, right in zip(weights, rights, strict=True)]
     groups = [(sum(hits[at] for at in members), sum(weights[at] for at in members)) for members in clusters]
-    return p_by_bets(GroupedShare.of(groups, max(weight for _, weight in groups)), _HALF)
+    return GroupedShare.of(groups, max(weight for _, weight in groups))
 
 
 class _Samples(NamedTuple):

@@ -40,6 +40,28 @@ def init(
     group: Annotated[str | None, Option(help="A column by whose values the candidates are ranked apart.")] = None,
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
     margin: Annotated[str | None, Option(help="How much worse a second judge may be, such as 0.1 or 10%.")] = None,
+    ask: Annotated[
+        str | None, Option(help="Your question: trust, best, cheaper, agree or rate. Default: by the table.")
+    ] = None,
+    question: Annotated[str | None, Option(help="What jurors are asked.")] = None,
+    prompt: Annotated[
+        Path | None, Option(help="A file with your own judge prompt, with {column} for each value.")
+    ] = None,
+    pattern: Annotated[str | None, Option(help="Finds the verdict in a reply to that prompt, as its group.")] = None,
+    single: Annotated[bool, Option("--single", help="Judge one text at a time, as pass or fail.")] = False,
+    scale: Annotated[str | None, Option(help="Judge one text at a time, with a score such as 1-5.")] = None,
+    pass_at: Annotated[
+        int | None, Option(help="The least score that passes. Default: the first above the middle.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(help="ROLE=NAME, for source, text, group, or expected: people's labels. Repeat it for more."),
+    ] = None,
+    rows: Annotated[str | None, Option(help="How many rows to use, or all. Default: what the question needs.")] = None,
+    labels: Annotated[int | None, Option(min=1, help="How many rows people are to label. Default: 100.")] = None,
+    random_labels: Annotated[
+        bool, Option("--random-labels", help="You declare that the rows with a label were drawn at random.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Start an experiment: from an example, from your table, or from an earlier experiment."""
@@ -55,6 +77,17 @@ def init(
         group=group,
         encoding=encoding,
         margin=margin,
+        ask=ask,
+        question=question,
+        prompt=prompt,
+        pattern=pattern,
+        single=single,
+        scale=scale,
+        pass_at=pass_at,
+        columns=column or (),
+        rows=rows,
+        labels=labels,
+        random_labels=random_labels,
     )
     answer(
         made,
@@ -99,7 +132,10 @@ def rehearse(
     jury: Annotated[
         str | None,
         Option(
-            help="perfect, fallible, coin, slot-only, edit-spotting, fixed-taste, slot-drift, or one under [juries]."
+            help=(
+                "perfect, fallible, coin, slot-only, edit-spotting, fixed-taste, slot-drift; for single "
+                "judgments also constant, lenient, length-loving; or one under [juries]."
+            )
         ),
     ] = None,
     winner: Annotated[str | None, Option(help="The candidate that is planted as the best.")] = None,

@@ -15,18 +15,38 @@ from voirdire.errors import BadInput
 
 @app.command("import")
 def import_votes(
-    table: Annotated[Path, Argument(help="One row a vote: item, juror, first, and preference or reply.")],
+    table: Annotated[
+        Path, Argument(help="One row a judgment: item, juror, and score; or for a pair, first and preference.")
+    ],
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     pattern: Annotated[str | None, Option(help="Finds the verdict in the column `reply`, as its group.")] = None,
     label: Annotated[list[str] | None, Option(help="What a verdict means, as in 1=A. Repeat it for each.")] = None,
     take: Annotated[str, Option(help="Which matches count: all, which must agree, or first or last.")] = "all",
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
+    column: Annotated[
+        list[str] | None, Option(help="ROLE=NAME, for a column that has another name. Repeat it for more.")
+    ] = None,
+    scale: Annotated[str | None, Option(help="The range of the scores, such as 1-5. Default: by the table.")] = None,
+    pass_at: Annotated[float | None, Option(help="The least score that passes.")] = None,
+    random_labels: Annotated[
+        bool, Option("--random-labels", help="You declare that the rows with a label were drawn at random.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Analyse judgments that were made elsewhere."""
     labels = {verdict: meaning for verdict, _, meaning in (each.rpartition("=") for each in label or ())}
     results = voirdire.import_votes(
-        table, folder, pattern=pattern, labels=labels, take=take, encoding=encoding, **display(as_json)
+        table,
+        folder,
+        pattern=pattern,
+        labels=labels,
+        take=take,
+        encoding=encoding,
+        columns=column or (),
+        scale=scale,
+        pass_at=pass_at,
+        random_labels=random_labels,
+        **display(as_json),
     )
     answer(results, as_json, lambda: f"\nThe full report is {folder / 'report.html'}")
 

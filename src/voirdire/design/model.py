@@ -130,6 +130,11 @@ class Design(Table):
         return "sham" if self.operators[arm.operator].neutral else "damage"
 
     @property
+    def is_imported(self) -> bool:
+        """Whether its items and calls come from imported votes, and cannot be built from its arms."""
+        return all(juror.provider == "imported" for juror in self.jurors.values())
+
+    @property
     def labellers(self) -> list[str]:
         """The jurors whose answers are people's labels."""
         return self.people.jurors if self.people else []

@@ -40,6 +40,8 @@ from voirdire.report.files import HTML_FILE, MARKDOWN_FILE, NEXT_FILE, stored_re
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_sections
 from voirdire.serial import as_dict, to_json
+from voirdire.serve.assignments import Assignments
+from voirdire.serve.sheets import read_sheets, write_sheets
 from voirdire.types import (
     AbandonedDict,
     BatchesReadDict,
@@ -48,6 +50,8 @@ from voirdire.types import (
     CritiqueDict,
     DraftDict,
     ExportDict,
+    LabelsReadDict,
+    LabelsWrittenDict,
     PromptDict,
     ResultsDict,
     ReviewDict,
@@ -225,14 +229,30 @@ class Experiment:
         self, host: str = "127.0.0.1", port: int = 8765, announce: Callable[[dict[str, str]], None] = print
     ) -> None:
         """Serves the page for people until Ctrl-C. `announce` is given each person's link."""
-        from voirdire.serve.assignments import Assignments
         from voirdire.serve.server import serve
 
+        with self._assignments() as assignments:
+            serve(assignments, host, port, announce)
+
+    @contextmanager
+    def _assignments(self) -> Iterator[Assignments]:
         # A lock of its own, so that models can be run while people answer.
         with self._reading() as history, exclusive(self.folder, ".voirdire-serve.lock"):
             history.check()
             self._frozen(history)
-            serve(Assignments(history), host, port, announce)
+            yield Assignments(history)
+
+    def write_labels(self) -> LabelsWrittenDict:
+        """Writes a spreadsheet for each person, with what they have to answer and nothing of any other juror."""
+        with self._assignments() as assignments:
+            return {"files": write_sheets(assignments, self.folder)}
+
+    def read_labels(
+        self, files: Sequence[str | Path] = (), close: bool = False, encoding: str = "utf-8"
+    ) -> LabelsReadDict:
+        """Records the answers in those spreadsheets. With `close`, all that people still owe becomes void."""
+        with self._assignments() as assignments:
+            return as_dict(LabelsReadDict, read_sheets(assignments, list(map(Path, files)), encoding, close))
 
     def report(self, reanalyse: str | None = None) -> ResultsDict:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""

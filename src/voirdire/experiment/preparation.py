@@ -11,12 +11,14 @@ from voirdire.audit.audit import Audited, audit
 from voirdire.audit.checked import Checked, Frozen, SegmentYield, label_plan
 from voirdire.design.files import Files
 from voirdire.design.jurors import Juror
-from voirdire.design.load import load_design, load_workspace
+from voirdire.design.load import DESIGN_FILE, load_design, load_workspace
+from voirdire.design.model import Design
 from voirdire.design.problem import CRITIC
 from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
+from voirdire.plan.labels import check_columns
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
 from voirdire.record.events import Critiqued
@@ -119,11 +121,29 @@ class Prepared:
 
 def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | None = None) -> Prepared:
     files, critiques = Files(folder), []
-    plan = build_plan(load_design(files, kept), files)
+    design = load_design(files, kept)
+    is_recorded = design.is_imported and (folder / RECORD_FILE).is_file()
+    plan = _imported_plan(design, files) if is_recorded else build_plan(design, files)
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
             critiques = History(record).of_kind(Critiqued)
     return Prepared(plan, files, audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs))
+
+
+def _imported_plan(design: Design, files: Files) -> Plan:
+    """Imported votes keep their items and calls, so only their analysis can change."""
+    with Record(files.folder) as record:
+        frozen = registration.latest(History(record))
+    for part in ("task", "conditions", "jurors", "arms", "stages", "probe", "repeats", "addenda"):
+        if getattr(design, part) != getattr(frozen.plan.design, part):
+            raise BadInput(
+                f"{DESIGN_FILE}: {part}: imported votes cannot be asked again, so only their analysis can change."
+            )
+    for name in frozen.files:
+        files.data(name)
+    plan = Plan(design, frozen.plan.items, frozen.plan.calls, frozen.plan.materials)
+    check_columns(plan)
+    return plan
 
 
 def registered(version: Version, warnings: Sequence[str] = ()) -> VersionDict:

@@ -183,7 +183,7 @@ def _attempts(history: History) -> Iterator[Json]:
         }
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from reading text as a formula. JSON Lines has the text as it is."""
     risky = isinstance(cell, str) and (cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r")))
     return f"'{cell}" if risky else cell
@@ -198,7 +198,7 @@ def _write(stem: Path, columns: list[str], rows: Iterable[Json]) -> int:
         writer = csv.writer(table, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(columns)
         for row in rows:
-            writer.writerow([_inert(row.get(column)) for column in columns])
+            writer.writerow([inert(row.get(column)) for column in columns])
             lines.write(json.dumps({column: row.get(column) for column in columns}, ensure_ascii=False) + "\n")
             count += 1
     return count

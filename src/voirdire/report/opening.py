@@ -88,7 +88,13 @@ def _headlines(concluded: Concluded, wording: Wording) -> Iterator[str]:
             if finding.measured and isinstance(finding.measured.figures, RankingFigures):
                 yield f"{name}: {finding_in_words(finding)}"
         return
-    deciding = [(name, entry) for name, entry in concluded.headlines.items() if entry.reason != "descriptive"]
+    said_elsewhere = {gate.requires for gate in concluded.gates.values() if gate.otherwise == "void"}
+    said_elsewhere |= {name for name, finding in concluded.findings.items() if finding.test == "agreement"}
+    deciding = [
+        (name, entry)
+        for name, entry in concluded.headlines.items()
+        if entry.reason != "descriptive" and name not in said_elsewhere
+    ]
     for name, entry in deciding[:_HEADLINES]:
         said, figures = (entry.text, "") if isinstance(entry, ClaimResult) else (entry.about, finding_in_words(entry))
         yield f"{(said or name).rstrip('.')}: {wording.of(name, entry)}. {figures}".strip()

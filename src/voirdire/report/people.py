@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
 from voirdire.analysis.figures import CorrectedFigures
@@ -27,10 +28,29 @@ _JURORS_UP_FRONT = 4
 _REVERSED_SHOWN = 12
 
 
+class _Rate(NamedTuple):
+    finding: str
+    """Empty if there is only one."""
+    juror: str
+    figures: CorrectedFigures
+
+
+def _corrected_rates(results: Results) -> list[_Rate]:
+    findings = {name: each.measured for name, each in results.registered.findings.items() if each.test == "corrected"}
+    return [
+        _Rate(name if len(findings) > 1 else "", juror, group.figures)
+        for name, measured in findings.items()
+        for juror, group in (measured.groups.get("juror", {}) if measured else {}).items()
+        if isinstance(group.figures, CorrectedFigures)
+    ]
+
+
 def headlines(results: Results, design: Design) -> Iterator[Block]:
-    for name, each in list((results.corrected or {}).items())[:_JURORS_UP_FRONT]:
-        yield Paragraph(_corrected_in_words(name, each.figures, design), "lead")
-    if any(each.figures.declared_random for each in (results.corrected or {}).values()):
+    rates = _corrected_rates(results)
+    for rate in rates[:_JURORS_UP_FRONT]:
+        words = _corrected_in_words(rate.juror, rate.figures, design)
+        yield Paragraph(f"{rate.finding}: {words}" if rate.finding else words, "lead")
+    if any(rate.figures.declared_random for rate in rates):
         yield Paragraph(
             "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
             "other way, it does not hold."
@@ -71,6 +91,8 @@ def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
         f"{name} {same} on {whole.same:,} of {whole.judged:,} {of} ({percent(Fraction(whole.same, whole.judged))}). "
         f"Luck would give {percent(whole.chance)}, and always {constant} would give {percent(whole.constant)}."
     )
+    if whole.constant is not None and Fraction(whole.same, whole.judged) <= whole.constant < 1:
+        said += " So it matched them no more often than a judge could without reading."
     passed, failed = juror.sensitivity, juror.specificity
     if design.labels_texts and passed.of and failed.of:
         said += (
@@ -99,16 +121,16 @@ def _corrected(results: Results) -> Iterator[Block]:
         dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
         return [juror, label, percent(value), between(*ends) if ends else "", dot]
 
-    rows, corrected = list[list[Cell]](), {name: each.figures for name, each in (results.corrected or {}).items()}
-    for name, each in corrected.items():
+    rows, corrected = list[list[Cell]](), _corrected_rates(results)
+    for finding, name, each in corrected:
         alone = each.labels_alone
         rows += [
-            row(name, "The judge alone", each.raw),
+            row(f"{name}, {finding}" if finding else name, "The judge alone", each.raw),
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]
     yield Table(["Judge", "From", "Rate", "With 95% confidence", "0 to 100%"], rows)
-    if (step := max((each.step for each in corrected.values()), default=1)) > 1:
+    if (step := max((each.figures.step for each in corrected), default=1)) > 1:
         yield Paragraph(
             f"With so many rows, the exact bounds were sought in steps of {step} rows and widened by two steps.",
             "aside",

@@ -98,7 +98,18 @@ def _contrasted_sides(findings: dict[str, FindingResult], design: Design) -> Ite
                 for where in (own, changed)
             )
             rows = [
-                [label, *map(str, (units.in_favour, units.split, units.against, units.incomplete or ""))]
+                [
+                    label,
+                    *map(
+                        str,
+                        (
+                            units.in_favour,
+                            units.split or ("" if design.task.is_single else 0),
+                            units.against,
+                            units.incomplete or "",
+                        ),
+                    ),
+                ]
                 for label, units in zip(labels, figures.sides, strict=True)
             ]
             won, lost = ("Right", "Wrong") if spec.toward == "expected" else ("For", "Against")

@@ -15,7 +15,8 @@ def awaited_message(awaited: dict[str, int]) -> str:
     waiting = ", ".join(f"{who} ({calls} calls)" for who, calls in awaited.items())
     return (
         f"Waiting for answers from {waiting}. "
-        "People answer through `voirdire serve`; a batch comes back through `voirdire batch read`."
+        "People answer through `voirdire serve` or `voirdire labels write`; a batch comes back through "
+        "`voirdire batch read`."
     )
 
 

@@ -21,7 +21,7 @@ from voirdire.materials.draw import Thing, seeded
 from voirdire.materials.item import ItemKey
 from voirdire.plan.plan import Call
 from voirdire.plan.request import PLAIN_ENVELOPE, request_body
-from voirdire.record.events import ANSWERED, Registered
+from voirdire.record.events import ANSWERED, FAILED, Issued, Registered, Settled
 from voirdire.record.history import History
 from voirdire.record.registration import latest
 from voirdire.services.reply import Reply
@@ -91,10 +91,14 @@ class Assignments:
     def owed(self, person: str) -> list[Call]:
         return [call for call in self.queues[person] if not self.history.closing(call.id)]
 
-    def next_call(self, person: str) -> Call | None:
+    def open_calls(self, person: str) -> list[Call]:
+        """Those that are owed, and that no gate holds back."""
         owed = self.owed(person)
         open_stages = {stage for stage in {call.stage for call in owed} if self.schedule.may_enter(stage)}
-        return next((call for call in owed if call.stage in open_stages), None)
+        return [call for call in owed if call.stage in open_stages]
+
+    def next_call(self, person: str) -> Call | None:
+        return next(iter(self.open_calls(person)), None)
 
     def ticket(self, call: Call) -> str:
         """Names a call in the page, without telling anything about it."""
@@ -109,3 +113,22 @@ class Assignments:
             return False
         self.history.add(issued, replace(settled, seconds=seconds), blobs=[PLAIN_ENVELOPE.encode(), raw])
         return True
+
+    def close(self, calls: Collection[Call]) -> None:
+        """Makes them void, for good."""
+        terms, events = voting_terms(self.version.plan), list[Issued | Settled]()
+        for call in calls:
+            attempt = self.history.next_attempt(call.id)
+            events.append(terms.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call)))
+            events.append(
+                Settled(
+                    attempt=attempt,
+                    state=FAILED,
+                    usd=Decimal(0),
+                    basis="worst",
+                    final=True,
+                    reason="closed without an answer",
+                )
+            )
+        if events:
+            self.history.add(*events, blobs=[PLAIN_ENVELOPE.encode()])

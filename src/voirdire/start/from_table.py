@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
+from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.people import AgreementStatistic
+from voirdire.analysis.soundness import check_selections
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
 from voirdire.design.load import DESIGN_FILE, validate
@@ -15,7 +18,8 @@ from voirdire.exact import round_up, usd
 from voirdire.plan.cost import quote
 from voirdire.plan.plan import Plan
 from voirdire.start.notes import design_notes, reach_of
-from voirdire.start.writer import TableRequest, Writer
+from voirdire.start.request import TableRequest
+from voirdire.start.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,8 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     budget = None
     if request.budget is not None:
         budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
-    rows, fewest_rows = writer.sizing.wanted_rows(), min(writer.sizing.fewest_rows(), writer.sizing.wanted_rows())
+    rows = min(len(writer.table.lines), request.rows or writer.sizing.wanted_rows())
+    fewest_rows = min(writer.sizing.fewest_rows(), rows)
     while True:
         priced = quote(plan := writer.plan(rows))
         price = priced.worst_case_usd
@@ -49,15 +54,29 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
                 f"--budget: the smallest sound design costs ${usd(price)} at worst. Raise it, or seat cheaper jurors."
             )
         rows = max(fewest_rows, min(rows - 1, int(rows * budget / price)))
+    if writer.tests_agreement and not _can_agree(plan):
+        writer.tests_agreement = False
+        priced = quote(plan := writer.plan(rows))
+    check_selections(plan)
     text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
     _refuse_if_hopeless(plan, request.table)
     reach = reach_of(writer, plan, rows)
     cost = f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst ${usd(price)}."
-    notes = [*design_notes(writer, rows), reach.words, cost]
+    notes = [*design_notes(writer, rows), *filter(None, [reach.words]), cost]
     summary = DesignSummary(
         notes, writer.kind, rows, reach.difference, reach.chance, priced.calls, price, priced.central_usd
     )
     return {DESIGN_FILE: text.encode(), writer.file: writer.data}, summary
+
+
+def _can_agree(plan: Plan) -> bool:
+    findings = Findings(plan)
+    tests = {name: each for name, each in findings.statistics.items() if isinstance(each, AgreementStatistic)}
+    if any(each.fault() or not each.positions for each in tests.values()):
+        return False
+    return bool(plan.design.labellers) or all(
+        each.outcome(Ballots.unknown(plan), False) is None for each in tests.values()
+    )
 
 
 def _refuse_if_hopeless(plan: Plan, table: Path) -> None:

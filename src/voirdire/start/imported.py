@@ -1,36 +1,39 @@
-"""Judgments made elsewhere, taken into a record of their own."""
+"""`import`: judgments that were made elsewhere, of pairs or of single texts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from voirdire.design.files import Files
 from voirdire.design.load import validate
 from voirdire.design.materials import Text
-from voirdire.design.model import PLAIN, Design
 from voirdire.errors import BadInput
-from voirdire.exact import Json, sha256
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.item import Item, Origin
-from voirdire.materials.log import MaterialsLog
-from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, read_table
-from voirdire.plan.plan import Call, Plan
-from voirdire.record.answers import read_answer
-from voirdire.record.events import ANSWERED, FAILED, Issued, Settled
-from voirdire.record.history import History, attempt_id
-from voirdire.record.registration import register
-from voirdire.record.store import Record
-from voirdire.serial import canonical
-from voirdire.start.folder import create
-from voirdire.tasks.pair import ORDERS, VOTE_NAMES, PairTask
-from voirdire.tasks.replies import Void
-from voirdire.tasks.template import Prompt
+from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, Sheet, column_name, read_table
+from voirdire.report.blocks import Paragraph, Section
+from voirdire.start.imported_pairs import record_pairs
+from voirdire.start.imported_singles import Grading, record_singles
+from voirdire.start.request import read_roles, read_scale
 from voirdire.types import ResultsDict
 
-_EXPECTED = {name: vote for vote, name in VOTE_NAMES.items() if vote is not None} | {"tie": 0, "": None}
-_NO_PROMPT = Prompt("", "")
+_ROLES = (
+    "item",
+    "juror",
+    "score",
+    "first",
+    "preference",
+    "reply",
+    "expected",
+    "cluster",
+    "system",
+    "source",
+    "text",
+    "rival",
+    "reason",
+    "arm",
+    "condition",
+)
 
 
 def import_votes(
@@ -41,114 +44,47 @@ def import_votes(
     labels: Mapping[str, str] | None = None,
     take: str = "all",
     encoding: str = "utf-8",
+    columns: Sequence[str] = (),
+    scale: str | None = None,
+    pass_at: float | None = None,
+    random_labels: bool = False,
     **display: Any,
 ) -> ResultsDict:
-    """Records a table with one row a vote, and returns its results. `display` is passed to `Experiment`.
+    """Records a table with one row a judgment, and returns its results. `display` is passed to `Experiment`.
 
-    A vote is a `preference`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's own prompt.
+    A judgment is a `preference` or a `score`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's
+    own prompt.
     """
-    source = Files(Path())
+    source, folder = Files(Path()), Path(folder)
     spec = validate(Text, {"file": str(table), "encoding": encoding}, {"--encoding": {}})
-    wanted = ["item", "juror", "first", "reply" if pattern else "preference"]
-    sheet = read_table(source, spec, wanted, ENCODING_FLAG_MEND)
-    name = f"imported{Path(table).suffix}"
-    items, calls, replies = _read(sheet.lines, spec.file, bool(pattern))
-    prompt = {"user": "{{ a }} {{ b }}", "pattern": pattern, "labels": dict(labels or {}), "take": take}
-    design = _design(Path(table).name, name, items, calls, {"prompt": prompt} if pattern else {})
-    create(Path(folder), {name: source.data(spec.file)})
-    files = Files(Path(folder))
-    files.data(name)
-    with Record(Path(folder), create=True) as record:
-        plan = Plan(design, items, calls, MaterialsLog())
-        register(History(record), plan, files, [])
-        record.append((each for pair in zip(calls, replies, strict=True) for each in _events(plan, *pair)), replies)
-    return Experiment(folder, **display).report()
-
-
-def _read(lines: list[Line], file: str, raw: bool) -> tuple[list[Item], list[Call], list[bytes]]:
-    items: dict[tuple[str, str], Item] = {}
-    lines_of: dict[str, int] = {}
-    calls, replies = [], []
-    for number, cells in lines:
-        place, plain = f"{file}, line {number}", {column: cell.strip() for column, cell in cells.items()}
-        if blank := next((column for column in ("item", "juror") if not plain[column]), None):
-            raise BadInput(f"{place}: the {blank} is blank.")
-        order, choice = f"{plain['first'].lower()}-first", plain.get("preference", "").upper()
-        if order not in ORDERS:
-            raise BadInput(f'{place}: first is "{plain["first"]}". It is text or rival, whichever stood in slot A.')
-        if not raw and choice not in ("A", "B", "N", ""):
-            raise BadInput(f'{place}: preference is "{plain["preference"]}". It is A, B, N, or empty for a void vote.')
-        item = _item(cells, plain, place)
-        if (first := items.setdefault((item.arm, item.id), item)) != item:
-            raise BadInput(
-                f'{place}: an earlier row gives the item "{item.id}" other texts, cluster or expected answer.'
-            )
-        cell = (plain.get("condition") or PLAIN, plain["juror"], order)
-        call_id = sha256(canonical([item.arm, item.id, *cell]))[:20]
-        if lines_of.setdefault(call_id, number) != number:
-            raise BadInput(
-                f"{place}: line {lines_of[call_id]} has the same item, juror and first. Keep one of the two."
-            )
-        calls.append(Call(call_id, "main", first, *cell, 0, _NO_PROMPT))
-        if raw:
-            replies.append(cells["reply"].encode())
-        else:
-            replies.append(PairTask.imported_reply(choice) if choice else b"")
-    return list(items.values()), calls, replies
-
-
-def _item(cells: dict[str, str], plain: dict[str, str], place: str) -> Item:
-    if (expected := plain.get("expected", "").lower()) not in _EXPECTED:
-        raise BadInput(f'{place}: expected is "{plain["expected"]}". It is text, rival, tie or empty.')
-    arm, name = plain.get("arm") or "main", plain["item"]
-    source, text, rival = (cells.get(column, "") for column in ("source", "text", "rival"))
-    cluster = plain.get("cluster") or name
-    return Item(
-        arm, name, name, cluster, source, text, rival, ("text", "rival"), {}, Origin(), expected=_EXPECTED[expected]
+    roles = read_roles(
+        [each.replace("id=", "item=", 1) if each.startswith("id=") else each for each in columns], _ROLES
     )
+    named = {role: column_name(names[-1]) for role, names in roles.items()}
+
+    def having(*wanted: str) -> Sheet:
+        needed = [*(named.get(role, role) for role in ("item", "juror", *wanted)), *named.values()]
+        return _renamed(read_table(source, spec, list(dict.fromkeys(needed)), ENCODING_FLAG_MEND), named)
+
+    sheet = having()
+    stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
+    prompt = {"pattern": pattern, "labels": dict(labels or {}), "take": take} if pattern else None
+    if "first" in sheet.columns or "preference" in sheet.columns:
+        if scale or pass_at is not None or random_labels:
+            raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
+        record_pairs(having("first", "reply" if pattern else "preference"), folder, stored, prompt)
+        return Experiment(folder, **display).report()
+    sheet = having("reply" if pattern else "score")
+    notes = record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
+    if tell := display.get("tell"):
+        tell([Section("", [Paragraph(note) for note in notes])])
+    return Experiment(folder, **display).run()
 
 
-def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: Json) -> Design:
-    arms = list(dict.fromkeys(item.arm for item in items))
-    findings: Json = {}
-    for arm in arms:
-        tests: Json = {}
-        if any(item.expected for item in items if item.arm == arm):
-            tests["accurate"] = {"about": "The votes go with the expected answer", "toward": "expected"}
-        else:
-            tests["preferred"] = {"about": "The votes favour one side", "direction": "either"}
-        tests["slot-bias"] = {"about": "The votes favour one slot", "toward": "first", "direction": "either"}
-        prefix = f"{arm}-" if arms[1:] else ""
-        findings |= {prefix + name: {"test": "sign-flip", "arm": arm, **test} for name, test in tests.items()}
-        findings[f"{prefix}consistency"] = {"test": "rate", "of": "consistent", "arm": arm, "descriptive": True}
-    design = {
-        "format": 1,
-        "title": f"Judgments imported from {title}",
-        "task": {"question": "Not recorded.", "allow_none": True},
-        "conditions": {call.condition: {} for call in calls},
-        "jurors": {call.juror: {"provider": "imported", **juror} for call in calls},
-        "arms": {arm: {"pairs": file} for arm in arms},
-        "findings": findings,
-    }
-    return validate(Design, design, {"--pattern, --label or --take": {}})
-
-
-def _events(plan: Plan, call: Call, raw: bytes) -> tuple[Issued, Settled]:
-    attempt, free = attempt_id(call.id, 1), Decimal(0)
-    issued = Issued(
-        attempt=attempt,
-        call=call.id,
-        purpose="vote",
-        juror=call.juror,
-        stage=call.stage,
-        cap=0,
-        worst=free,
-        envelope=None,
-        request=None,
-    )
-    settled = Settled(attempt=attempt, state=ANSWERED, usd=free, basis="worst", reply=sha256(raw), provider="imported")
-    try:
-        read_answer(plan, call, raw)
-    except Void as void:
-        settled = replace(settled, state=FAILED, final=True, reason=str(void))
-    return issued, settled
+def _renamed(sheet: Sheet, named: Mapping[str, str]) -> Sheet:
+    """Each column under its role. One that had that name before is left out."""
+    if not named:
+        return sheet
+    origins = {name: name for name in sheet.columns if name not in named.values()} | dict(named)
+    lines = [Line(number, {role: cells[name] for role, name in origins.items()}) for number, cells in sheet.lines]
+    return replace(sheet, columns=list(origins), lines=lines)

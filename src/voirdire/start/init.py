@@ -17,6 +17,7 @@ from voirdire.record.registration import latest
 from voirdire.record.store import RECORD_FILE, Record
 from voirdire.serial import as_dict, to_json
 from voirdire.start.folder import create
+from voirdire.start.request import TableRequest, read_kind, read_margin, read_roles, read_rows, read_scale
 from voirdire.types import InitDict, ResultsDict
 
 _EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -42,6 +43,17 @@ def init(
     group: str | None = None,
     encoding: str = "utf-8",
     margin: str | Decimal | None = None,
+    ask: str | None = None,
+    question: str | None = None,
+    prompt: str | Path | None = None,
+    pattern: str | None = None,
+    single: bool = False,
+    scale: str | None = None,
+    pass_at: int | None = None,
+    columns: Sequence[str] = (),
+    rows: int | str | None = None,
+    labels: int | None = None,
+    random_labels: bool = False,
 ) -> InitDict:
     """Starts an experiment from an example, a table, or an earlier one. With none of these, from the smallest design.
 
@@ -52,14 +64,40 @@ def init(
         raise BadInput("Give only one of --example, --from and --like.")
     if not table and (jurors or budget or candidates or group or margin):
         raise BadInput("--juror, --budget, --candidate, --group and --margin go with --from TABLE.")
+    if not table and any((ask, question, prompt, single, scale, pass_at, columns, rows, labels, random_labels)):
+        raise BadInput("The options that choose a question, and say how to ask it, go with --from TABLE.")
+    if pattern and not prompt:
+        raise BadInput("--pattern goes with --prompt FILE.")
+    if pass_at is not None and not scale:
+        raise BadInput("--pass-at goes with --scale.")
     summary = None
     if table:
         from voirdire.start.from_table import design_for
-        from voirdire.start.writer import TableRequest
 
-        files, summary = design_for(
-            TableRequest(folder, Path(table), jurors, budget, source, candidates, group, encoding, margin)
+        roles = read_roles(columns, ("source", "text", "expected", "group"))
+        request = TableRequest(
+            folder=folder,
+            table=Path(table),
+            jurors=jurors,
+            budget=budget,
+            source=roles.get("source", [source])[-1],
+            candidates=[*candidates, *roles.get("text", [])],
+            label_columns=roles.get("expected", []),
+            group=roles["group"][-1] if "group" in roles else group,
+            encoding=encoding,
+            margin=read_margin(margin),
+            kind=read_kind(ask),
+            question=question,
+            prompt=Path(prompt) if prompt else None,
+            pattern=pattern,
+            single=single or bool(scale),
+            scale=read_scale(scale),
+            pass_at=pass_at,
+            rows=read_rows(rows),
+            labels=labels,
+            random_labels=random_labels,
         )
+        files, summary = design_for(request)
     elif like:
         files = _successor(Path(like))
     elif example and example not in _LAYERS:
@@ -83,7 +121,7 @@ def _successor(old: Path) -> dict[str, bytes]:
     with Record(old) as record:
         version = latest(History(record))
         files = {name: record.blob(digest) for name, digest in version.files.items()}
-    if DESIGN_FILE not in files:
+    if version.plan.design.is_imported:
         raise BadInput(f"{old} holds imported judgments, so it has no design to start from.")
     # A shared file becomes the new experiment's own, as it was when it was frozen.
     moved = {name: f"shared/{at}-{Path(name).name}" for at, name in enumerate(files) if _is_outside(name)}

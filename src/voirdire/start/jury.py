@@ -46,9 +46,13 @@ def _described(written: str) -> tuple[str, Json]:
     head, *settings = written.split(",")
     provider, _, model = head.partition(":")
     keys = {key.strip(): _value(value.strip()) for key, _, value in (each.partition("=") for each in settings)}
-    name = str(keys.pop("name", re.sub(r"[^\w-]", "-", model.rpartition("/")[2]) or provider))
-    juror: Json = {"provider": provider} | ({} if provider in _WITHOUT_MODEL else {"model": model})
-    juror |= {} if provider in (*_WITHOUT_MODEL, "local") else {"max_tokens": _MAX_TOKENS}
+    name = str(
+        keys.pop("name", re.sub(r"[^\w-]", "-", model.rpartition("/")[2].replace("*", "").strip("_ ")) or provider)
+    )
+    juror: Json = {"provider": provider} | (
+        {} if provider in _WITHOUT_MODEL else {"column" if provider == "column" else "model": model}
+    )
+    juror |= {} if provider in (*_WITHOUT_MODEL, "local", "column") else {"max_tokens": _MAX_TOKENS}
     price = {part: keys.pop(part) for part in ("input", "output") if part in keys}
     return name, juror | keys | ({"price": price} if price else {})
 

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from voirdire.analysis.findings import Findings
 from voirdire.audit.chances import Trial
+from voirdire.audit.checked import label_plan
 from voirdire.audit.outcomes import Outcomes
 from voirdire.jurors.behaviour import JURIES
 from voirdire.plan.plan import Plan
+from voirdire.start.request import KINDS
 from voirdire.start.sizing import USUAL_MARGIN
 from voirdire.start.survey import clusters
 from voirdire.start.writer import Writer, points
@@ -25,17 +27,22 @@ class Reached(NamedTuple):
 def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
     sizing = writer.sizing
     if writer.kind == "replace":
-        margin = writer.margin(rows)
+        margin, (sizing, rows) = writer.margin(rows), writer.margin_sizing(rows)
         words = f"It can show at best that {writer.names[-1]} is at most {points(margin)} worse."
         if not sizing.clears(rows, margin):
             words += (
                 f" Even an equally good judge will often miss that: these rows support {points(sizing.margin(rows))}."
             )
-        elif not writer.stated_margin:
+        elif not writer.request.margin:
             words += " Choose the margin that you can afford with --margin."
         if not sizing.clears(rows, min(margin, USUAL_MARGIN)):
             words += f" A narrower one needs more {'clusters' if writer.clustered else 'rows'}."
         return Reached(words, float(margin), None)
+    if writer.kind in ("agree", "rate"):
+        labels = label_plan(plan)
+        width = labels and labels.width
+        words = f"The corrected rate's 95% range will be about {width:.0%} wide at most." if width else ""
+        return Reached(words, None, None)
     if writer.kind == "calibrate":
         trusted = Trial(Outcomes(Findings(plan)), JURIES["fallible"], _RUNS).chance("trusted")
         assert trusted
@@ -60,12 +67,37 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         "rank": f"It asks which of {', '.join(table.candidates)} is best"
         + (f", for each {table.group}" if table.group else ""),
         "replace": f"It asks whether {writer.names[-1]} is nearly as good a judge as {writer.names[0]}",
+        "agree": f"It asks how far the jury agrees with people about {', '.join(table.candidates)}",
+        "rate": (
+            f"It asks what share of {table.candidates[0]} people would {'pass' if writer.request.single else 'prefer'}"
+        ),
     }
-    lack = "a text, or a winner under expected" if writer.kind == "replace" else "the texts to judge"
-    used = (table.source, table.group, *table.candidates, "id", "cluster", "expected")
+    lack = {"replace": "a text, or a winner under expected", "agree": "a text, or a label"}.get(
+        writer.kind, "the texts to judge"
+    )
+    people, chosen = writer.people, next(ask for ask, kind in KINDS.items() if kind == writer.kind)
+    used = (table.source, table.group, *table.candidates, "id", "cluster", "expected", *writer.labels.columns)
     unused = [each for each in table.columns if each not in used]
     lacking = writer.all_rows - len(table.lines)
     remarks = [
+        (
+            not writer.request.kind,
+            f"That is --ask {chosen}. The others are {', '.join(ask for ask in KINDS if ask != chosen)}.",
+        ),
+        (people and "jurors" not in people, f"People's labels are read from {', '.join(writer.labels.raters)}."),
+        (
+            "scores" in people,
+            "There the HIGHER number is the better. If they count errors, set people.lower_is_better.",
+        ),
+        (
+            "jurors" in people,
+            f"People are to label {people.get('sample')} rows, drawn at random, through `voirdire serve` or "
+            "`voirdire labels write`.",
+        ),
+        (
+            people and not writer.tests_agreement,
+            "The labels are too few, too alike or in too few clusters to test agreement, so it is only described.",
+        ),
         (lacking, f"{lacking} rows lack {lack}."),
         (
             writer.clustered,
@@ -80,4 +112,4 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         (not writer.request.jurors, "The jurors are two local models, which need the extra `local`. See --juror."),
     ]
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
-    return [opening, *(remark for applies, remark in remarks if applies)]
+    return [opening, *(remark for applies, remark in remarks if applies), *writer.own_prompt.notes]

@@ -35,9 +35,10 @@ class Reach:
 class Sizing:
     """For one table and one question."""
 
-    def __init__(self, table: Survey, kind: str, order_blind: Sequence[bool]) -> None:
+    def __init__(self, table: Survey, kind: str, order_blind: Sequence[bool], single: bool) -> None:
         """`order_blind` has an entry for each juror."""
         self.table, self.kind, self.groups, self.order_blind = table, kind, table.groups(), order_blind
+        self.single = single
 
     @property
     def group_alpha(self) -> Decimal:
@@ -59,7 +60,10 @@ class Sizing:
             return min(len(lines), len(self.groups) * each)
         if self.kind == "replace":
             return len(lines) if clusters(lines) < len(lines) else min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
-        return min(len(lines), CARD_ROWS)
+        if self.kind in ("agree", "rate"):
+            return len(lines) if self.kind == "rate" else min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
+        # One text costs half the calls of a pair.
+        return min(len(lines), 2 * CARD_ROWS if self.single else CARD_ROWS)
 
     def fewest_rows(self) -> int:
         to_reach = fewest(lambda rows: 0.5**rows <= self._pair_alpha, 100) or 100

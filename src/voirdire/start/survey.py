@@ -1,8 +1,10 @@
 """What a user's table holds."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from statistics import median
 
 from voirdire.design.files import Files
@@ -10,10 +12,14 @@ from voirdire.design.materials import Text
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.lexicon import lexicon
 from voirdire.materials.measure import tokens, word_count
-from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, column_name, read_table
+from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, Sheet, column_name, read_table
+from voirdire.start.request import TableRequest
 
 _REMARKS = {"note", "notes", "comment", "comments", "remark", "remarks", "context"}
 _GROUPS = ("group", "target_language", "target_lang", "language", "lang", "locale")
+_QUESTIONS = ("question", "prompt", "input", "query", "instruction")
+_ANSWERS = ("answer", "response", "output", "completion", "reply")
+_BACKGROUND = re.compile(r"reference|context|gold|truth|expected|ideal|rubric|retrieved")
 _MOST_GROUPS = 12
 _UNKNOWN_LANGUAGE = "und"
 
@@ -59,26 +65,30 @@ def _is_remark(column: str) -> bool:
     return column in ("id", "cluster", "expected") or column.rpartition("_")[2] in _REMARKS
 
 
-def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], group: str | None) -> Survey:
-    named = [*candidates, *([group] if group else []), *([source] if source != "source" else [])]
-    try:
-        sheet = read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
-    except BadInput as fault:
-        if named or 'no column "source"' not in str(fault):
-            raise
-        if spec.file.lower().endswith(".txt"):
-            raise BadInput(f'{spec.file} has no column "source". If it is a book, see docs/materials.md.') from None
-        raise BadInput(
-            f"{fault} Name the source's column with --source. If there is none, name the texts with --candidate."
-        ) from None
-    source, lines = column_name(source), sheet.lines
+def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[str]) -> Survey:
+    """`in_prompt` has the placeholders of the user's own prompt."""
+    group, source = request.group, column_name(request.source)
+    named = [*request.candidates, *([group] if group else []), *([source] if source != "source" else [])]
+    sheet = _sheet(files, spec, named, request.single)
+    lines, labels = sheet.lines, list(map(column_name, request.label_columns))
+    chosen = list(dict.fromkeys(map(column_name, request.candidates)))
+    if request.single and source not in sheet.columns:
+        source = next((each for each in _QUESTIONS if each in sheet.columns and each not in chosen), source)
 
     def holds_prose(column: str) -> bool:
         cells = [line.cells[column] for line in lines[:500]]
-        return column in ("text", "rival") or (median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2)
+        is_named = column in ("text", "rival") or (request.single and column in _ANSWERS)
+        return is_named or (median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2)
 
-    chosen = list(dict.fromkeys(map(column_name, candidates)))
-    chosen = chosen or [each for each in sheet.columns if each != source and not _is_remark(each) and holds_prose(each)]
+    if not chosen:
+        others = [
+            each for each in sheet.columns if each != source and not any(fnmatchcase(each, label) for label in labels)
+        ]
+        chosen = [each for each in others if not _is_remark(each) and holds_prose(each)]
+        if request.single:
+            chosen = [each for each in chosen if not _BACKGROUND.search(each)]
+            shown = [each for each in chosen if each in in_prompt]
+            chosen = [each for each in shown if each in _ANSWERS] or shown or chosen
     if not chosen:
         hint = did_you_mean("text", [each for each in sheet.columns if each != source])
         raise BadInput(f"{spec.file}: no column seems to hold texts to judge. Name each with --candidate. {hint}")
@@ -93,3 +103,18 @@ def survey(files: Files, spec: Text, source: str, candidates: Sequence[str], gro
         if (other := spellings.setdefault(value.casefold(), value)) != value:
             raise BadInput(f'{spec.file}: {grouping} has both "{other}" and "{value}". Spell each group one way.')
     return found
+
+
+def _sheet(files: Files, spec: Text, named: Sequence[str], single: bool) -> Sheet:
+    try:
+        return read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
+    except BadInput as fault:
+        if named or 'no column "source"' not in str(fault):
+            raise
+        if spec.file.lower().endswith(".txt"):
+            raise BadInput(f'{spec.file} has no column "source". If it is a book, see docs/materials.md.') from None
+        if single:
+            return read_table(files, spec, [], ENCODING_FLAG_MEND)
+        raise BadInput(
+            f"{fault} Name the source's column with --source. If there is none, name the texts with --candidate."
+        ) from None

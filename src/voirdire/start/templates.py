@@ -5,7 +5,10 @@ import re
 from decimal import Decimal
 from importlib.resources import files as package_files
 
+import tomlkit
 from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from voirdire.exact import Json
 
 
 def render(name: str, **values: object) -> str:
@@ -30,3 +33,10 @@ def _toml(value: object) -> str:
 
 def _key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
+
+
+def imported_design(keys: Json) -> bytes:
+    advice = (
+        "# Written by `voirdire import`. Add findings, then run `voirdire amend --reason ...` and `voirdire report`."
+    )
+    return f"{advice}\n\n{tomlkit.dumps(keys)}".encode()

@@ -1,9 +1,7 @@
 """The text of a design for a user's table."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from decimal import Decimal, InvalidOperation
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 from voirdire.design.files import Files
@@ -20,6 +18,9 @@ from voirdire.materials.tables import Line, column_name
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start.jury import jury
+from voirdire.start.labels import LabelColumns, breakdowns, grade_of
+from voirdire.start.own_prompt import Converted, convert, placeholders_in
+from voirdire.start.request import TableRequest
 from voirdire.start.sizing import FEWEST_ROWS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
 from voirdire.start.templates import render
@@ -27,25 +28,11 @@ from voirdire.start.templates import render
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
+_LABELLER, _USUAL_LABELS = "people", 100
 
 
 def points(share: Decimal) -> str:
     return f"{(100 * share).normalize():f} points"
-
-
-@dataclass(frozen=True)
-class TableRequest:
-    """What `init --from` was given."""
-
-    folder: Path
-    table: Path
-    jurors: Sequence[str]
-    budget: str | Decimal | None
-    source: str
-    candidates: Sequence[str]
-    group: str | None
-    encoding: str
-    margin: str | Decimal | None
 
 
 class Writer:
@@ -54,14 +41,18 @@ class Writer:
     def __init__(self, request: TableRequest) -> None:
         self.request, given = request, Files(Path())
         spec = validate(Text, {"file": str(request.table), "encoding": request.encoding}, {"--encoding": {}})
-        self.table: Survey = survey(given, spec, request.source, request.candidates, request.group)
+        prompt = given.text(str(request.prompt), "utf-8", "Save it as UTF-8.") if request.prompt else ""
+        self.table: Survey = survey(given, spec, request, placeholders_in(prompt))
         self.file, self.data, self.encoding = request.table.name, given.data(spec.file), spec.encoding
         self.roster, self.jurors, self.names = jury(request.folder, request.jurors)
-        self.kind = "calibrate" if len(self.table.candidates) == 1 else "rank"
-        if "expected" in self.table.columns and len(self.table.candidates) == 2 and len(request.jurors) == 2:
-            self.kind = "replace"
+        self.own_prompt = self._seat_prompt(prompt) if request.prompt else Converted()
+        self.labels = LabelColumns.of(self.table, request)
+        self.kind = request.kind or self._likely_kind()
+        self._refuse_if_unfit()
         self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
-        self.stated_margin = self._stated_margin()
+        self.people = self._people()
+        self.tests_agreement = bool(self.people)
+        """Off if the labels are too few, or too alike, for any jury to be shown to agree with them."""
         self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
         # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
@@ -70,32 +61,151 @@ class Writer:
         self.language = self.table.group if by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._base_design, self._served = base, dict[str, tuple[int, int]]()
-        self.sizing = Sizing(self.table, self.kind, [juror.order_blind for juror in base.jurors.values()])
+        self.sizing = Sizing(
+            self.table, self.kind, [juror.order_blind for juror in base.jurors.values()], request.single
+        )
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
 
-    def _stated_margin(self) -> Decimal | None:
-        if (written := self.request.margin) is None:
-            return None
-        if self.kind != "replace":
+    def _seat_prompt(self, prompt: str) -> Converted:
+        readers = [juror for juror in self.jurors.values() if juror["provider"] not in ("local", "person", "column")]
+        if self.roster or not readers:
             raise BadInput(
-                "--margin goes with two jurors, and a table that has two candidates and the column expected."
+                "--prompt needs a model to send it to. Describe one with --juror PROVIDER:MODEL, and not by the roster."
             )
-        text = str(written).strip().replace(",", ".")
-        with suppress(InvalidOperation):
-            value = Decimal(text.removesuffix("%"))
-            value = value / 100 if text.endswith("%") else value
-            if 0 < value < 1 and value == round(value, 3):
-                return value
-        raise BadInput(f'--margin: "{written}" is not a share between 0 and 1 in thousandths, such as 0.1 or 10%.')
+        converted = convert(prompt, self.table, self.request)
+        for juror in readers:
+            juror["prompt"] = converted.keys
+        return converted
+
+    def _likely_kind(self) -> str:
+        judged = 1 if self.request.single else 2
+        if self.labels and len(self.table.candidates) == judged and len(self.request.jurors) == 2:
+            return "replace"
+        return "calibrate" if len(self.table.candidates) == 1 else "rank"
+
+    def _refuse_if_unfit(self) -> None:
+        request, kind, names = self.request, self.kind, self.table.candidates
+        judged = 1 if request.single else 2
+        faults = [
+            (
+                request.margin and kind != "replace",
+                "--margin goes with two jurors, and a table that has two candidates and the column expected.",
+            ),
+            (
+                kind == "replace" and not (self.labels and len(self.names) == 2),
+                "--ask cheaper needs two jurors, the old and then the new, and people's labels: --column "
+                "expected=NAME.",
+            ),
+            (
+                kind != "calibrate" and len(names) < (2 if kind == "rank" else judged),
+                f"There is only {names[0]} to judge. Name another with --candidate, or judge it alone with --single.",
+            ),
+            (
+                kind in ("rate", "replace") and len(names) > judged,
+                f"This question is about {'one column' if request.single else 'two columns'} of texts. Choose "
+                f"among {', '.join(names)} with --candidate.",
+            ),
+            (
+                request.labels and (self.labels or kind not in ("agree", "rate")),
+                "--labels goes with --ask agree or rate, and a table that has no labels yet.",
+            ),
+            (
+                request.random_labels and not self.labels,
+                "--random-labels needs the labels' column: --column expected=NAME.",
+            ),
+        ]
+        if fault := next((message for applies, message in faults if applies), None):
+            raise BadInput(fault)
+
+    def _people(self) -> Json:
+        """The design's table of that name."""
+        table, lines = self.table, self.table.lines
+        if self.labels and self.labels.cells(lines):
+            people: Json = {
+                "scores" if self.labels.are_compared(lines, self.request) else "columns": self.labels.raters
+            }
+            if (
+                self.kind == "rate"
+                and not self.request.random_labels
+                and len(filled(lines, self.labels.columns, 1)) < len(lines)
+            ):
+                raise BadInput(
+                    "Labels can correct a rate only if their rows were drawn at random. If they were, say so "
+                    "with --random-labels. "
+                    "If not, leave their column out, and a sample is drawn for people to label."
+                )
+            people |= {"random": True} if self.request.random_labels else {}
+        elif self.kind in ("agree", "rate"):
+            if not (labellers := [name for name, juror in self.jurors.items() if juror["provider"] == "person"]):
+                self.jurors[_LABELLER], labellers = {"provider": "person"}, [_LABELLER]
+            people = {"jurors": labellers, "sample": min(len(lines), self.request.labels or _USUAL_LABELS)}
+        else:
+            return {}
+        taken = {table.source, *table.candidates, *self.labels.columns, "id", "expected"}
+        taken |= {
+            juror["column"].replace("*", name)
+            for juror in self.jurors.values()
+            if "column" in juror
+            for name in table.candidates
+        }
+        fields = breakdowns({name: [line.cells[name] for line in lines] for name in table.columns if name not in taken})
+        return people | ({"by": fields} if fields else {})
 
     def margin(self, rows: int) -> Decimal:
-        return self.stated_margin or self.sizing.margin(rows)
+        sizing, counted = self.margin_sizing(rows)
+        return self.request.margin or sizing.margin(counted)
+
+    def margin_sizing(self, rows: int) -> tuple[Sizing, int]:
+        """Texts that people pass and fail are tested apart, so the rarer kind sets the margin."""
+        if not self.request.single:
+            return self.sizing, rows
+        passed = self._passed_lines()
+        numbers = {line.number for line in passed}
+        rarer = min(passed, [line for line in self.table.lines if line.number not in numbers], key=len)
+        if not rarer:
+            raise BadInput(
+                f"{self.request.table}: people pass all of these texts, or none, so a judge that never looks "
+                "would do as well."
+            )
+        return Sizing(replace(self.table, lines=rarer), self.kind, [], True), max(
+            1, len(rarer) * rows // len(self.table.lines)
+        )
+
+    def _passed_lines(self) -> list[Line]:
+        """By the first rater's label of the first candidate."""
+        task, column = self._base_design.task, self.labels.columns[0]
+        grades = ((line, grade_of(line.cells[column], task.scale)) for line in self.table.lines)
+        return [line for line, grade in grades if grade is not None and grade - task.scale[0] >= task.steps_to_pass]
+
+    @property
+    def sound_rows(self) -> Json:
+        """A `where`. An error that is planted in a text which fails already could not be seen to matter."""
+        if not (self.request.single and "columns" in self.people):
+            return {}
+        column, passed = self.labels.columns[0], self._passed_lines()
+        return (
+            {column: sorted({line.cells[column].strip() for line in passed})}
+            if clusters(passed) >= 2 * FEWEST_ROWS
+            else {}
+        )
+
+    @property
+    def labelled_rows(self) -> Json:
+        """A `where`, if some rows are of no use for want of a label."""
+        if not self._needs_labels or len(self.labels.columns) > 1 or len(self.table.lines) == self.all_rows:
+            return {}
+        return {self.labels.columns[0]: sorted(set(self.labels.cells(self.table.lines)))}
+
+    @property
+    def _needs_labels(self) -> bool:
+        return self.kind in ("replace", "agree") and bool(self.labels.cells(self.table.lines))
 
     def _usable_lines(self) -> list[Line]:
         table = self.table
         lines = filled(table.lines, table.candidates, min(2, len(table.candidates)))
-        if self.kind == "replace":
-            lines = [line for line in lines if column_name(line.cells["expected"]) not in ("", *TIES)]
+        if len(self.labels.columns) == 1 and (self._needs_labels or self.kind == "replace"):
+            useless = ("", *TIES) if self.kind == "replace" and not self.request.single else ("",)
+            lines = [line for line in lines if column_name(line.cells[self.labels.columns[0]]) not in useless]
         if not lines:
             wanted = " and names the better one" if self.kind == "replace" else ""
             raise BadInput(f"{self.request.table}: no row has the texts to judge{wanted}.")
@@ -129,30 +239,32 @@ class Writer:
 
     def _parts(self, rows: int) -> Json:
         if self.kind == "replace":
-            return {
-                "margin": self.margin(rows),
-                "points": points(self.margin(rows)),
-                "winners": sorted({e.cells["expected"].strip() for e in self.table.lines}),
-            }
+            return {"margin": self.margin(rows), "points": points(self.margin(rows))}
+        if self.kind in ("agree", "rate"):
+            return {}
         if self.kind == "rank":
             wanted = self.sizing.calibration_rows(rows)
-            where = {group: {"where": {self.table.group: [group]}} if self.table.group else {} for group in self.groups}
+            where = {
+                group: {self.table.group: [group]} if self.table.group else self.sound_rows for group in self.groups
+            }
             served = {
-                g: self.served(operator="damage", language=code, **where[g]) for g, code in self.languages.items()
+                g: self.served(operator="damage", language=code, where=where[g]) for g, code in self.languages.items()
             }
             self._require(min(independent for _, independent in served.values()), 5)
             sizes = {group: min(wanted, size) for group, (size, _) in served.items()}
-            return {"sizes": sizes, "alpha": self.sizing.group_alpha}
+            return {"sizes": sizes, "where": where, "alpha": self.sizing.group_alpha}
         arms: Json = {dose: {"operator": "damage", "dose": dose} for dose in _DOSES}
         arms |= {name: {"operator": name} for name in ("sham", "padding", "instruction")}
-        served = {name: self.served(language=self.language, **arm) for name, arm in arms.items()}
+        served = {name: self.served(language=self.language, where=self.sound_rows, **arm) for name, arm in arms.items()}
         self._require(min(served[name][1] for name in ("light", "padding", "instruction")), FEWEST_ROWS)
         sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= FEWEST_ROWS}
         doses = [dose for dose in reversed(_DOSES) if dose in sizes]
         return {
             "sizes": sizes,
             "doses": doses,
-            "repeats": self.sighted * 2 * (sizes["padding"] + sizes["instruction"]),
+            "repeats": self.sighted * (1 if self.request.single else 2) * (sizes["padding"] + sizes["instruction"]),
+            "on_the_scale": any(not juror.is_metric for juror in self._base_design.jurors.values()),
+            "least_sd": Decimal("0.15") * self._base_design.task.steps,
             "few": min(sizes["padding"], served["padding"][1]) < _ROWS_FOR_STRICT_BOUNDS,
         }
 
@@ -165,4 +277,6 @@ class Writer:
             )
 
     def _render(self, name: str, **values: object) -> str:
-        return render(name, it=self, table=self.table, damage=_DAMAGE, dose_sizes=_DOSES, **values)
+        return render(
+            name, it=self, table=self.table, single=self.request.single, damage=_DAMAGE, dose_sizes=_DOSES, **values
+        )

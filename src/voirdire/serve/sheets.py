@@ -1,0 +1,118 @@
+"""People's answers by spreadsheet: the same calls as on the page, in the same order."""
+
+import csv
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from voirdire.design.files import Files
+from voirdire.design.load import validate
+from voirdire.design.materials import Text
+from voirdire.errors import BadInput
+from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, column_name, read_table
+from voirdire.plan.plan import Call
+from voirdire.record.answers import read_answer, recorded_answer
+from voirdire.report.export import inert
+from voirdire.serve.assignments import Assignments
+from voirdire.tasks.replies import Void
+from voirdire.tasks.template import fill, paragraphs_of
+
+FOLDER = "labels"
+
+
+@dataclass(frozen=True)
+class SheetsRead:
+    recorded: int
+    already_recorded: int
+    closed: int
+    owed: int
+
+
+def _ticket(assignments: Assignments, call: Call) -> str:
+    """A letter first, so that no spreadsheet takes it for a number."""
+    return f"t{assignments.ticket(call)}"
+
+
+def _score_columns(assignments: Assignments) -> dict[str, str]:
+    """The column for each field of the page's form that holds a score."""
+    task = assignments.design.task
+    slots = {"A": "score"} if task.is_single else {"A": "A", "B": "B"}
+    return {f"{slot}{at}": f"{sense} {word}" for at, sense in enumerate(task.senses) for slot, word in slots.items()}
+
+
+def write_sheets(assignments: Assignments, folder: Path) -> dict[str, int]:
+    """A file for each person who has calls to answer now. One that exists may hold answers, so it is never replaced."""
+    design, shape, written = assignments.design, assignments.version.plan.task, {}
+    choices = ", ".join(shape.choices) if len(shape.choices) <= 11 else f"{shape.choices[0]} to {shape.choices[-1]}"
+    for person in assignments.queues:
+        if not (calls := assignments.open_calls(person)):
+            continue
+        (folder / FOLDER).mkdir(exist_ok=True)
+        stem = "".join(letter if letter.isalnum() or letter in "-_" else "-" for letter in person)
+        names = (f"{FOLDER}/{stem}{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
+        name = next(name for name in names if not (folder / name).exists())
+        shown = [
+            *(["source"] if design.task.show_source and any(call.item.source for call in calls) else []),
+            *shape.shown,
+        ]
+        blank = [*_score_columns(assignments).values(), "answer", "reason"]
+        # With its mark, Excel reads the file as UTF-8.
+        with (folder / name).open("x", encoding="utf-8-sig", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["ticket", "question", *shown, "choices", *blank])
+            for call in calls:
+                values, preamble = call.values(), design.conditions[call.condition].preamble
+                senses = "\n".join(f"{sense}: {wording}" for sense, wording in design.task.senses.items())
+                question = fill(paragraphs_of(preamble, design.task.question, design.task.instructions, senses), values)
+                cells = [_ticket(assignments, call), question, *(values[each] for each in shown), choices]
+                writer.writerow([*map(inert, cells), *[""] * len(blank)])
+        written[name] = len(calls)
+    return written
+
+
+def read_sheets(assignments: Assignments, paths: Sequence[Path], encoding: str, close: bool) -> SheetsRead:
+    """Records every answer, or none if any cannot be read. With `close`, the calls that are left become void."""
+    plan, history = assignments.version.plan, assignments.history
+    calls = {_ticket(assignments, call): call for queue in assignments.queues.values() for call in queue}
+    may_answer = {call.id for person in assignments.queues for call in assignments.open_calls(person)}
+    replies, already = dict[str, tuple[Call, bytes]](), 0
+    for path in paths:
+        spec = validate(Text, {"file": str(path), "encoding": encoding}, {"--encoding": {}})
+        for line in read_table(Files(Path()), spec, ["ticket", "answer"], ENCODING_FLAG_MEND).lines:
+            place = f"{path}, row {line.number}"
+            if not line.cells["answer"].strip():
+                continue
+            if not (call := calls.get(line.cells["ticket"].strip())):
+                raise BadInput(f"{place}: its ticket is none of this experiment's. Nothing was recorded.")
+            raw = _reply(assignments, line)
+            try:
+                answer = read_answer(plan, call, raw)
+            except Void as void:
+                raise BadInput(
+                    f'{place}: "{line.cells["answer"][:40]}" cannot be read: {void}. Nothing was recorded.'
+                ) from None
+            earlier = (
+                read_answer(plan, *replies[call.id]) if call.id in replies else recorded_answer(plan, call, history)
+            )
+            if earlier and (earlier.vote, earlier.scores) == (answer.vote, answer.scores):
+                already += 1
+            elif earlier or call.id not in may_answer:
+                why = "has another answer already, and the first stands" if earlier else "is closed"
+                raise BadInput(f"{place}: this ticket {why}. Clear the cell. Nothing was recorded.")
+            else:
+                replies[call.id] = call, raw
+    for call, raw in replies.values():
+        assignments.record(call, raw, None)
+    left = [call for person in assignments.queues for call in assignments.open_calls(person)] if close else []
+    assignments.close(left)
+    return SheetsRead(
+        len(replies), already, len(left), sum(len(assignments.owed(person)) for person in assignments.queues)
+    )
+
+
+def _reply(assignments: Assignments, line: Line) -> bytes:
+    form = {field: line.cells.get(column_name(column), "") for field, column in _score_columns(assignments).items()}
+    return assignments.version.plan.task.typed_reply(
+        form | {"preference": line.cells["answer"]}, line.cells.get("reason", "")
+    )

@@ -1,0 +1,84 @@
+"""What `init --from` was given, and the flags that `import` shares with it."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from voirdire.errors import BadInput, did_you_mean
+
+KINDS = {"trust": "calibrate", "best": "rank", "cheaper": "replace", "agree": "agree", "rate": "rate"}
+"""The design that answers each question."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableRequest:
+    folder: Path
+    table: Path
+    jurors: Sequence[str]
+    budget: str | Decimal | None
+    source: str
+    candidates: Sequence[str]
+    label_columns: Sequence[str]
+    group: str | None
+    encoding: str
+    margin: Decimal | None
+    kind: str | None
+    question: str | None
+    prompt: Path | None
+    pattern: str | None
+    single: bool
+    scale: tuple[int, int] | None
+    pass_at: int | None
+    rows: int | None
+    labels: int | None
+    random_labels: bool
+
+
+def read_kind(ask: str | None) -> str | None:
+    if ask and ask not in KINDS:
+        raise BadInput(f'--ask: there is no question "{ask}". {did_you_mean(ask, KINDS)}')
+    return KINDS[ask] if ask else None
+
+
+def read_roles(written: Sequence[str], known: Collection[str]) -> dict[str, list[str]]:
+    """The columns that `--column ROLE=NAME` gives for each role."""
+    roles: dict[str, list[str]] = {}
+    for each in written:
+        role, _, name = (part.strip() for part in each.partition("="))
+        if role not in known or not name:
+            raise BadInput(f'--column "{each}" is not ROLE=NAME. The roles are {", ".join(known)}.')
+        roles.setdefault(role, []).append(name)
+    return roles
+
+
+def read_scale(written: str | None) -> tuple[int, int] | None:
+    if written is None:
+        return None
+    match = re.fullmatch(r" *(-?[0-9]{1,6}) *(?:-|–|\.\.|to) *(-?[0-9]{1,6}) *", written)
+    if not match or not 0 < int(match[2]) - int(match[1]) <= 1000:
+        raise BadInput(f'--scale: "{written}" is not LOW-HIGH, in whole numbers at most 1,000 apart, such as 1-5.')
+    return int(match[1]), int(match[2])
+
+
+def read_rows(written: int | str | None) -> int | None:
+    """`all` is as many as a table can have."""
+    if written is None:
+        return None
+    if not re.fullmatch(r"all|[1-9][0-9]{0,8}", str(written)):
+        raise BadInput(f'--rows: "{written}" is neither a number of rows nor all.')
+    return 10**9 if written == "all" else int(written)
+
+
+def read_margin(written: str | Decimal | None) -> Decimal | None:
+    if written is None:
+        return None
+    text = str(written).strip().replace(",", ".")
+    with suppress(InvalidOperation):
+        value = Decimal(text.removesuffix("%"))
+        value = value / 100 if text.endswith("%") else value
+        if 0 < value < 1 and value == round(value, 3):
+            return value
+    raise BadInput(f'--margin: "{written}" is not a share between 0 and 1 in thousandths, such as 0.1 or 10%.')
