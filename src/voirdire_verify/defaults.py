@@ -16,15 +16,20 @@ DEFAULTS: dict[str, Json] = {
         "jury": [], "conditions": {"plain": {}}, "texts": {}, "passages": {}, "segments": {}, "operators": {},
         "overlaps": {}, "stages": {}, "probe": None, "repeats": None, "addenda": {}, "findings": {}, "claims": {},
         "gates": {}, "readings": {}, "predictions": {}, "sensitivity": {}, "card": None, "budget": {}, "dispatch": {},
+        "people": None, "seed": 0,
     },
-    "design.task": {"instructions": "", "senses": {}, "scale": [1, 7], "allow_none": False, "show_source": True},
+    "design.task": {
+        "kind": "pair", "instructions": "", "senses": {}, "scale": [1, 7], "pass_at": None, "allow_none": False,
+        "show_source": True,
+    },
+    "design.people": {"columns": [], "scores": [], "jurors": [], "lower_is_better": False, "sample": None},
     "design.conditions.*": {"preamble": ""},
     "design.jurors.*": {
         "prompt": None, "base_url": None, "price": None, "temperature": None, "options": {}, "scripted": False,
-        "blind_to_order": False,
+        "blind_to_order": False, "metric": False, "pass_at": None,
     },
     "design.jurors.*.price": {"request": "0", "batch": "1"},
-    "design.jurors.*.prompt": {"system": "", "pattern": None, "take": "all", "labels": {}},
+    "design.jurors.*.prompt": {"system": "", "pattern": None, "take": "all", "labels": {}, "json_key": None},
     "design.texts.*": {"encoding": "utf-8", "repairs": []},
     "design.segments.*": {
         "table": None, "texts": {}, "size": 12, "min_tail": 0, "max_size": None, "differ": None, "min_differing": 0,
@@ -60,7 +65,9 @@ RATE: Json = {"level": "vote", "alpha": None}
 
 
 def defaults_of(place: str, table: Json) -> Json:
-    """A rate shares two keys with the tests, but not their defaults."""
+    """A rate shares two keys with the tests, but not their defaults. A single judgment has its own scale."""
+    if place == "design.task" and table.get("kind") == "single":
+        return DEFAULTS[place] | {"scale": [0, 1]}
     is_rate = place == "design.findings.*" and table["test"] == "rate"
     return DEFAULTS[place] | RATE if is_rate else DEFAULTS[place]
 

@@ -108,7 +108,7 @@ def margin_by_score(query: Query) -> Result:
             return by_bets(by_cluster)
         values = (extremes(query.deciding(contrast), way, largest) for contrast in contrasts)
         own = max(stats.score_tail(len(xs), xs.count(1), xs.count(-1), gap) for xs in values)
-        return own if k == 1 else min(Fraction(1), own * 20 / 19, 20 * by_bets(by_cluster))
+        return own if k == 1 else min(Fraction(1), own * 50 / 49, 50 * by_bets(by_cluster))
 
     ways = (1, -1) if spec["test"] == "equivalence" else (1,)
     p, smallest = (max(tail(way, largest) for way in ways) for largest in (True, False))
