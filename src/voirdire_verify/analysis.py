@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
-from .findings import KINDS, decide, significant
+from .findings import KINDS
+from .outcomes import decide, significant
 from .plan import Version
 from .record import Json
 from .stats import holm
@@ -39,6 +40,7 @@ def kleene(rule: Json, outcome: Callable[[str], bool | None]) -> bool | None:
 def fixed_labels(jurors: Iterable[Json], unregistered: bool, moved: bool) -> list[str]:
     """The labels that come before those of gates."""
     kinds = {"simulated" if juror["scripted"] else juror["provider"] for juror in jurors}
+    kinds |= {"imported"} if "column" in kinds else set()
     labels = [kind.upper() for kind in ("simulated", "imported") if kind in kinds]
     return labels + ["UNREGISTERED"] * unregistered + ["SEVERAL SERVERS"] * moved
 
@@ -77,7 +79,7 @@ class Gates:
     def __init__(self, version: Version, specs: Json, gates: Json) -> None:
         self.version, self.design, self.specs, self.gates = version, version.design, specs, gates
         self.claims = self.design["claims"]
-        self.owing = {call.stage for call in version.calls.values() if call.owed}
+        self.owing = {call.stage for call in version.every if call.owed}
         self.pool = Pool(version, {})
         self.found = self.find(self.pool)
         self.barred: dict[str, str] = {}  # What the gates make undetermined, and why. Gates are decided without it.
@@ -97,7 +99,7 @@ class Gates:
                 "descriptive": spec["descriptive"],
                 "comparator": not exempt and any(a is not None and sense not in a for a in limits),
             }
-            figures |= {"votes": len(read), "void": sum(call.vote is None for call in read)}
+            figures |= query.counts()
             reason = next(filter(reasons.get, reasons), None)
             found[name] = Found(figures, outcome, reason, {call.juror for call in read}, stages, query.too_void())
         tests = (n for n, s in self.specs.items() if s["family"] and s["test"] in ("sign-flip", "sign", "permutation"))
@@ -265,4 +267,11 @@ class Analysis(Gates):
             flaws = [name for name in card["wants"] if words.get(name) == "fails"]
             cards[juror] = {"flaws": flaws + [name for name in card["fears"] if words.get(name) == "holds"]}
         sensitivity = {name: self.without(entry["without"]) for name, entry in self.design["sensitivity"].items()}
-        return {"sensitivity": sensitivity, "cards": cards}
+        extras = {"sensitivity": sensitivity, "cards": cards}
+        if first := next((f for f in findings.values() if f["test"] == "corrected"), None):
+            groups = first.get("groups", {}).get("juror", {})
+            extras["corrected"] = {
+                juror: {key: value for key, value in group.items() if key != "outcome"} | {"labels": group["labelled"]}
+                for juror, group in groups.items()
+            }
+        return extras

@@ -17,13 +17,14 @@ Place = tuple[str | int, ...]
 # The objects whose keys are names. One name too many there is an invention, and not a key from a later release.
 NAMED = {"findings", "claims", "gates", "readings", "predictions", "arms", "stages", "cards", "sensitivity"}
 NAMED |= {"sensitivity.*", "spend.stages", "spend.jurors", "arms.*.jurors", "notes.threats", "findings.*.doses"}
-NAMED |= {"findings.*.groups.juror", "findings.*.groups.juror.*.doses"}
+NAMED |= {"findings.*.groups.juror", "findings.*.groups.juror.*.doses", "corrected"}
 # Keys that are known, and wrong wherever the record does not give them.
 CONDITIONAL = {"findings.*": {"withheld", "bounded", "p_adjusted"}, "findings.*.groups": {"juror"}}
-CONDITIONAL |= {"arms.*": {"withheld"}}
+CONDITIONAL |= {"arms.*": {"withheld"}, "": {"corrected"}}
 FIGURES = {"p_smallest", "p_decimal", "positive", "negative", "ties", "incomplete", "unpaired", "effect", "sizes"}
 FIGURES |= {"units", "doses", "lowest", "pairs", "unseparated", "winner", "low", "high", "count", "of", "rival"}
-FIGURES |= {"variance", "distinct", "votes", "void", "groups"}
+FIGURES |= {"variance", "distinct", "votes", "void", "groups", "balanced", "rows", "labelled", "missing", "strata"}
+FIGURES |= {"raw", "estimate", "declared_random", "step"}
 # Like any other key that is not recomputed, these are only listed. They have a reason of their own.
 DESCRIBING = {"families", "leave_one_out", "people", "voirdire", "providers", "models", "agreement", "conditions"}
 DESCRIBING |= {"one_order", "slots", "flips", "drops", "accuracy", "interval", "effect_interval", "p_two_sided"}

@@ -5,9 +5,10 @@ import io
 from collections.abc import Mapping
 from typing import Any
 
+from .calls import check_calls, check_prompts
 from .findings import KINDS
 from .materials import check_materials
-from .plan import Version, check_calls, check_design, check_prompts
+from .plan import Version, check_design
 from .record import Files, Log, require, sha256
 from .votes import Pool
 
@@ -44,5 +45,5 @@ def check_manifest(manifest: bytes, blobs: Mapping[str, bytes]) -> list[dict[str
         for name, spec in version.design["findings"].items():
             if spec["minus"]:
                 with log.checking(f"the finding {name}"):
-                    pool.query(spec).observe(spec["level"])
+                    (query := pool.query(spec)).observe(query.level())
     return log.failures

@@ -3,23 +3,17 @@
 import csv
 import itertools
 import json
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
+from .cells import column, expected_vote
 from .plan import Version
 from .record import Files, Json, Log, require
 from .words import count_words, letters, lines, locate, overlap
 
 REMOVALS = {"licence", "patterns", "titles", "section numbers", "footnotes"}
 TYPOGRAPHY = {"layout", "whitespace", "ligatures", "quotes", "apostrophes", "ellipses", "dashes", "unicode"}
-
-
-@lru_cache(maxsize=256)
-def column(name: str) -> str:
-    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def splice(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
@@ -107,7 +101,8 @@ def chunk(loci: list[Json], spec: Json) -> list[Json]:
     return chunks
 
 
-def check_edits(item: Json, imported: bool) -> None:
+def check_edits(item: Json, version: Version) -> None:
+    imported = version.imported
     text, rival, edits = item["text"], item["rival"], item["edits"]
     if edits:
         require(all(text[e["start"] : e["end"]] == e["find"] for e in edits), "an edit is not where its log says")
@@ -115,34 +110,29 @@ def check_edits(item: Json, imported: bool) -> None:
         require(variant == rival, "its rival is not its text with the logged edits")
         require(item["expected"] is None, "it has edits, so nothing is expected of it")
     sides = bool(text.strip()), bool(rival.strip())
-    verdict = None if imported or (all(sides) and text != rival) else sides[0] - sides[1]
+    verdict = None if imported or version.single or (all(sides) and text != rival) else sides[0] - sides[1]
     require(item["verdict"] == verdict, f"its verdict should be {verdict}")
+    require(not version.single or item["expected"] is None, "nothing is expected of a single judgment")
+    require(item["names"][1] or (version.single and not rival), "its rival has no name")
     require(imported or item["origin"].keys() & {"passages", "table", "segments"}, "it has no origin")
 
 
 def check_cells(item: Json, cells: dict[str, str], source: str) -> None:
     found = {"text": cells[column(item["names"][0])], "source": cells.get(column(source), "")}
-    if not item["edits"]:
+    if not item["edits"] and item["names"][1]:
         found["rival"] = cells[column(item["names"][1])]
     for side, words in found.items():
         require(item[side] == words, f"the {side} of {item['arm']}/{item['id']} is not what its file has")
 
 
-def expected_vote(cell: str, names: list[str], arm: Json) -> int | None:
-    word, sides = column(cell), [[*map(column, names)], [] if arm["candidates"] else ["text", "rival"]]
-    for pair in sides:
-        if word in pair:
-            return 1 if word == pair[0] else -1
-    return 0 if word in ("tie", "none", "n", "equal") and word not in map(column, arm["candidates"]) else None
-
-
-def check_row(item: Json, row: dict[str, str], arm: Json) -> None:
+def check_row(item: Json, row: dict[str, str], arm: Json, single: bool) -> None:
     check_cells(item, row, arm["source"])
     name = f"{item['arm']}/{item['id']}"
     for key, value in item["fields"].items():
         if key in row and key != "romanised" and not (key == "type" and item["edits"]):
             require(value == row[key].strip(), f"the field {key} of {name} is not what its file has")
-    vote = expected_vote(row["expected"], item["names"], arm) if row.get("expected") and not item["edits"] else None
+    stated = row.get("expected") and not item["edits"] and not single
+    vote = expected_vote(row["expected"], item["names"], arm) if stated else None
     require(item["expected"] == vote, f"the expected vote of {name} is not what its file has")
 
 
@@ -171,7 +161,7 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
     listed = {(arm, entry["id"]): entry for arm, spec in arms.items() for entry in spec["items"]}
     for item in version.manifest["items"]:
         with log.checking(f"the item {item['arm']}/{item['id']}"):
-            check_edits(item, version.imported)
+            check_edits(item, version)
             origin = item["origin"]
             for kind in origin.keys() & {"table", "segments"}:
                 require(origin[kind] == arms[item["arm"]]["pairs" if kind == "table" else kind], "its origin is wrong")
@@ -197,7 +187,7 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
                 cluster = row.get("cluster", "").strip()
                 clustered |= bool(cluster)
                 for item in items.pop(row.get("id", str(number)).strip(), ()):
-                    check_row(item, row, arms[item["arm"]])
+                    check_row(item, row, arms[item["arm"]], version.single)
                     clusters.append((item, cluster))
                 for entry in segments:
                     cells = {key: cell.strip() for key, cell in row.items()}

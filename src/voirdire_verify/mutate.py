@@ -10,9 +10,10 @@ from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
+from .cells import FAILS, PASSES
 from .check import examine, read_results
 from .materials import is_read_again
-from .plan import CHAT, ORDERS, Call, Version
+from .plan import CHAT, Call, Version
 from .record import Json, batch_suffix, blob, connect, events, explain, open_blob, sha256
 from .replay import money
 from .replies import chat_content, dig, read_answer, read_body
@@ -76,34 +77,43 @@ class Copy:
     def nothing(self) -> bool:
         return self.with_manifest(lambda _: True)  # It is spelt anew, so every hash after it needs the repair.
 
+    def gist(self, reply: bytes, juror: str) -> float | None:
+        """As much of a reply as a tally, or the check of a column's cells, is sure to show."""
+        version, content = self.version, reply.decode(errors="replace")
+        if version.jurors[juror]["provider"] in CHAT:
+            body = read_body(reply)
+            content = chat_content(dig(body, "response", "body") or body, 200)
+        if not (answer := read_answer(content, juror, version)):
+            return None
+        if juror in version.metrics and juror in version.columns:
+            return answer.own
+        return version.scale.side(answer.vote) if version.single else answer.vote
+
     def flipped_vote(self) -> bool:
+        version = self.version
+        grades = [*PASSES, *FAILS, *map(str.upper, PASSES + FAILS), *map(str, version.scale[:2]), "1e99", "-1e99"]
         for seq, event, call in self.answers():
-            reply, juror = blob(self.db, event["reply"]), self.version.jurors[call.juror]
-
-            def choice(data: bytes, name: str = call.juror, chat: bool = juror["provider"] in CHAT) -> str | None:
-                body = read_body(data)
-                content = (
-                    chat_content(dig(body, "response", "body") or body, 200) if chat else data.decode(errors="replace")
-                )
-                answer = read_answer(content, name, self.version)
-                return answer and answer.choice
-
+            reply, labels = blob(self.db, event["reply"]), dig(version.jurors[call.juror], "prompt", "labels") or ()
             # Try one word at a time, until the reply is still readable but says something else.
-            words = [word.encode() for word in ("A", "B", "N", *(juror["prompt"] or {}).get("labels", ()))]
-            spans = [m.span() for word in words for m in re.finditer(re.escape(word), reply, re.IGNORECASE)]
-            before = choice(reply)
+            words = [word.encode() for word in (*(grades if version.single else "ABN"), *labels)]
+            patterns = [*map(re.escape, words), *[rb"-?[0-9][0-9.e+-]*"] * version.single]
+            spans = dict.fromkeys(m.span() for pattern in patterns for m in re.finditer(pattern, reply, re.IGNORECASE))
+            before = self.gist(reply, call.juror)
             for changed in (reply[:start] + word + reply[end:] for start, end in spans for word in words):
-                if choice(changed) not in (None, before):
+                if self.gist(changed, call.juror) not in (None, before):
                     return self.rewrite(seq, event | {"reply": self.store(changed)})
         return False
 
     def swapped_order_label(self) -> bool:
+        version, orders = self.version, self.version.orders
+
         def swap(manifest: Json) -> bool:
-            # Swap both calls of the unit, so that the plan stays complete. An import has no requests, and its tallies
-            # would not show that, so there swap one.
+            # Swap both calls of the unit, so that the plan stays complete. Where no request would show that, as in
+            # an import, swap one.
+            both = call.prompt["user"] and call.juror not in version.columns and call.item["text"] != call.item["rival"]
             for row in manifest["calls"]:
-                if row[0] == call.id or (tuple(row[2:5]) == call.cell and call.prompt["user"]):
-                    row[5] = ORDERS[row[5] == ORDERS[0]]
+                if tuple(row[2:5]) == call.cell and (both or (row[0], row[5]) == (call.id, call.order)):
+                    row[5] = orders[row[5] == orders[0]]
             return True
 
         for _, _, call in self.answers():  # noqa: B007
@@ -125,7 +135,9 @@ class Copy:
         def edit(manifest: Json) -> bool:
             item = max(manifest["items"], key=lambda item: (len(item["edits"]), item["verdict"] is None))
             item["rival"] += " not"
-            return bool(item["edits"] or (item["origin"] and self.results["spend"]["attempts"]))
+            table = manifest["materials"]["tables"].get(item["origin"].get("table"))
+            sent = self.results["spend"]["jurors"].keys() - self.version.columns.keys()  # A column is sent nothing.
+            return bool(item["edits"] or (item["origin"] and sent) or (table and is_read_again(table)))
 
         return self.with_manifest(edit)
 
@@ -154,7 +166,9 @@ class Copy:
 
         def replace(manifest: Json) -> bool:
             other = "Which is longer?" if question not in "Which is longer?" else "…"
-            asking = [(p, role) for p in manifest["prompts"] for role in ("system", "user") if question in p[role]]
+            used = {row[7] for row in manifest["calls"] if row[4] not in self.version.columns}
+            prompts = [manifest["prompts"][index] for index in used]
+            asking = [(p, role) for p in prompts for role in ("system", "user") if question in p[role]]
             for prompt, role in asking:
                 prompt[role] = prompt[role].replace(question, other)
             return bool(asking)
@@ -189,11 +203,7 @@ class Copy:
         since, version = self.in_force(math.inf)
         started = {event["stage"] for seq, event in self.asked() if seq > since} | {"probe"}
         for call in version.calls.values():
-            if (
-                call.stage not in started
-                and call.item["verdict"] is None
-                and self.results["stages"][call.stage]["owed"]
-            ):
+            if call.stage not in started and call.standing is None and self.results["stages"][call.stage]["owed"]:
                 # Only the product can make the request. The gates are checked before it is.
                 event = {"kind": "issued", "time": self.registration["time"], "purpose": "vote", "worst": "0"}
                 event |= {"attempt": f"{call.id}.1", "call": call.id, "juror": call.juror, "stage": call.stage}

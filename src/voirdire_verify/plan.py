@@ -1,26 +1,28 @@
-"""Check a manifest's design against the stored files, and its calls against its design."""
+"""A manifest as objects, and the check of its design against the stored files."""
 
 import codecs
 import itertools
 import re
 import sys
 import tomllib
-from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from .cells import Scale, cell_of, item_label, text_label
 from .defaults import defaults_of, fill_defaults
 from .record import FORMAT, Files, Json, Log, Source, read_manifest, require
 from .words import lines
 
 CHAT = {"openai-compatible", "openrouter", "openai", "anthropic", "gemini", "deepseek"}
 ORDERS = ("text-first", "rival-first")
+SIDES = ("text", "rival")  # The orders of single judgments.
 RULES = ("findings", "claims", "gates", "readings", "predictions", "sensitivity")
 TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True)
 TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "off", "0"), False)
 NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,15})?\s*")
+Scores = dict[str, tuple[int, ...]]  # For each sense, slot A's score and slot B's, or a single judgment's vote.
 
 
 @dataclass(slots=True, eq=False)
@@ -34,17 +36,33 @@ class Call:
     replicate: int
     prompt: Json
     cell: tuple[int, str, str]  # Item, condition and juror: what the two orders of a unit share.
+    standing: int | None  # The vote that stands without any attempt.
+    expected: int | None  # The item's, or the label in people's columns that stands for it.
+    twin: "Call | None" = None  # In a single judgment of an item's text, that of its rival.
     owed: bool = False
     vote: int | None = None
-    scores: dict[str, tuple[int, int]] | None = None  # For each sense, slot A's and slot B's.
+    scores: Scores | None = None
+    own: float | None = None  # A metric's own number.
 
     @property
     def turn(self) -> int:
         """What makes a vote for slot A into a vote for the text, and the reverse."""
         return 1 if self.order == "text-first" else -1
 
+    @property
+    def candidate(self) -> str:
+        """Of a single judgment."""
+        return str(self.item["names"][self.order == "rival"])
+
+    @property
+    def subject(self) -> tuple[str, ...]:
+        """What a single judgment is of: row, source, passage and condition."""
+        return self.item["row"], self.item["source"], self.item[self.order], self.condition
+
     def values(self) -> dict[str, str]:
         item = self.item
+        if self.order in SIDES:
+            return {**item["fields"], "source": item["source"], "text": item[self.order]}
         (a, b), (text, rival) = (item["text"], item["rival"])[:: self.turn], ("A", "B")[:: self.turn]
         return {**item["fields"], "source": item["source"], "a": a, "b": b, "text_slot": text, "rival_slot": rival}
 
@@ -61,21 +79,78 @@ class Version:
         self.design: Json = manifest["design"]
         self.jurors: dict[str, Json] = self.design["jurors"]
         self.imported = all(juror["provider"] == "imported" for juror in self.jurors.values())
-        self.blind = {n for n, j in self.jurors.items() if j["provider"] == "local" or j["blind_to_order"]}
-        self.patterned = {n for n, j in self.jurors.items() if (j["prompt"] or {}).get("pattern")}
-        self.scoring = set(self.jurors) - self.blind - self.patterned
-        self.calls: dict[str, Call] = {}
+        self.single = self.design["task"]["kind"] == "single"
+        require(self.single or self.design["task"]["kind"] == "pair", "the kind of task is unknown")
+        self.scale = Scale.of(self.design["task"])
+        self.orders = SIDES if self.single else ORDERS
+        self.passages = ["text"] if self.single else ["a", "b"]  # The placeholders that show them.
+        self.sort_jurors()
+        people = self.design["people"]
+        self.labellers = set(people["jurors"] if people else ())
+        self.labels_texts = bool(self.single and people and not people["scores"])
+        self.calls: dict[str, Call] = {}  # The first with each id. Only single judgments may share one.
+        self.every: list[Call] = []
         rows = manifest.pop("calls")[::-1]
         while rows:  # Each row is freed as its call is made.
-            name, stage, index, condition, juror, order, replicate, prompt = rows.pop()
-            require(name not in self.calls and min(index, prompt) >= 0, f"the call {name} is repeated or malformed")
-            stage, condition, juror, order = map(sys.intern, (stage, condition, juror, order))
-            item, cell = manifest["items"][index], (index, condition, juror)
-            self.calls[name] = Call(
-                name, stage, item, condition, juror, order, replicate, manifest["prompts"][prompt], cell
-            )
-        self.stages = list(dict.fromkeys(call.stage for call in self.calls.values()))
+            self.add_call(*rows.pop())
+        if self.single:
+            rivals = {(call.cell, call.stage): call for call in self.every if call.order == "rival"}
+            for call in self.every:
+                call.twin = rivals.get((call.cell, call.stage)) if call.order == "text" else None
+        if people and not self.labellers:
+            self.take_labels(people)
+        self.stages = list(dict.fromkeys(call.stage for call in self.every))
         self.halting = {n: gate for n, gate in self.design["gates"].items() if gate["otherwise"] in ("stop", "void")}
+
+    def sort_jurors(self) -> None:
+        jurors = self.jurors.items()
+        local = {n for n, j in jurors if j["provider"] == "local"}
+        self.columns: dict[str, str] = {n: j["column"] for n, j in jurors if j["provider"] == "column"}
+        self.blind = {*local, *self.columns, *(n for n, j in jurors if j["blind_to_order"])}
+        self.patterned = {n for n, j in jurors if (j["prompt"] or {}).get("pattern")}
+        self.keys: dict[str, str] = {n: key for n, j in jurors if (key := (j["prompt"] or {}).get("json_key"))}
+        self.scoring = set(self.jurors).difference(self.blind, self.patterned, self.keys)
+        self.metrics = local | {n for n in self.columns if self.jurors[n]["metric"]} if self.single else set()
+        self.valueless = {n for n in self.metrics if self.jurors[n]["pass_at"] is None}
+
+    def add_call(
+        self, name: str, stage: str, index: int, condition: str, juror: str, order: str, replicate: int, prompt: int
+    ) -> None:
+        sound = (self.single or name not in self.calls) and min(index, prompt) >= 0
+        require(sound, f"the call {name} is repeated or malformed")
+        stage, condition, juror, order = map(sys.intern, (stage, condition, juror, order))
+        item, templates = self.manifest["items"][index], self.manifest["prompts"][prompt]
+        cell = index, condition, juror
+        standing = (None if item[order].strip() else 0) if self.single else item["verdict"]
+        call = Call(name, stage, item, condition, juror, order, replicate, templates, cell, standing, item["expected"])
+        self.every.append(call)
+        self.calls.setdefault(name, call)
+
+    def take_labels(self, people: Json) -> None:
+        for (_, order), calls in itertools.groupby(self.every, lambda c: (c.cell[0], self.labels_texts and c.order)):
+            item = (alike := list(calls))[0].item
+            arm = self.design["arms"][item["arm"]]
+            label = text_label(item, order, people, self.scale) if order else item_label(item, people, arm)
+            for call in alike:
+                call.expected = label
+
+    @property
+    def regular(self) -> list[Call]:
+        return [call for call in self.every if not call.replicate and call.stage not in self.design["addenda"]]
+
+    def is_lone(self, item: Json) -> bool:
+        return self.single and not item["names"][1]
+
+    def cells(self, call: Call) -> list[str]:
+        """A column juror's cells for slots A and B, or for its one passage."""
+        names = [call.candidate] if self.single else call.item["names"][:: call.turn]
+        return [cell_of(call.item, self.columns[call.juror], name) for name in names]
+
+    def shown(self, call: Call) -> tuple[str, ...]:
+        """What an answer depends on."""
+        values, cells = call.values(), self.cells(call) if call.juror in self.columns else ()
+        side = values["text"] if self.single else call.order
+        return call.juror, side, *cells, *(fill(call.prompt[role], values) for role in ("system", "user"))
 
 
 @lru_cache(maxsize=256)
@@ -127,15 +202,19 @@ def check_design(read: Files, version: Version, log: Log) -> None:
     files, design = version.manifest["files"], version.design
     if version.imported and "design.toml" not in files:
         return log.skip("An import has no design file, and its votes are not compared with its table.")
-    rehearsal = all(juror["provider"] == "simulated" for juror in version.jurors.values())
+    rehearsal = all(juror["provider"] in ("simulated", "column") for juror in version.jurors.values())
     if rehearsal:
-        log.skip("Every juror is simulated, as in a rehearsal, so jurors and dispatch are not compared with the files.")
+        log.skip("This may be a rehearsal, so simulated jurors and dispatch are not compared with the files.")
     elif design["jury"]:
         log.skip("The roster is not stored, so the jurors taken from it are not compared with it.")
     written: dict[tuple[str, str], set[str]] = {}
     for path in ["design.toml", *design["include"]]:
         given = tomllib.loads("".join(lines(read(files[path]), "utf-8")), parse_float=Decimal)
-        stands({k: v for k, v in given.items() if not (rehearsal and k in ("jurors", "dispatch"))}, design, path)
+        if rehearsal:
+            given.pop("dispatch", None)
+            jurors = given.get("jurors", {}).items()
+            given["jurors"] = {n: j for n, j in jurors if n in version.columns or j.get("provider") == "column"}
+        stands(given, design, path)
         for table in RULES:
             for name, rule in given.get(table, {}).items():
                 written.setdefault((table, name), set()).update(rule)
@@ -152,71 +231,3 @@ def check_design(read: Files, version: Version, log: Log) -> None:
                     off = key not in defaults and not rule[key]
                     require(off or rule[key] in (None, "", [], {}), f"{table}.{name}.{key} is in no design file")
     return None
-
-
-def check_calls(version: Version) -> None:
-    design, items, calls = version.design, version.manifest["items"], version.calls.values()
-    require(len({(item["arm"], item["id"]) for item in items}) == len(items), "two items of an arm share an id")
-    require(all(call.order in ORDERS and call.replicate in (0, 1) for call in calls), "a call is malformed")
-    left = Counter((call.stage, call.cell, call.order) for call in calls if not call.replicate)
-    require(max(left.values(), default=1) == 1, "a call is planned twice")
-    if version.imported:
-        return
-    stages = {name: stage["arms"] for name, stage in design["stages"].items()} or {"main": list(design["arms"])}
-    blocks = [(stage, arm, design["arms"][arm]["conditions"]) for stage, arms in stages.items() for arm in arms]
-    blocks += [(stage, addendum["arm"], addendum["conditions"]) for stage, addendum in design["addenda"].items()]
-    for stage, arm, conditions in blocks:
-        indices = [index for index, item in enumerate(items) if item["arm"] == arm]
-        jurors = design["arms"][arm]["jurors"] or version.jurors
-        # A name that is listed twice still has one call.
-        for cell in itertools.product(indices, *map(dict.fromkeys, (conditions or design["conditions"], jurors))):
-            for order in ORDERS:
-                if not left.pop((stage, cell, order), 0):
-                    require(False, f"{arm}/{items[cell[0]]['id']} has no {order} call for {cell[2]} under {cell[1]}")
-    require(not left, "there are calls that the design does not ask for")
-
-    again = [call for call in calls if call.replicate]
-    cells = {call.cell for call in again}
-    regular = {(c.cell, c.order): c.prompt for c in calls if c.cell in cells and c.stage in stages and not c.replicate}
-    for call in again:
-        original = regular.get((call.cell, call.order))
-        require(call.stage in ("repeats", "probe") and original == call.prompt, f"{call.id} repeats no regular call")
-    repeats = sum(call.stage == "repeats" for call in again)
-    require(repeats == (design["repeats"] or {"calls": 0})["calls"], "the number of repeats is not the design's")
-    for juror, count in Counter(call.juror for call in again if call.stage == "probe").items():
-        require(version.jurors[juror]["provider"] in CHAT and count <= design["probe"]["calls"], "too many probes")
-
-
-def check_prompts(version: Version) -> None:
-    task, calls = version.design["task"], () if version.imported else version.calls.values()
-    uses = {(c.prompt["system"], c.prompt["user"], c.condition, c.juror, bool(c.item["source"].strip())) for c in calls}
-    for system, user, condition, juror, has_source in sorted(uses):
-        preamble, own = version.design["conditions"][condition]["preamble"], version.jurors[juror]["prompt"]
-        if own:
-            values = {"question": task["question"], "preamble": preamble}
-            same = made_from(own["system"], values, system) and made_from(own["user"], values, user)
-            require(same, f"a prompt of {juror} is not its own template, filled with the question and the preamble")
-        else:
-            texts = {"question": task["question"], "instructions": task["instructions"]}
-            texts |= {f"wording of {sense}": wording for sense, wording in task["senses"].items()}
-            for name, text in texts.items():
-                require(text.strip() in system or text.strip() in user, f"a prompt lacks the task's {name}")
-            due = (task["show_source"] and has_source) or "source" in placeholders(preamble, *texts.values())
-            require(
-                ("source" in placeholders(system, user)) == due, f"a prompt {'hides' if due else 'shows'} the source"
-            )
-        require({"a", "b"} <= placeholders(system, user), "a prompt does not show both passages")
-        require(preamble.strip() in system + user, f"a prompt lacks the preamble of its condition, {condition}")
-
-
-def placeholders(*templates: str) -> set[str]:
-    return {name for template in templates for name in pieces(template)[2::3]}
-
-
-def made_from(template: str, values: dict[str, str], prompt: str) -> bool:
-    """Whether a prompt is the template, filled with these values and with any text for `format`."""
-    parts = pieces(template)
-    pattern = re.escape(parts[0])
-    for whole, name, after in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-        pattern += (".*" if name == "format" else re.escape(values.get(name, whole))) + re.escape(after)
-    return bool(re.fullmatch(pattern, prompt, re.DOTALL))

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -19,7 +20,6 @@ from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_
 from .replies import Answer, dig
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
-SLOTS = {"A": 1, "B": -1, "N": 0}
 
 
 @dataclass(slots=True)
@@ -27,6 +27,7 @@ class History:
     """What has happened to one call."""
 
     call: Call | None  # As it was when last issued. A witness, a critique or a draft has none.
+    version: Version | None = None  # The one that was then in force.
     attempts: int = 0
     answer: Answer | None = None
     failed: tuple[str, ...] = ()
@@ -179,6 +180,7 @@ class Replay:
             if event.get("batch"):
                 self.awaited.add(attempt)
             history.call = call = self.latest.calls.get(name)
+            history.version = self.latest
             require(call, f"the call {name} is not in the version in force")
             require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
@@ -207,7 +209,7 @@ class Replay:
         design, juror, cap = self.latest.design, self.latest.jurors[call.juror], 0
         planned = call.juror, call.stage, "probe" if call.stage == "probe" else "vote"
         require((event["juror"], event["stage"], event["purpose"]) == planned, "it is not the call that was planned")
-        require(call.item["verdict"] is None, "its item needs no call")
+        require(call.standing is None, "its item needs no call")
         if juror["provider"] == "imported":
             return require(event["envelope"] is None and event["request"] is None, "an import has no requests")
         envelope = self.blob(event["envelope"]).decode()
@@ -220,12 +222,15 @@ class Replay:
             require(Decimal(event["worst"]) >= least, "its worst case is below the price of its cap")
         require(event["cap"] == cap, f"its cap should be {cap}")
         values, names = call.values(), pieces(envelope)[2::3]
-        if "{{user}}" in envelope:
+        if call.juror in self.latest.columns:
+            require(envelope == "{}", "the envelope of a column is not empty")
+        elif "{{user}}" in envelope:
             values = {role: fill(call.prompt[role], values) for role in ("system", "user")}
             require("system" in names or not values["system"], "its envelope leaves out the system prompt")
         else:
-            values = {key: values[key] for key in ("source", "a", "b")}
-            require("a" in names and "b" in names, "its envelope does not hold both passages")
+            values = {key: values[key] for key in ("source", *self.latest.passages)}
+            held = "its passage" if self.latest.single else "both passages"
+            require(set(names).issuperset(self.latest.passages), f"its envelope does not hold {held}")
         if self.watched and (what := values["user"] if juror["provider"] in CHAT else event["request"]) in self.watched:
             self.asking[event["request"]] = what
         body = fill(envelope, {key: encode_basestring(value)[1:-1] for key, value in values.items()})
@@ -314,6 +319,9 @@ class Replay:
         if state == "answered" and not answer:  # Its writer may have been able to read deeper.
             answer = self.read_answer(replies.shallow(content), issued["juror"], version)
         require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
+        if issued["juror"] in version.columns and state in ("answered", "failed"):
+            agrees = replies.agrees_with_cells(content, answer, version.calls[issued["call"]], version)
+            require(agrees, f"the reply of {attempt} is not what its column has")
         require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
         history.answer = history.answer or answer
 
@@ -336,17 +344,21 @@ class Replay:
     def give_votes(self, version: Version) -> None:
         """Give its calls the votes that they have by now."""
         unasked = History(None)
-        for call in version.calls.values():
-            history, call.vote, call.owed = self.histories.get(call.id, unasked), call.item["verdict"], False
-            if call.vote is None and history.answer:
-                call.vote, call.scores = SLOTS[history.answer.choice] * call.turn, history.answer.scores
-            elif call.vote is None:
+        for call in version.every:
+            history, call.vote, call.owed = self.histories.get(call.id, unasked), call.standing, False
+            if call.vote is not None:
+                call.own = -math.inf  # A blank passage is below any that a metric measures.
+            elif history.answer:
+                vote, call.scores, call.own = history.answer
+                call.vote = vote if version.single else vote * call.turn
+            else:
                 call.owed = self.is_owed(history)
 
     def check_shown(self, version: Version) -> None:
         for name, history in self.histories.items():
             asked, call = history.call, version.calls.get(name)
-            if history.answer and asked and call and asked is not call and shown(asked) != shown(call):
+            then = history.version if history.answer and history.version is not version else None
+            if then and asked and call and then.shown(asked) != version.shown(call):
                 self.log.fail(f"the call {name} was answered under a version in which it showed something else")
 
     def spend(self) -> Json:
@@ -388,10 +400,6 @@ def check_envelope(envelope: str, version: Version, name: str, cap: int, repeat:
     both = [("system", "{{system}}"), ("user", "{{user}}")]
     alone = juror["prompt"] and not juror["prompt"]["system"]
     require(messages == both or (alone and messages == both[1:]), "its envelope's messages are not the prompts alone")
-
-
-def shown(call: Call) -> tuple[str, ...]:
-    return call.juror, call.order, *(fill(call.prompt[role], call.values()) for role in ("system", "user"))
 
 
 def money(usd: Decimal | int) -> str:

@@ -7,17 +7,20 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from typing import Any, NamedTuple
 
-from .plan import Version
+from .cells import higher, read_double
+from .plan import Call, Scores, Version
 from .record import Fault, Json, require
 
 BAD_ENDS = ("length", "max_tokens", "model_context_window_exceeded", "error", "content_filter", "refusal")
 BAD_ENDS += ("schema_enforcement_failed", "insufficient_system_resource")  # type: ignore[assignment]
+SLOTS = {"A": 1, "B": -1, "N": 0}
 DEEP, LONG = 200, 640  # Every Python reads JSON that is nested less deep, and integers with fewer digits.
 
 
 class Answer(NamedTuple):
-    choice: str
-    scores: dict[str, tuple[int, int]] | None
+    vote: int  # In a pair, +1 is for slot A.
+    scores: Scores | None = None
+    own: float | None = None  # A metric's own number.
 
 
 def unique(pairs: list[tuple[str, Any]]) -> Json:
@@ -100,7 +103,8 @@ def chat_content(body: Any, status: int | None) -> str:
     return content if isinstance(content, str) else ""
 
 
-def json_verdicts(content: str, tail: str) -> list[Json]:
+def json_verdicts(content: str, key: str) -> list[Json]:
+    tail = content.rpartition("</think>")[2]
     try:
         objects = [CONTENT.decode(content)]
     except (ValueError, RecursionError):
@@ -113,9 +117,8 @@ def json_verdicts(content: str, tail: str) -> list[Json]:
                     objects.append(found)
             except (ValueError, RecursionError):
                 continue
-    verdicts = [found for found in objects if isinstance(found, dict) and "preference" in found]
-    require(len(re.findall(r'(?<!\\)"preference"\s*:', tail)) <= len(verdicts), "an unreadable verdict")
-    require(all(isinstance(verdict["preference"], str) for verdict in verdicts), "a preference is no string")
+    verdicts = [found for found in objects if isinstance(found, dict) and key in found]
+    require(len(re.findall(rf'(?<!\\)"{re.escape(key)}"\s*:', tail)) <= len(verdicts), "an unreadable verdict")
     return verdicts
 
 
@@ -126,32 +129,79 @@ def score(value: Any, scale: list[int]) -> int:
     return int(value)
 
 
+def written(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def verdicts(content: str, juror: str, version: Version) -> list[tuple[Any, Json]]:
+    """Each verdict's word, labelled where it has to be, and its object."""
+    prompt = version.jurors[juror]["prompt"]
+    labels = {word: str(meaning) for word, meaning in prompt["labels"].items()} if prompt else {}
+    if juror in version.patterned:
+        require("<think>" not in (tail := content.rpartition("</think>")[2]), "unfinished thought")
+        found = [next(filter(None, m.groups()), "").strip() for m in re.finditer(prompt["pattern"], tail)]
+        kept = {"all": found, "first": found[:1], "last": found[-1:]}[prompt["take"]]
+        return [(labels.get(word, word.upper()), {}) for word in kept]
+    key = version.keys.get(juror) or (version.scale.key if version.single else "preference")
+    objects = json_verdicts(content, key)
+    if version.single or juror in version.keys:
+        return [(labels.get(word := written(found[key]), word), found) for found in objects]
+    return [(found[key], found) for found in objects]
+
+
+def choice(word: Any, verdict: Json, juror: str, version: Version) -> Answer:
+    task = version.design["task"]
+    slots = "ABN" if task["allow_none"] or juror in version.blind else "AB"
+    require(isinstance(word, str) and word.strip().upper() in set(slots), "a bad choice")
+    senses = task["senses"] if juror in version.scoring else ()
+    scores = {sense: tuple(score(dig(verdict, slot, sense), task["scale"]) for slot in "AB") for sense in senses}
+    return Answer(SLOTS[word.strip().upper()], scores or None)
+
+
+def grades(word: str, verdict: Json, juror: str, version: Version) -> Answer:
+    def vote(text: str) -> int:
+        if (found := version.scale.vote(text)) is None:
+            raise Fault("no grade")
+        return found
+
+    senses = version.design["task"]["senses"] if juror in version.scoring else ()
+    scores: Scores = {sense: (vote(written(dig(verdict, "criteria", sense))),) for sense in senses}
+    return Answer(vote(word), scores or None)
+
+
+def measure(content: str, juror: str, version: Version) -> Answer:
+    number, pass_at = dig(json_verdicts(content, "metric"), 0, "metric"), version.jurors[juror]["pass_at"]
+    require(type(number) in (int, float, Decimal), "no number")
+    own = float(Decimal(number))
+    return Answer(version.scale.width * (pass_at is not None and own >= float(pass_at)), None, own)
+
+
 def read_answer(content: str, juror: str, version: Version) -> Answer | None:
     """None is a void vote."""
-    task, prompt, tail = version.design["task"], version.jurors[juror]["prompt"], content.rpartition("</think>")[2]
-    answers = []
     try:
-        if juror in version.patterned:
-            require("<think>" not in tail, "unfinished thought")
-            found = [next(filter(None, m.groups()), "").strip() for m in re.finditer(prompt["pattern"], tail)]
-            kept = {"all": found, "first": found[:1], "last": found[-1:]}[prompt["take"]]
-            answers = [Answer(prompt["labels"].get(word, word.upper()), None) for word in kept]
-        else:
-            for verdict in json_verdicts(content, tail):
-                scores = {
-                    sense: (
-                        score(dig(verdict, "A", sense), task["scale"]),
-                        score(dig(verdict, "B", sense), task["scale"]),
-                    )
-                    for sense in (task["senses"] if juror in version.scoring else ())
-                }
-                answers.append(Answer(verdict["preference"].strip().upper(), scores or None))
+        if juror in version.metrics:
+            return measure(content, juror, version)
+        read = grades if version.single else choice
+        answers = [read(word, verdict, juror, version) for word, verdict in verdicts(content, juror, version)]
     except Fault:
         return None
-    choices = ("A", "B", "N") if task["allow_none"] or juror in version.blind else ("A", "B")
-    return (
-        answers[0] if answers and answers.count(answers[0]) == len(answers) and answers[0].choice in choices else None
-    )
+    return answers[0] if answers and answers.count(answers[0]) == len(answers) else None
+
+
+def agrees_with_cells(content: str, answer: Answer | None, call: Call, version: Version) -> bool:
+    """Whether a column juror's reply, which gave this answer, says what the table holds."""
+    cells = version.cells(call)
+    if not version.single:
+        a, b = map(read_double, cells)
+        return (answer and answer.vote) == (None if a is None or b is None else higher(a, b))
+    if call.juror in version.metrics:
+        return (answer and answer.own) == read_double(cells[0])
+    if version.jurors[call.juror]["prompt"]:
+        return content == cells[0]
+    try:
+        return bool(dig(CONTENT.decode(content), version.scale.key) == cells[0])
+    except (ValueError, RecursionError):
+        return False
 
 
 def as_count(value: Any) -> int | None:

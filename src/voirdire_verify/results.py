@@ -1,31 +1,33 @@
 """Build what results.json should be: the arms' tallies, and the whole tree."""
 
 from collections import Counter
-from operator import attrgetter
 
 from .analysis import Analysis, fixed_labels
-from .plan import Call
+from .plan import Call, Version
 from .record import Json
 from .replay import Replay
 from .replies import dig
-from .votes import factor, grouped, observe_unit, unit_counts, units
-
-VOTE = attrgetter("vote")
+from .votes import VOTE, factor, grouped, observe_unit, texts, unit_counts, units
 
 
-def tally(calls: list[Call]) -> Json:
-    votes = Counter(call.vote for call in calls if not call.owed)
-    pairs = (unit for unit in units(calls) if not (unit[0].owed and unit[-1].owed))
-    return {
-        "votes": {"text": votes[1], "rival": votes[-1], "none": votes[0], "void": votes[None]},
-        "units": unit_counts([observe_unit(unit, VOTE) for unit in pairs]),
-    }
+def tally(version: Version, calls: list[Call]) -> Json:
+    done = [call for call in texts(version, calls, valueless=True) if not call.owed]
+    if version.single:
+        sides = Counter(
+            version.scale.side(c.vote) for c in done if c.vote is not None and c.juror not in version.valueless
+        )
+        votes = {"pass": sides[1], "fail": sides[-1], "void": sum(call.vote is None for call in done)}
+    else:
+        counts = Counter(call.vote for call in done)
+        votes = {"text": counts[1], "rival": counts[-1], "none": counts[0], "void": counts[None]}
+    pairs = (unit for unit in units(version, calls) if not (unit[0].owed and unit[-1].owed))
+    return {"votes": votes, "units": unit_counts([observe_unit(version, unit, VOTE) for unit in pairs])}
 
 
 def arms(analysis: Analysis) -> Json:
     version, design, found = analysis.version, analysis.design, {}
     barred = () if analysis.unregistered else design["addenda"]
-    by_arm = grouped((c for c in version.calls.values() if not c.replicate and c.stage not in barred), factor("arm"))
+    by_arm = grouped((c for c in version.every if not c.replicate and c.stage not in barred), factor("arm"))
     for name, arm in design["arms"].items():
         calls, operator = by_arm.get(name, []), design["operators"].get(arm["operator"])
         role = arm["role"] or ("comparison" if not operator else "sham" if operator["neutral"] else "damage")
@@ -36,7 +38,8 @@ def arms(analysis: Analysis) -> Json:
         if gate := analysis.withheld.get(f"arms.{name}"):
             entry |= {"withheld": gate, "votes": None, "units": None, "jurors": None}
         else:
-            entry |= tally(calls) | {"jurors": {j: tally(own) for j, own in grouped(calls, factor("juror")).items()}}
+            entry |= tally(version, [call for call in calls if call.juror not in version.labellers])
+            entry["jurors"] = {juror: tally(version, own) for juror, own in grouped(calls, factor("juror")).items()}
     return found
 
 
@@ -62,10 +65,10 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
     unregistered = changes if any(changes.values()) else None
     stopped = first.failed("stop") or last.failed("stop", "void")
     status = "stopped" if stopped else "incomplete" if last.owing else "complete"
-    stages = {
-        stage: {"calls": sum(call.item["verdict"] is None for call in calls), "owed": sum(call.owed for call in calls)}
-        for stage, calls in grouped(latest.calls.values(), factor("stage")).items()
-    }
+    stages = {stage: {"calls": 0, "owed": 0} for stage in latest.stages}
+    for call in latest.calls.values():
+        stages[call.stage]["calls"] += call.standing is None
+        stages[call.stage]["owed"] += call.owed
     jurors = [*registered.jurors.values(), *latest.jurors.values()]
     labels = fixed_labels(jurors, bool(unregistered), bool(moved & {*registered.jurors, *latest.jurors}))
     stated_record = {key: value for key, value in stated["record"].items() if key in ("events", "format")}

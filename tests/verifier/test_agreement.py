@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -146,7 +147,12 @@ def random_design(dice: Dice) -> Json:
     design |= dice.maybe(0.5, stages={"one": {"arms": ["main", "damaged"]}, "two": {"arms": ["other", "ranked"]}})
     kinds = [kind for kind in KINDS if senses or kind not in ("drop", "scale")]
     kinds = dice.sample(kinds, 6) + dice.choices(["sign-flip", "rate", "rate", "count", "not-worse"], k=3)
-    design["findings"] = findings = {f"f{n}": random_finding(dice, kind, design) for n, kind in enumerate(kinds)}
+    design["findings"] = {f"f{n}": random_finding(dice, kind, design) for n, kind in enumerate(kinds)}
+    return with_conclusions(dice, design, random_finding)
+
+
+def with_conclusions(dice: Dice, design: Json, new_finding: Callable[[Dice, str, Json], Json]) -> Json:
+    findings = design["findings"]
     names = [name for name in findings if "descriptive" not in findings[name]]
 
     def rule() -> Json:
@@ -175,7 +181,7 @@ def random_design(dice: Dice) -> Json:
         design |= dice.maybe(0.4, card={"wants": carded[::2], "fears": carded[1::2]})
     if "told" in design["conditions"] and dice.random() < 0.4:
         design["addenda"] = {"later": {"arm": "ranked", "conditions": ["told"], "reason": "Curiosity."}}
-        findings["added"] = random_finding(dice, "sign-flip", design) | {"addendum": True}
+        findings["added"] = new_finding(dice, "sign-flip", design) | {"addendum": True}
         findings["added"] |= {} if "minus" in findings["added"] else {"arm": "ranked"}
     for finding in findings.values():
         if "descriptive" in finding or "addendum" in finding:
