@@ -107,7 +107,9 @@ def test_ci_calls_the_readmes_test_command():
 
 
 def test_the_designs_on_the_other_pages(cli, service, tmp_path):
-    prompt, person = blocks(text("jurors.md"), "toml")
+    prompt, column, person = blocks(text("jurors.md"), "toml")
+    scored = pairs(6, comet_text=lambda n: 0.9, comet_rival=lambda n: 0.8)
+    cli("freeze", make(tmp_path / "scored", column, rows=scored))
     assert "End with [[1]]" in cli("check", make(tmp_path, service.juror() + prompt + person), "--prompt", 1).out
     (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[1], "utf-8")
     rows = [pairs(1)[0] | {"id": "7", "text": "He did not sell it."}]

@@ -58,10 +58,11 @@ def test_the_report_has_the_released_figures(cli, folder):
     results = cli("report", folder, "--json").json
     report = (folder / "report.md").read_text("utf-8")
     golden = json.loads((FIXTURES / "golden" / folder.name / "figures.json").read_text("utf-8"))
-    # That release printed two splits as agreement. The row is the last of an arm's, and tests of its own cover it.
+    # That release printed two splits as agreement. That is an arm's last row but one, and tests of its own cover it.
     report = re.sub(r"(?s)## Robustness.*?(?=\n## )", "", report)
     golden["arms"] = {
-        name: rows[:-1] if results["arms"][name]["agreement"] else rows for name, rows in golden["arms"].items()
+        name: rows[:-2] + rows[-1:] if results["arms"][name]["agreement"] else rows
+        for name, rows in golden["arms"].items()
     }
     for kind in ("findings", "arms"):
         # Where one row ends and the next starts is layout.

@@ -134,7 +134,8 @@ class Strength:
                     break
 
     def _drift(self) -> Iterator[Problem]:
-        for name in self.headlines if SLOT_DRIFT in self.trials else ():
+        announced = [name for reading in self.design.readings.values() for name in reading.all + reading.any]
+        for name in dict.fromkeys([*self.headlines, *announced]) if SLOT_DRIFT in self.trials else ():
             if (chance := self.trials[SLOT_DRIFT].chance(name)) and chance.surely_above(_SIZE):
                 message = (
                     f'A jury that only drifts to slot A under a condition makes "{name}" hold with chance {chance}.'
