@@ -12,6 +12,7 @@ from support import ROOT
 FIXTURES = ROOT / "tests" / "fixtures"
 TABLES = ("items", "votes", "scores", "units", "attempts")
 # The digits in a name, such as made-up-1 or r0, are no figure.
+OLD_AGREEMENT = ("0.08 6 9 67", "1 1 100", "-0.67 2 10 20")
 NUMBER = re.compile(r"(?<![\w.+-])[+-]?\d+(?:\.\d+)?(?:e[+-]?\d+)?")
 
 
@@ -58,12 +59,9 @@ def test_the_report_has_the_released_figures(cli, folder):
     results = cli("report", folder, "--json").json
     report = (folder / "report.md").read_text("utf-8")
     golden = json.loads((FIXTURES / "golden" / folder.name / "figures.json").read_text("utf-8"))
-    # That release printed two splits as agreement. That is an arm's last row but one, and tests of its own cover it.
+    # That release printed two splits as agreement. Tests of their own cover those rows now.
     report = re.sub(r"(?s)## Robustness.*?(?=\n## )", "", report)
-    golden["arms"] = {
-        name: rows[:-2] + rows[-1:] if results["arms"][name]["agreement"] else rows
-        for name, rows in golden["arms"].items()
-    }
+    golden["arms"] = {name: [row for row in rows if row not in OLD_AGREEMENT] for name, rows in golden["arms"].items()}
     for kind in ("findings", "arms"):
         # Where one row ends and the next starts is layout.
         printed = {name: " ".join(figures(report, name)) for name in results[kind]}
