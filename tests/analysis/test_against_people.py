@@ -370,3 +370,10 @@ def test_the_share_of_pairs_that_people_would_give_to_one_side(tmp_path, cli, ru
 def test_a_judge_that_does_no_better_than_one_answer_is_told_so(tmp_path, cli, wrong, is_said):
     rows = [{"item": n, "juror": "j", "score": int(n < 7 - wrong), "expected": int(n < 7)} for n in range(10)]
     assert ("no more often than a judge could without reading" in imported(cli, tmp_path, rows).said) == is_said
+
+
+def test_a_labelled_text_is_counted_though_an_edited_item_shows_it_first(tmp_path, run):
+    rows = [{"text": row["Answer"], "expected": row["Human"]} for row in answers(10)]
+    rest = '[arms.plain]\npairs = "pairs.csv"\n[operators.o]\nmechanical = "number"\n[people]\ncolumns = "expected"\n'
+    rest += '[findings.right]\ntest = "rate"\nof = "correct"\ndescriptive = true\n'
+    assert run(make_single(tmp_path, rest=rest, rows=rows, arm='operator = "o"'))["findings"]["right"]["of"] == 10

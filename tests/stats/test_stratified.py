@@ -67,3 +67,7 @@ def test_the_search_in_steps_only_widens(monkeypatch):
     assert all(
         0 <= low - wide[0] <= 8 and 0 <= wide[1] - high <= 8 for (low, high), wide in zip(exact, stepped, strict=True)
     )
+
+
+def test_with_every_row_labelled_nothing_is_left_in_doubt():
+    assert interval((31, 31, 26), (29, 29, 13)) == (39, 39)

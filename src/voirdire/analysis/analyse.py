@@ -25,6 +25,7 @@ from voirdire.analysis.results import (
     Step,
 )
 from voirdire.analysis.spend import spend
+from voirdire.analysis.stopping import as_far_as_due
 from voirdire.analysis.tallies import agreement_with_people
 from voirdire.analysis.withdrawal import Withdrawals
 from voirdire.exact import DOCUMENT_FORMAT, FORMAT
@@ -79,8 +80,8 @@ def analyse(history: History, version: Version) -> Analysed:
     first = superseded(history) or version
     design, later = first.plan.design, version.plan.design
     withdrawals = Withdrawals([each for event in history.since(Withdrawn, Reanalysed) for each in event.values], design)
-    ballots = Ballots.read(version.plan, history)
-    first_ballots = ballots if first is version else Ballots.read(first.plan, history)
+    ballots = Ballots.read(plan := as_far_as_due(version.plan, history), history)
+    first_ballots = ballots if first is version else Ballots.read(as_far_as_due(first.plan, history), history)
     ballots.keeps_old_intervals = first_ballots.keeps_old_intervals = first.format == 1
     pooled = jurors_on_several_servers(history) & {*design.jurors, *later.jurors}
     registered = current = Conclusions(first_ballots, None, withdrawals.conclusions, pooled)
@@ -88,9 +89,9 @@ def analyse(history: History, version: Version) -> Analysed:
     if first is not version or later.addenda or any(finding.addendum for finding in later.findings.values()):
         current = Conclusions(ballots, registered, withdrawals.conclusions, pooled)
         added = _added(concluded, current.concluded())
-    unmade = {version.plan.calls[at].id for at in ballots.owed}
-    owed = Counter(stage for stage, calls in version.plan.stages.items() for call in calls if call.id in unmade)
-    status = progress(version.plan, owed, current.gates, registered.gates).status
+    unmade = {plan.calls[at].id for at in ballots.owed}
+    owed = Counter(stage for stage, calls in plan.stages.items() for call in calls if call.id in unmade)
+    status = progress(plan, owed, current.gates, registered.gates).status
     compared = Comparison(first_ballots, history) if design.people and status != "incomplete" else None
     results = Results(
         format=DOCUMENT_FORMAT,
@@ -101,7 +102,7 @@ def analyse(history: History, version: Version) -> Analysed:
         labels=marks([*design.jurors.values(), *later.jurors.values()], added is not None, bool(pooled)),
         record=RecordHead(history.count, history.head, FORMAT, metadata.version("voirdire")),
         spend=spend(history),
-        stages={name: StageCount(len(calls), owed[name]) for name, calls in version.plan.stages.items()},
+        stages={name: StageCount(len(calls), owed[name]) for name, calls in plan.stages.items()},
         registered=concluded,
         families=registered.families(),
         sensitivity=registered.sensitivity(),
@@ -148,7 +149,7 @@ def _differing(before: dict[str, Entry], after: dict[str, Entry]) -> dict[str, E
 
 
 def _notes(history: History, version: Version, ballots: Ballots) -> Notes:
-    design, votes = version.plan.design, zip(version.plan.calls, ballots.votes, strict=True)
+    design, votes = version.plan.design, zip(ballots.plan.calls, ballots.votes, strict=True)
     closing = map(history.closing, dict.fromkeys(call.id for call, vote in votes if vote is None))
     steps: list[Step] = []
     for event in history.others:

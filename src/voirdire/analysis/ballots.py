@@ -42,6 +42,8 @@ class Ballots:
         self.metrics: dict[int, float] = {}
         """A metric's own number for each text that it judged alone."""
         self.simulated = False
+        self.unasked: set[int] = set()
+        """In a simulation, the calls that stopping early would have saved."""
         self.keeps_old_intervals = False
         """An experiment of format 1 keeps the intervals that it was reported with, which ignore clusters."""
         self._by_call: dict[tuple[str | None, str], Column] = {}

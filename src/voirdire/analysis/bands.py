@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from operator import eq
@@ -103,16 +104,16 @@ class RateStatistic(Banded):
             units = [unit for unit in selection.units() if unit.has_every_order]
             self.own, self.partners = [unit.calls[0] for unit in units], [unit.calls[1] for unit in units]
         elif finding.of == "repeated":
-            originals = {_cell(calls[at]): at for at in selection.votes()}
-            self.own = [at for at in selection.votes(repeats=True) if _cell(calls[at]) in originals]
-            self.partners = [originals[_cell(calls[at])] for at in self.own]
+            originals = {calls[at].what_is_asked: at for at in selection.votes()}
+            self.own = [at for at in selection.votes(repeats=True) if calls[at].what_is_asked in originals]
+            self.partners = [originals[calls[at].what_is_asked] for at in self.own]
         elif finding.level == "unit" or (finding.of == "correct" and design.task.is_single and not design.labels_texts):
             self.units = selection.units()
             if finding.of == "correct":
                 self.units = [unit for unit in self.units if expected(design, calls[unit.calls[0]])]
             self.own = [unit.calls[0] for unit in self.units]
         elif finding.of == "correct":
-            self.own = [at for at in selection.votes() if expected(design, calls[at]) is not None]
+            self.own = replace(selection, keep=lambda call: expected(design, call) is not None).votes()
         elif finding.of == "void":
             self.own = [at for at in selection.votes(valued=False) if calls[at].is_asked]
         else:
@@ -199,13 +200,6 @@ class RateStatistic(Banded):
             jurors.append((len(members), consistency_by_chance(*shares)))
         level = sum((units * chance for units, chance in jurors), Fraction(0)) / len(known)
         return ConsistencyByChance(level, at_least(hits, jurors) if len(known) <= MAX_CONSISTENCY_TAIL else None)
-
-
-def _cell(call: Call) -> tuple[object, ...]:
-    """What a repeat has in common with its original."""
-    if call.is_single:
-        return call.item.row, call.item.source, call.passage, call.condition, call.juror
-    return call.item.key, call.condition, call.juror, call.order
 
 
 class DecidedStatistic(Banded):

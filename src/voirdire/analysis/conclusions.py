@@ -9,7 +9,7 @@ from math import prod
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.claims import joined, predicted, with_claims
 from voirdire.analysis.counts import CountRuleStatistic
-from voirdire.analysis.figures import DoseLadderFigures, Figures, RankingFigures
+from voirdire.analysis.figures import DoseLadderFigures, Figures, LeaderFigures, RankingFigures
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import Gates
 from voirdire.analysis.marks import arm_marks
@@ -57,7 +57,7 @@ def marks(jurors: Collection[BaseJuror], unregistered: bool, several_servers: bo
 
 def _as_decided(figures: Figures, outcome: Outcome) -> Figures:
     """A program must not find a winner or a dose beside an outcome that gives none."""
-    if not outcome and isinstance(figures, RankingFigures):
+    if not outcome and isinstance(figures, RankingFigures | LeaderFigures):
         return replace(figures, winner=None)
     if not outcome and isinstance(figures, DoseLadderFigures):
         return replace(figures, lowest=None)
@@ -165,7 +165,7 @@ class Conclusions:
         finding, exclude = self.design.findings[name], self.findings.excludes(name)
         calls = (self.plan.calls[at] for at in self.findings.selection(name).positions())
         levels = dict.fromkeys(level for call in calls for level in product(*[levels_of(call, f) for f in factors]))
-        if len(levels) > MAX_GROUPS:
+        if len(levels) > MAX_GROUPS or finding.stops_early:
             return {}
         decides = name not in self.findings.undecidable and name not in self.blocked and finding.test != "count"
         groups = {}

@@ -140,6 +140,43 @@ class RankingFigures:
     pairs: list[RankedPair]
 
 
+@dataclass(frozen=True, kw_only=True)
+class SequentialFigures:
+    """Where a test with several looks stopped. It has no ordinary p."""
+
+    look: int
+    looks: int
+    clusters: int
+    planned_clusters: int
+    alpha_spent: Fraction
+    saved_calls: int
+    positive: int
+    negative: int
+    ties: int
+    effect: Fraction | None
+    effect_interval: Interval
+
+
+@dataclass(frozen=True)
+class PairAsked:
+    text: str
+    rival: str
+    clusters: int
+    effect: Fraction | None
+    effect_interval: Interval
+    better: str | None
+
+
+@dataclass(frozen=True)
+class LeaderFigures:
+    """A ranking that asked its leader's pairs first. `unseparated` are those whom nobody was shown to beat."""
+
+    winner: str | None
+    unseparated: list[str]
+    pairs: list[PairAsked]
+    saved_calls: int
+
+
 @dataclass(frozen=True)
 class BandedValue:
     """A value on the known votes, and the least and the most that it is with the void ones filled in."""
@@ -232,6 +269,8 @@ Figures = (
     | MarginTestFigures
     | DoseLadderFigures
     | RankingFigures
+    | SequentialFigures
+    | LeaderFigures
     | RateFigures
     | MeanScoreFigures
     | AgreementFigures

@@ -12,6 +12,7 @@ from voirdire.analysis.margins import MarginTestStatistic
 from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
 from voirdire.analysis.scores import DropStatistic, MeanScoreStatistic, ScaleUseStatistic
 from voirdire.analysis.selection import Selection
+from voirdire.analysis.sequential import LeaderFirstRanking, SequentialSignTest, StoppedPlan
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.significance import PermutationTestStatistic, SignTestStatistic
 from voirdire.analysis.statistic import Outcome, PRange, Statistic, Test, significant
@@ -36,6 +37,7 @@ _STATISTICS: dict[type, type] = {
     kinds.PeopleAgree: AgreementStatistic,
     kinds.CorrectedRate: CorrectedStatistic,
 }
+_SEQUENTIAL: dict[type, type] = {kinds.SignTest: SequentialSignTest, kinds.Ranking: LeaderFirstRanking}
 _RATES_OF_BEHAVIOUR = ("void", "first", "consistent", "repeated")
 
 
@@ -59,11 +61,11 @@ class Findings:
 
     def bind(self, name: str, narrowed: Where | None = None) -> Statistic:
         finding = self.design.findings[name]
-        kind = (
-            MeanScoreStatistic
-            if isinstance(finding, kinds.Rate) and finding.of == "score"
-            else _STATISTICS[type(finding)]
-        )
+        if isinstance(self.plan, StoppedPlan) and finding.stops_early:
+            return self.plan.stopped[name]
+        kind = (_SEQUENTIAL if finding.stops_early else _STATISTICS)[type(finding)]
+        if isinstance(finding, kinds.Rate) and finding.of == "score":
+            kind = MeanScoreStatistic
         try:
             statistic: Statistic = kind(finding, self.selection(name).changed(narrowed or {}))
         except BadInput as fault:
@@ -94,11 +96,19 @@ class Findings:
             finding = self.design.findings[name]
             if not statistic.positions:
                 reasons[name] = "no votes"
-            elif finding.descriptive:
+            elif finding.descriptive or self.follows_a_stop(name):
                 reasons[name] = "descriptive"
             elif getattr(finding, "sense", None) and self.inadmissible(name):
                 reasons[name] = "comparator"
         return reasons
+
+    def follows_a_stop(self, name: str) -> bool:
+        """Whether it is a fixed test of calls that are bought until another likes them, which would spoil its size."""
+        finding, read = self.design.findings[name], set(self.statistics[name].positions)
+        if finding.stops_early or not (finding.needs_evidence or isinstance(finding, kinds.CountRule)):
+            return False
+        stopping = (each for other, each in self.statistics.items() if self.design.findings[other].stops_early)
+        return any(not read.isdisjoint(each.positions) for each in stopping)
 
     def incomplete(self, ballots: Ballots) -> set[str]:
         """The findings that wait for a stage. A part-run stage yields none."""
@@ -124,6 +134,17 @@ class Findings:
             return PRange(Fraction(0), Fraction(1))
         return test.p_range(ballots, self.excludes(name, bound))
 
+    def _differs_from_its_stop(self, name: str, ballots: Ballots, bound: bool) -> bool:
+        """On other votes it might have asked for calls that were never made."""
+        if not self.design.findings[name].stops_early:
+            return False
+        refilled = (
+            bound
+            and isinstance(self.plan, StoppedPlan)
+            and any(ballots.votes[at] is None for at in self.statistics[name].positions)
+        )
+        return bool(self.without) or refilled
+
     def excludes(self, name: str, bound: bool = False) -> bool:
         return self.design.findings[name].missing == "exclude" and not bound
 
@@ -134,7 +155,8 @@ class Findings:
         outcomes: dict[str, Outcome] = {}
         for name, statistic in self.statistics.items():
             exclude = self.excludes(name, bound)
-            if name in waiting or name in self.undecidable or (exclude and statistic.mostly_void(ballots)):
+            is_open = (exclude and statistic.mostly_void(ballots)) or self._differs_from_its_stop(name, ballots, bound)
+            if name in waiting or name in self.undecidable or is_open:
                 outcomes[name] = None
             elif name in adjusted and isinstance(statistic, Test):
                 outcomes[name] = significant(adjusted[name], statistic.alpha)

@@ -29,8 +29,9 @@ class Measure:
         selection = voting(selection, sense, toward)
         self.of_texts = self.plan.design.task.is_single and not (self.of_units and selection.units())
         """Whether its cells are single texts, as they are where there is nothing to compare them with."""
-        if self.of_texts or (toward == "expected" and self.plan.design.labels_texts):
-            self.of_texts, self.of_units = True, False
+        if toward == "expected":
+            self.of_texts = self.plan.design.labels_texts
+        self.of_units = self.of_units and not self.of_texts
         own = self._cells(selection)
         self.sides = self._contrast(selection, minus) if minus else [Side(True, own)]
         self.cells = self.sides[0].cells
@@ -73,9 +74,10 @@ class Measure:
             raise BadInput(f"its cells cannot be paired: one side has several with the same {', '.join(names)}")
         return keyed
 
-    def positions(self) -> list[int]:
-        """Every call that is read."""
-        cells = {cell for side in self.sides for cell in side.cells}
+    def positions(self, observations: Sequence[int] | None = None) -> list[int]:
+        """Every call that is read, by all observations or by some."""
+        chosen = range(len(self.cells)) if observations is None else observations
+        cells = {side.cells[at] for side in self.sides for at in chosen}
         return sorted(at for cell in cells for at in self.plan.units[cell].calls) if self.of_units else sorted(cells)
 
     def column(self, ballots: Ballots) -> Column:

@@ -43,10 +43,15 @@ def flip_range(low: Sequence[int], high: Sequence[int], direction: str) -> PRang
     return directed(direction, lambda: tail(high, low), lambda: tail(_negated(low), _negated(high)))
 
 
-def cluster_totals(values: Sequence[int], clusters: list[list[int]]) -> list[int]:
+def cluster_scale(clusters: list[list[int]]) -> int | None:
+    """What each cluster's mean is multiplied by. None if their sums are used."""
     sizes = set(map(len, clusters))
+    return lcm(*sizes) if len(sizes) > 1 and lcm(*sizes) * len(clusters) <= _MAX_SCALED else None
+
+
+def cluster_totals(values: Sequence[int], clusters: list[list[int]]) -> list[int]:
     totals = [sum(map(values.__getitem__, members)) for members in clusters]
-    if len(sizes) > 1 and (scale := lcm(*sizes)) * len(clusters) <= _MAX_SCALED:
+    if scale := cluster_scale(clusters):
         return [total * scale // len(members) for total, members in zip(totals, clusters, strict=True)]
     return totals
 
@@ -100,14 +105,14 @@ class SignTestStatistic(Test):
             incomplete=len(observed.low) - len(observed.known()),
             unpaired=self.measure.unpaired,
             effect=sum(means, Fraction(0)) / len(means) if means else None,
-            effect_interval=interval_of_mean(
-                list(map(float, means)), len(self.measure.sides) * self._widest(), ballots
-            ),
+            effect_interval=interval_of_mean(list(map(float, means)), self.reach, ballots),
         )
 
-    def _widest(self) -> int:
+    @property
+    def reach(self) -> int:
+        """How far from zero an observation can be."""
         task = self.measure.plan.design.task
-        return task.steps if task.is_single and self.finding.toward == "text" else 1
+        return len(self.measure.sides) * (task.steps if task.is_single and self.finding.toward == "text" else 1)
 
     def context(self, ballots: Ballots) -> ContrastChecks | None:
         finding, exclude = self.finding, self.finding.missing == "exclude"

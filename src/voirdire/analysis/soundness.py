@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.margins import MarginTestStatistic
 from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
+from voirdire.analysis.sequential import SequentialSignTest
 from voirdire.analysis.series import DoseLadderStatistic
 from voirdire.analysis.significance import SignTestStatistic
 from voirdire.analysis.statistic import Statistic
@@ -37,12 +38,30 @@ def check_selections(plan: Plan) -> Findings:
     for name, statistic in findings.statistics.items():
         if fault := _unsound(plan.design.findings[name], statistic, plan.design):
             raise BadInput(f"{DESIGN_FILE}: findings.{name}: {fault}.")
+    _check_looks(findings)
     return findings
+
+
+def _check_looks(findings: Findings) -> None:
+    design, governed = findings.design, dict[int, str]()
+    for name in (name for name, finding in design.findings.items() if finding.stops_early):
+        place, positions = f"{DESIGN_FILE}: findings.{name}.looks", findings.statistics[name].positions
+        if other := next((governed[at] for at in positions if at in governed), None):
+            raise BadInput(
+                f'{place}: "{other}" has looks on some of the same calls, and only one can decide when to stop.'
+            )
+        if any(design.jurors[each].provider in ("person", "imported") for each in findings.touched(name, "juror")):
+            raise BadInput(f"{place}: people and imported votes do not come in waves. Leave out looks.")
+        if len(findings.touched(name, "stage")) > 1 or design.findings[name].addendum:
+            raise BadInput(f"{place}: its calls must all be in one regular stage.")
+        governed |= dict.fromkeys(positions, name)
 
 
 def _unsound(finding: Finding, statistic: Statistic, design: Design) -> str | None:
     if not statistic.positions:
         return "it selects no votes. Check its arm, where and minus, and that some juror gives what it reads"
+    if isinstance(statistic, SequentialSignTest):
+        statistic = statistic.fixed
     narrowings = [finding.where, *finding.by, *(where for _, where in finding.changes())]
     narrowings += [each.without for each in design.sensitivity.values()]
     if _reads_whole_units(finding) and any("order" in each for each in narrowings):

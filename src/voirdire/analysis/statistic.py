@@ -39,7 +39,8 @@ class Statistic(ABC):
         """Leaving out so many votes could leave nothing, and no control may pass for that."""
         if None not in ballots.votes:
             return False
-        return 2 * sum(ballots.votes[at] is None for at in self.positions) >= len(self.positions)
+        votes = {ballots.plan.calls[at].id: ballots.votes[at] for at in self.positions}
+        return 2 * sum(vote is None for vote in votes.values()) >= len(votes)
 
     def context(self, ballots: Ballots) -> Context | None:
         """Figures that stand beside the whole finding, and not beside each of its groups."""

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.sequential import SequentialStatistic
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.soundness import check_selections
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial, affordable_runs
+from voirdire.audit.expected import Expected
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.rates import SIMULATED_CORRELATION, ErrorRates, error_rates
@@ -21,7 +23,7 @@ from voirdire.design.problem import BLOCKING, WARNING, Problem
 from voirdire.jurors.behaviour import juries_of
 from voirdire.plan.cost import Quote, quote
 from voirdire.plan.plan import Plan
-from voirdire.serial import inline
+from voirdire.serial import inline, optional
 
 ByJury = dict[str, Chance | None]
 
@@ -43,6 +45,8 @@ class Audited:
     problems: list[Problem]
     chances: Chances
     rules: dict[str, ErrorRates]
+    expected: dict[str, Expected] | None = optional()
+    """By jury, if a run can be cut short."""
 
 
 def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs: int | None = None) -> Audited:
@@ -52,7 +56,8 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
     findings = Findings(plan)
     outcomes, juries = Outcomes(findings), juries_of(design)
     tested = any(
-        isinstance(each, Test | DoseLadderStatistic | RankingStatistic) for each in findings.statistics.values()
+        isinstance(each, Test | DoseLadderStatistic | RankingStatistic | SequentialStatistic)
+        for each in findings.statistics.values()
     )
     correlating = ("juror", "cluster") if tested else ()
     runs = affordable_runs(findings, len(juries) + len(correlating)) if runs is None else runs
@@ -87,4 +92,5 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
             gates={name: chances(gate.requires) for name, gate in design.gates.items()},
         ),
         rules=error_rates(outcomes, trials, correlated),
+        expected={name: trial.purchases.expected() for name, trial in trials.items() if trial.purchases.runs} or None,
     )

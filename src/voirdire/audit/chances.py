@@ -12,6 +12,7 @@ from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.scores import ScaleUseStatistic
 from voirdire.analysis.statistic import Outcome
+from voirdire.audit.expected import Purchases, can_be_cut_short
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.simulation import Simulation, SingleSimulation
 from voirdire.design.behaviour import Behaviour
@@ -98,7 +99,13 @@ class Trial:
                 self._certain -= set(members)
         self.runs = 1 if self._certain == set(self.findings.statistics) else runs
         draws = self.simulation.draws(self.runs, seeded(self.design.seed, "audit"))
-        self._seen = Counter(tuple(self.findings.decide(ballots).items()) for ballots in draws)
+        self._seen: Counter[tuple[tuple[str, Outcome], ...]] = Counter()
+        self.purchases = Purchases(self.findings)
+        for ballots in draws:
+            decided = self.findings.decide(ballots)
+            self._seen[tuple(decided.items())] += 1
+            if can_be_cut_short(self.design):
+                self.purchases.add(ballots, decided)
         self.seen = [with_claims(self.design, dict(each)) for each in self._seen]
 
     def chance(self, name: str, outcome: bool = True) -> Chance | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from voirdire.analysis.counts import POWER_AGAINST, CountRuleStatistic
+from voirdire.analysis.sequential import SequentialStatistic
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial
@@ -40,13 +41,14 @@ def error_rates(
             continue
         if isinstance(statistic, CountRuleStatistic):
             rates[name] = _of_count_rule(statistic, outcomes)
-        elif isinstance(statistic, Test | DoseLadderStatistic | RankingStatistic):
+        elif isinstance(statistic, Test | DoseLadderStatistic | RankingStatistic | SequentialStatistic):
             sound = {jury: trials[jury].chance(name) for jury in ("fallible", *outcomes.design.juries)}
             known = filter(None, [trials["perfect"].chance(name), *sound.values()])
+            smallest = None if isinstance(statistic, SequentialStatistic) else statistic.smallest_p(outcomes.unknown)
             rates[name] = ErrorRates(
                 size=statistic.alpha,
                 worst_size=statistic.alpha,
-                smallest_p=(adjusted[name].smallest if name in adjusted else statistic.smallest_p(outcomes.unknown)),
+                smallest_p=(adjusted[name].smallest if name in adjusted else smallest),
                 size_for_a_coin=trials["coin"].chance(name),
                 size_with_taste={
                     within: {SIMULATED_CORRELATION: trial.chance(name)} for within, trial in correlated.items()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.sequential import SequentialStatistic
 from voirdire.analysis.soundness import selectors
 from voirdire.design.findings import DoseLadder
 from voirdire.design.model import Design
@@ -16,6 +17,20 @@ def waste_problems(findings: Findings) -> Iterator[Problem]:
     yield from _forced_ties(findings)
     yield from _shared_clusters(findings)
     yield from _shadowed_columns(findings.plan)
+    yield from _spoilt_by_looks(findings)
+
+
+def _spoilt_by_looks(findings: Findings) -> Iterator[Problem]:
+    for name, statistic in findings.statistics.items():
+        finding = findings.design.findings[name]
+        if findings.follows_a_stop(name) and not finding.descriptive:
+            message = f'"{name}" reads calls that another finding stops buying early, so it will only describe them.'
+            yield Problem(
+                "follows-a-stop", WARNING, name, message, "Give it an arm of its own, or set descriptive = true."
+            )
+        if isinstance(statistic, SequentialStatistic) and not statistic.bounds_voids and finding.missing == "bound":
+            message = f'With looks and several votes in a cluster, one void vote would leave "{name}" undetermined.'
+            yield Problem("void-ends-looks", WARNING, name, message, 'Set missing = "exclude".')
 
 
 def _unusable_labels(design: Design) -> Iterator[Problem]:

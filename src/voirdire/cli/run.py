@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 import voirdire
 from voirdire.cli.app import HERE, AsJson, Folder, answer, app, display, experiment, say
+from voirdire.errors import Refused
 
 
 @app.command()
@@ -81,7 +82,12 @@ def verify(
     """Recompute results.json independently. What does not reproduce is withdrawn."""
     from voirdire_verify import describe
 
-    verification = experiment(folder, as_json).verify(mutations)
+    try:
+        verification = experiment(folder, as_json).verify(mutations)
+    except Refused:
+        if not as_json:
+            say("NOT VERIFIED")
+        raise
     answer(verification, as_json, lambda: describe(dict(verification)))
 
 

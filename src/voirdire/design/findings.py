@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from voirdire.design.base import REQUIRED, Chance, Count, Names, Table, Where, added_key, key, one_or_more
+from voirdire.design.base import REQUIRED, Chance, Count, Names, Positive, Table, Where, added_key, key, one_or_more
 
 Overrides = Annotated[list[Where], one_or_more(Where)]
 Number = Annotated[Decimal, Field(ge=-(10**9), le=10**9, decimal_places=9)]
@@ -29,6 +29,10 @@ class BaseFinding(Table):
     def needs_evidence(self) -> bool:
         """Whether it is a test, whose failing shows nothing but a lack of evidence."""
         return getattr(self, "alpha", None) is not None
+
+    @property
+    def stops_early(self) -> bool:
+        return getattr(self, "looks", 1) > 1
 
     def changes(self) -> list[tuple[str, Where]]:
         """Each change to its selection that gives something to compare with, and the key that asks for it."""
@@ -73,6 +77,17 @@ class SignTest(Compared):
 
     test: Literal["sign-flip", "sign"] = key(REQUIRED, "The kind.")
     cluster: str = key("cluster", "The factor whose levels are independent, or `cell` for each observation.")
+    looks: Positive = added_key(
+        1, "Above 1, it buys its calls in so many waves, and stops when the answer is known.", le=50
+    )
+
+    @model_validator(mode="after")
+    def _looks_stand_alone(self) -> Self:
+        if self.looks > 1 and (self.family or self.cluster == "cell"):
+            raise ValueError(
+                'looks goes with neither family nor cluster = "cell". In place of a family, share out alpha'
+            )
+        return self
 
 
 class PermutationTest(Compared):
@@ -115,6 +130,11 @@ class Ranking(Tested):
     toward: Literal["text"] = key("text", "A vote is for a candidate, and for nothing else.")
     winner: Literal["holm", "each"] = added_key(
         "holm", "`each` names one that beats each of the other K - 1 at a one-sided alpha / K, which is stronger."
+    )
+    looks: Positive = added_key(
+        1,
+        "Above 1, it asks the leader's pairs first, in so many waves, and tests only for a winner as `each` does.",
+        le=50,
     )
 
 

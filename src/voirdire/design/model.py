@@ -51,6 +51,10 @@ class Budget(Table):
     """The money cap."""
 
     ceiling: Money = key(Decimal(0), "US dollars for this experiment, over all its runs.")
+    reserve: Literal["stage", "rolling"] = added_key(
+        "stage",
+        "With `rolling` a stage starts if its estimate fits, and may not finish. The cap is as hard either way.",
+    )
 
 
 class Dispatch(Table):
@@ -128,6 +132,10 @@ class Design(Table):
         if arm.role or not arm.operator:
             return arm.role or "comparison"
         return "sham" if self.operators[arm.operator].neutral else "damage"
+
+    @property
+    def stops_early(self) -> bool:
+        return any(finding.stops_early for finding in self.findings.values())
 
     @property
     def is_imported(self) -> bool:

@@ -15,7 +15,7 @@ from voirdire.errors import BadInput, Unfinished
 from voirdire.jurors.chat import redactor
 from voirdire.plan.plan import Call, Plan
 from voirdire.plan.request import request_body
-from voirdire.record.events import ANSWERED, OPEN, WITNESS, Breached, Settled
+from voirdire.record.events import ANSWERED, OPEN, WITNESS, Breached, Issued, Settled
 from voirdire.record.history import MISSING_LINE, Attempt, History
 from voirdire.serial import to_json
 from voirdire.services import service_of
@@ -109,10 +109,12 @@ def _call_of(attempt: Attempt, calls: Mapping[str, Call]) -> Call:
 def _issue(calls: Sequence[Call], plan: Plan, schedule: Schedule, money: Reservations) -> None:
     history, terms = schedule.history, schedule.terms()
     number = len({attempt.batch for attempt in history.attempts.values() if attempt.batch})
-    events, blobs, juror, requests, size = [], set[bytes](), "", 0, 0
+    events, blobs, juror, requests, size = list[Issued](), set[bytes](), "", 0, 0
     for call in calls:
         retry, attempt = history.failures(call.id) > 0, history.next_attempt(call.id)
         if deferral := money.cover(call, terms.tariff.worst(call, retry)):
+            if events and plan.design.budget.reserve == "rolling":
+                break
             raise money.defer(deferral)
         envelope = _envelope(plan, call, terms.tariff.cap(call, retry))
         body = request_body(envelope, call)

@@ -66,12 +66,13 @@ class Reservations:
 
     @contextmanager
     def reserved(self, stages: Mapping[str, Sequence[Request]], tariff: Tariff) -> Iterator[None]:
-        """Holds the whole worst case of these stages, or defers them all."""
+        """Holds what these stages need to start, or defers them all. If that rolls, `cover` adds the rest."""
         self._hold, self._held, self._spent_before = uuid.uuid4().hex, Decimal(0), self._spent
         self._attempts = 0
-        self._set_aside = {call.id: tariff.worst(call) for calls in stages.values() for call in calls}
+        promised = stages.values() if tariff.design.budget.reserve == "stage" else ()
+        self._set_aside = {call.id: tariff.worst(call) for calls in promised for call in calls}
         self._free = -sum(self._set_aside.values(), Decimal(0))
-        if deferral := self._reserve({stage: tariff.reservation(calls) for stage, calls in stages.items()}):
+        if deferral := self._reserve({stage: tariff.needed_to_start(calls) for stage, calls in stages.items()}):
             raise self.defer(deferral)
         try:
             yield
@@ -102,6 +103,8 @@ class Reservations:
         """When the pool is spent, what matters is what the next run must reserve for the calls that are left."""
         retries = round_up(sum((tariff.worst(call, retry=True) for call in calls), Decimal(0)))
         needs, spent = max(retries, tariff.reservation(calls)), self._spent
+        if tariff.design.budget.reserve == "rolling":
+            needs = round_up(tariff.needed_to_start(calls) + max(tariff.worst(call, retry=True) for call in calls))
         if deferral.limit == "ceiling":
             deferral = replace(deferral, left_usd=self.ceiling - spent, ceiling_needed_usd=round_up(spent + needs))
         return self.defer(replace(deferral, needs_usd=needs, time=now()))

@@ -1,12 +1,13 @@
 """What is owed, and what may be sent next."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import HALTING, Gates
 from voirdire.analysis.progress import StageState, progress
+from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, voting_terms
@@ -22,10 +23,19 @@ class Schedule:
     """A plan against its record: the calls that are owed, and the order in which they go."""
 
     def __init__(self, plan: Plan, history: History) -> None:
-        self.plan, self.design, self.history = plan, plan.design, history
+        self._whole, self.design, self.history = plan, plan.design, history
+        self._due, self._seen = plan, -1
+        self._findings = lru_cache(maxsize=2)(Findings)
+
+    @property
+    def plan(self) -> Plan:
+        """The calls that count so far."""
+        if self.design.stops_early and self._seen != self.history.count:
+            self._due, self._seen = as_far_as_due(self._whole, self.history), self.history.count
+        return self._due
 
     def owed(self, stage: str) -> list[Call]:
-        return [call for call in self.plan.stages[stage] if not self.history.closing(call.id)]
+        return [call for call in self.plan.stages.get(stage, []) if not self.history.closing(call.id)]
 
     def awaited(self, call: Call) -> str | None:
         """Who or what holds a call that this process cannot send."""
@@ -41,31 +51,33 @@ class Schedule:
 
     def groups(self) -> Iterator[dict[str, list[Call]]]:
         """The sendable calls of each group of tied stages in turn, for as long as the gates allow."""
-        for group in reserved_together(self.plan):
-            if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
-                if not self.may_enter(next(iter(stages))):
-                    return
-                yield stages
+        for group in reserved_together(self._whole):
+            due = None
+            # Each wave of a sequential finding may make another due.
+            while due != len(self.plan.calls):
+                due = len(self.plan.calls)
+                if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
+                    if not self.may_enter(next(iter(stages))):
+                        return
+                    yield stages
 
     def may_enter(self, stage: str) -> bool:
         """Not after a gate has stopped the run, nor while a probe or such a gate waits for an earlier stage."""
         owed = {name for name in self.plan.stages if name == stage or self.owed(name)}
-        own, registered = self._halting_gates(self._findings), self._halting_gates(self._registered)
-        return progress(self.plan, owed, own, registered).stages[stage] is StageState.OPEN
+        own, registered = self._halting_gates(self._whole), self._halting_gates(self._registered)
+        return progress(self.plan, owed, own, registered).stages.get(stage) is StageState.OPEN
 
-    def _halting_gates(self, findings: Findings | None) -> Gates:
-        if findings is None:
+    def _halting_gates(self, whole: Plan | None) -> Gates:
+        """Without a gate that halts, no reply need be read in order to go on."""
+        if whole is None or not any(gate.otherwise in HALTING for gate in whole.design.gates.values()):
             return Gates(self.design, {}, {})
-        return Gates.decide(findings, Ballots.read(findings.plan, self.history))
+        plan = self.plan if whole is self._whole else as_far_as_due(whole, self.history)
+        return Gates.decide(self._findings(plan), Ballots.read(plan, self.history))
 
     @cached_property
-    def _findings(self) -> Findings | None:
-        return _if_it_can_halt(self.plan)
-
-    @cached_property
-    def _registered(self) -> Findings | None:
+    def _registered(self) -> Plan | None:
         version = superseded(self.history)
-        return _if_it_can_halt(version.plan) if version else None
+        return version.plan if version else None
 
     def probed_caps(self) -> dict[str, int]:
         caps = {name: self._probed_cap(name) for name in self.design.jurors}
@@ -74,7 +86,7 @@ class Schedule:
     def _probed_cap(self, name: str) -> int | None:
         """The registered rule. A juror with a probe that failed, was cut off or went uncounted keeps its own cap."""
         probe, juror = self.design.probe, self.design.jurors[name]
-        calls = [call for call in self.plan.stages.get(PROBE, []) if call.juror == name]
+        calls = [call for call in self._whole.stages.get(PROBE, []) if call.juror == name]
         if not (probe and calls and isinstance(juror, ChatJuror)):
             return None
         attempts = [attempt for call in calls for attempt in self.history.tried(call.id)]
@@ -89,8 +101,3 @@ class Schedule:
         if caps != (recorded[-1].caps if recorded else {}):
             self.history.add(Capped(caps=caps))
         return voting_terms(self.plan, caps)
-
-
-def _if_it_can_halt(plan: Plan) -> Findings | None:
-    """Without a gate that halts, no reply need be read in order to go on."""
-    return Findings(plan) if any(gate.otherwise in HALTING for gate in plan.design.gates.values()) else None

@@ -62,7 +62,8 @@ class WorkspaceStatus:
 
 def status_of(history: History, version: Version, results: Results | None = None) -> Status:
     results = results or analyse(history, version).results
-    plan, schedule = version.plan, Schedule(version.plan, history)
+    schedule = Schedule(version.plan, history)
+    plan = schedule.plan
     tariff, day = Tariff(plan.design, schedule.probed_caps()), day_of(ledgers_around(history.record.path.parent))
     unfinished = results.status == "incomplete"
     headroom = max(Decimal(0), plan.design.budget.ceiling - history.spent)
@@ -76,7 +77,7 @@ def status_of(history: History, version: Version, results: Results | None = None
         spend=spend(history),
         outcomes={name: each.outcome_word for name, each in results.registered.headlines.items()},
         stages={
-            name: StageStatus(stage.calls, stage.owed, tariff.reservation(schedule.sendable(name)))
+            name: StageStatus(stage.calls, stage.owed, tariff.needed_to_start(schedule.sendable(name)))
             for name, stage in results.stages.items()
         },
         ceiling_usd=plan.design.budget.ceiling,

@@ -10,7 +10,7 @@ from voirdire.design.model import PROBE, Design
 from voirdire.exact import Json, round_up
 from voirdire.plan.plan import Plan
 from voirdire.plan.request import Request
-from voirdire.serial import canonical
+from voirdire.serial import canonical, optional
 from voirdire.tasks import task_of
 
 # A token is a byte at least. This allows for what a chat template and a service's own preamble add.
@@ -61,6 +61,12 @@ class Tariff:
         dearest = max((self.worst(call, retry=True) for call in calls), default=Decimal(0))
         return round_up(sum(map(self.worst, calls), self.retries(calls) * dearest))
 
+    def needed_to_start(self, calls: Sequence[Request]) -> Decimal:
+        """The whole reservation or, if it rolls, the estimate, which must also cover the dearest call."""
+        if self.design.budget.reserve == "stage":
+            return self.reservation(calls)
+        return round_up(max([sum(map(self.central, calls), Decimal(0)), *map(self.worst, calls)]))
+
     def central(self, call: Request) -> Decimal:
         """A rough guess, which knows nothing of a model's reasoning."""
         answer = 60 + 16 * len(self.design.task.senses)
@@ -87,6 +93,8 @@ class Quote:
     worst_case_usd: Decimal
     central_usd: Decimal
     stages: dict[str, StageQuote]
+    worst_case_at_floor_usd: Decimal | None = optional()
+    """If the probe sets every cap at its floor."""
 
 
 def quote(plan: Plan) -> Quote:
@@ -98,7 +106,16 @@ def quote(plan: Plan) -> Quote:
         stages[name] = StageQuote(len(calls), tariff.retries(calls), worst, cumulative, likely)
     made = [call for calls in plan.stages.values() for call in calls]
     payloads = {(call.item.key, call.condition, call.order) for call in made}
-    return Quote(len(plan.items), len(payloads), len(made), cumulative, central, stages)
+    least = sum(map(at_floor(plan.design).reservation, plan.stages.values()), Decimal(0)) if plan.design.probe else None
+    return Quote(len(plan.items), len(payloads), len(made), cumulative, central, stages, least)
+
+
+def at_floor(design: Design) -> Tariff:
+    """With the lowest caps that a probe could set."""
+    chat = {name: each for name, each in design.jurors.items() if isinstance(each, ChatJuror)}
+    return Tariff(
+        design, {name: min(design.probe.floor, each.max_tokens) for name, each in chat.items()} if design.probe else {}
+    )
 
 
 def reserved_together(plan: Plan) -> list[list[str]]:

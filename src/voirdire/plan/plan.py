@@ -58,6 +58,13 @@ class Call(NamedTuple):
             return None if self.passage.strip() else 0
         return self.item.fixed_vote
 
+    @property
+    def what_is_asked(self) -> tuple[object, ...]:
+        """What a repeat has in common with its original."""
+        if self.is_single:
+            return self.item.row, self.item.source, self.passage, self.condition, self.juror
+        return self.item.key, self.condition, self.juror, self.order
+
     def again(self, new_id: str) -> "Call":
         return self._replace(id=new_id, replicate=1)
 

@@ -3,6 +3,7 @@
 from voirdire.audit.audit import Chances
 from voirdire.audit.chances import Chance
 from voirdire.audit.checked import Checked, LabelPlan
+from voirdire.audit.expected import Expected
 from voirdire.audit.rates import ErrorRates
 from voirdire.design.model import Design
 from voirdire.design.problem import Problem
@@ -18,7 +19,7 @@ def check_sections(checked: Checked, design: Design) -> list[Section]:
         Section(design.title, list(materials.summary(checked.materials, design))),
         Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked.yields)]),
         Section("Profiles", list(materials.profiles(checked.materials.log)), Depth.HTML),
-        Section("Price", _price(audited.quote, design)),
+        Section("Price", [*_price(audited.quote, design), _expected(audited.expected or {})]),
         Section("Labels", _labels(checked.labels) if checked.labels else []),
         Section("The chance of holding, for simulated juries", [_chances(audited.chances)]),
         Section("Error rates", _rates(audited.rules)),
@@ -45,7 +46,16 @@ def _price(quote: Quote, design: Design) -> list[Block]:
         f"{dollars(quote.worst_case_usd)}, against a ceiling of ${design.budget.ceiling}. The estimate of "
         f"{dollars(quote.central_usd)} leaves out reasoning tokens."
     )
+    if (least := quote.worst_case_at_floor_usd) is not None:
+        total += f" The probe will put the worst case between {dollars(least)} and {dollars(quote.worst_case_usd)}."
     return [Table(["Stage", "Calls", "Retries", "Worst case", "Cumulative", "Estimate"], rows), Paragraph(total)]
+
+
+def _expected(expected: dict[str, Expected]) -> Table:
+    rows = [[jury, f"{each.calls:,}", dollars(each.usd)] for jury, each in expected.items()]
+    return Table(
+        ["Simulated jury", "Expected calls", "Expected cost"], rows, "The run can stop early, so it often costs less."
+    )
 
 
 def _labels(plan: LabelPlan) -> list[Block]:

@@ -11,11 +11,12 @@ from pathlib import Path
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.conclusions import marks
 from voirdire.analysis.selection import Selection
+from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.model import PROBE
 from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
-from voirdire.plan.plan import Call
+from voirdire.plan.plan import Call, Plan
 from voirdire.record.answers import recorded_answer
 from voirdire.record.events import Registered
 from voirdire.record.history import History
@@ -37,8 +38,9 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
     versions = [] if damaged and not history.of_kind(Registered) else since_registered(history)
     parts, given = list[_Rows](), set[str]()
     for version in (load_version(history.record, each) for each in versions):
-        if new := {call.id for call in version.plan.calls if call.stage != PROBE} - given:
-            parts.append(_Rows(version, history, new, damaged))
+        plan = as_far_as_due(version.plan, history)
+        if new := {call.id for call in plan.calls if call.stage != PROBE} - given:
+            parts.append(_Rows(version, plan, history, new, damaged))
             given |= new
     fields = dict.fromkeys(f"field_{name}" for part in parts for item in part.plan.items for name in item.fields)
     votes, scores = ["first", "preference", "vote"], ["first", "sense", "text", "rival"]
@@ -94,8 +96,9 @@ def _digest(path: Path) -> str:
 class _Rows:
     """The rows of some of one version's calls."""
 
-    def __init__(self, version: Version, history: History, calls: set[str], damaged: bool) -> None:
-        self.history, self.plan, self.ballots = history, version.plan, Ballots.read(version.plan, history)
+    def __init__(self, version: Version, plan: Plan, history: History, calls: set[str], damaged: bool) -> None:
+        self.history, self.plan = history, plan
+        self.ballots = Ballots.read(self.plan, history)
         self._registration, self._calls = version.event, calls
         self._damaged = [DAMAGED] if damaged else []
         self._pooled = jurors_on_several_servers(history)

@@ -13,6 +13,7 @@ from voirdire.analysis.figures import (
     DoseLadderFigures,
     DropFigures,
     Figures,
+    LeaderFigures,
     MarginTestFigures,
     MeanScoreFigures,
     PermutationTestFigures,
@@ -20,6 +21,7 @@ from voirdire.analysis.figures import (
     RankingFigures,
     RateFigures,
     ScaleUseFigures,
+    SequentialFigures,
     SignTestFigures,
 )
 from voirdire.analysis.results import ClaimResult, FindingResult, Measured, UnshownFinding
@@ -65,7 +67,7 @@ def finding_in_words(finding: FindingResult) -> str:
 def in_words(figures: Figures, outcome: str) -> str:
     """The figures of a finding or of one of its groups."""
     match figures:
-        case DoseLadderFigures() | RankingFigures() if outcome == "undetermined":
+        case DoseLadderFigures() | RankingFigures() | LeaderFigures() if outcome == "undetermined":
             return "no verdict"
         case CountRuleFigures(units=units):
             return f"{units.in_favour} for, {units.against} against, {units.split} split"
@@ -73,6 +75,14 @@ def in_words(figures: Figures, outcome: str) -> str:
             return f"lowest dose detected: {figures.lowest or 'none'}"
         case RankingFigures():
             return f"the winner is {figures.winner}" if figures.winner else _no_winner(figures)
+        case LeaderFigures():
+            return f"the winner is {figures.winner}" if figures.winner else "none was shown to beat every other"
+        case SequentialFigures():
+            ended = f"{'crossed' if outcome == 'holds' else 'ended'} at look {figures.look} of {figures.looks}"
+            return (
+                f"{figures.positive} up, {figures.negative} down, {figures.ties} tied; {ended}, alpha spent "
+                f"{float(figures.alpha_spent):.3g}"
+            )
         case RateFigures():
             chance = f"; chance is {number(figures.by_chance.chance)}" if figures.by_chance else ""
             return f"{share(figures.count, figures.of)}{_reach(figures)}{chance}"
@@ -126,3 +136,22 @@ def sameness(pair: Sameness) -> str:
         f"{share(pair.same_decided, pair.decided)}, where chance gives {float(pair.chance):.0%}; "
         f"{pair.of - pair.decided} more were split by one or both"
     )
+
+
+def stop_in_words(name: str, finding: FindingResult) -> str:
+    """What stopping early saved, and what it cost."""
+    match finding.measured and finding.measured.figures:
+        case SequentialFigures() as test if test.look < test.looks:
+            return (
+                f"{name} stopped after {test.clusters:,} of {test.planned_clusters:,} clusters, which saved "
+                f"{test.saved_calls:,} calls. "
+                "The size of the lead is now known less well, and a lead that ends a run early tends to look "
+                "larger than it is."
+            )
+        case LeaderFigures() as ranking:
+            return (
+                f"{name} asked about the leader first, which saved {ranking.saved_calls:,} calls. It tested "
+                "only for a winner, and "
+                "not the order of the rest. The size of each lead is known less well."
+            )
+    return ""

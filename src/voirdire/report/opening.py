@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from voirdire.analysis.analyse import Analysed
-from voirdire.analysis.figures import RankingFigures
+from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.analysis.gates import HALTING
 from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
 from voirdire.analysis.spend import Spend
@@ -11,7 +11,7 @@ from voirdire.analysis.verification import Verification
 from voirdire.report import people
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
-from voirdire.report.figures import finding_in_words
+from voirdire.report.figures import finding_in_words, stop_in_words
 from voirdire.report.outcomes import Wording
 
 _MARKS = {
@@ -46,6 +46,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     yield Paragraph(results.question if results.question != results.title else "")
     yield from (Paragraph(text, "lead") for text in _headlines(results.registered, Wording(analysed.registered)))
     yield from people.headlines(results, analysed.registered.design)
+    yield from (Paragraph(stop_in_words(*each)) for each in results.registered.findings.items())
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
     yield from (Paragraph(f"Scope: {scope}") for scope in scopes if sum(scope in other for other in scopes) == 1)
     yield _facts(results, verification)
@@ -85,7 +86,7 @@ def _headlines(concluded: Concluded, wording: Wording) -> Iterator[str]:
     if concluded.readings:
         yield from dict.fromkeys(reading.text for reading in concluded.readings.values())
         for name, finding in concluded.findings.items():
-            if finding.measured and isinstance(finding.measured.figures, RankingFigures):
+            if finding.measured and isinstance(finding.measured.figures, RankingFigures | LeaderFigures):
                 yield f"{name}: {finding_in_words(finding)}"
         return
     said_elsewhere = {gate.requires for gate in concluded.gates.values() if gate.otherwise == "void"}

@@ -14,9 +14,11 @@ from voirdire.analysis.figures import (
     CountRuleChances,
     DoseLadderFigures,
     Figures,
+    LeaderFigures,
     MarginTestFigures,
     PermutationTestFigures,
     RankingFigures,
+    SequentialFigures,
     SignTestFigures,
 )
 from voirdire.analysis.results import FamilyResult, Measured
@@ -55,7 +57,7 @@ def sections(analysed: Analysed) -> Iterator[Section]:
     results = analysed.results
     findings = {name: each.measured for name, each in results.registered.findings.items() if each.measured}
     arms = {name: arm.tally for name, arm in results.registered.arms.items() if arm.tally}
-    ranked = any(isinstance(each.figures, RankingFigures) for each in findings.values())
+    ranked = any(isinstance(each.figures, RankingFigures | LeaderFigures) for each in findings.values())
     yield Section(
         "Effects",
         [_effects(findings, analysed.registered.design), _contrasts(findings)],
@@ -71,6 +73,16 @@ def _own_effect(name: str, measured: Measured) -> Iterator[_Effect]:
     match measured.figures:
         case SignTestFigures(effect=Fraction() as value) | MarginTestFigures(effect=Fraction() as value) as test:
             yield _Effect(Link(name, name), value, test.effect_interval, isinstance(measured.context, ContrastChecks))
+        case SequentialFigures(effect=Fraction() as value) as stopped:
+            yield _Effect(Link(name, name), value, stopped.effect_interval, abs(value) > 1)
+        case LeaderFigures(pairs=pairs):
+            for pair in (each for each in pairs if each.effect is not None):
+                label = Link(
+                    f"{name}: {pair.text} less {pair.rival}, on {pair.clusters} clusters",
+                    name,
+                    {"text": pair.text, "rival": pair.rival},
+                )
+                yield _Effect(label, pair.effect or Fraction(0), pair.effect_interval)
         case PermutationTestFigures(effect=Fraction() as value):
             yield _Effect(Link(name, name), value, None, of_a_difference=True)
 

@@ -19,6 +19,7 @@ from voirdire.plan.cost import quote
 from voirdire.plan.plan import Plan
 from voirdire.start.notes import design_notes, reach_of
 from voirdire.start.request import TableRequest
+from voirdire.start.sizing import ROWS_FOR_LOOKS
 from voirdire.start.writer import Writer
 
 
@@ -43,6 +44,8 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     if request.budget is not None:
         budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
     rows = min(len(writer.table.lines), request.rows or writer.sizing.wanted_rows())
+    if not request.rows and writer.stops_early(rows):
+        rows = min(len(writer.table.lines), round(ROWS_FOR_LOOKS * rows))
     fewest_rows = min(writer.sizing.fewest_rows(), rows)
     while True:
         priced = quote(plan := writer.plan(rows))

@@ -9,7 +9,7 @@ from voirdire.audit.outcomes import Outcomes
 from voirdire.jurors.behaviour import JURIES
 from voirdire.plan.plan import Plan
 from voirdire.start.request import KINDS
-from voirdire.start.sizing import USUAL_MARGIN
+from voirdire.start.sizing import ROWS_FOR_LOOKS, USUAL_MARGIN
 from voirdire.start.survey import clusters
 from voirdire.start.writer import Writer, points
 
@@ -51,7 +51,7 @@ def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
             "of runs (simulated)."
         )
         return Reached(words, sizing.detectable(rows), trusted.decimal)
-    if (reach := sizing.ranking_reach(rows)) is None:
+    if (reach := sizing.ranking_reach(round(rows / ROWS_FOR_LOOKS) if writer.stops_early(rows) else rows)) is None:
         return Reached("With so few rows it will miss all but a clean sweep.", None, None)
     words = (
         f"If the jury passes calibration, and one candidate leads every other by {reach.lead:.0%} of rows, "
@@ -97,6 +97,11 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         (
             people and not writer.tests_agreement,
             "The labels are too few, too alike or in too few clusters to test agreement, so it is only described.",
+        ),
+        (
+            writer.stops_early(rows),
+            "It stops when the answer is known, and tests only for a winner. To buy every pair on every row, "
+            "delete looks in the design.",
         ),
         (lacking, f"{lacking} rows lack {lack}."),
         (

@@ -20,6 +20,8 @@ _WANTED_LEAD, _GROSS_LEAD = 0.2, 0.5
 _DECIDED, _DISCORDANT = 0.8, 0.2
 _Z_POWER = 0.84
 CARD_ROWS, FEWEST_ROWS = 32, 8
+# A design with ten looks has the power of a fixed one if it may go on for this much longer.
+ROWS_FOR_LOOKS = 1.2
 USUAL_MARGIN = Decimal("0.1")
 _MOST_ROWS_FOR_A_MARGIN = 500
 
@@ -69,7 +71,7 @@ class Sizing:
         to_reach = fewest(lambda rows: 0.5**rows <= self._pair_alpha, 100) or 100
         return len(self.groups) * (to_reach + 1) if self.kind == "rank" else 10 if self.kind == "calibrate" else 30
 
-    def _smallest_group(self, rows: int) -> tuple[int, int]:
+    def smallest_group(self, rows: int) -> tuple[int, int]:
         """The fewest clusters in which two candidates of a group will meet, and their rows."""
         pairs = list(combinations(self.table.candidates, 2))
         met = [both for lines in self.groups.values() for pair in pairs if (both := filled(lines, pair, 2))]
@@ -78,7 +80,7 @@ class Sizing:
 
     def ranking_reach(self, rows: int) -> Reach | None:
         """The smallest lead over every other candidate at which the winner is usually named."""
-        independent, used = self._smallest_group(rows)
+        independent, used = self.smallest_group(rows)
         leads = [hundredths / 100 for hundredths in range(1, 100)]
         at = bisect_left(leads, True, key=lambda lead: self._lone_chance(independent, lead) >= POWER)
         if at == len(leads):
@@ -115,4 +117,4 @@ class Sizing:
         """For each group of a ranking."""
         plus, minus = (_DECIDED + _GROSS_LEAD) / 2, (_DECIDED - _GROSS_LEAD) / 2
         enough = fewest(lambda size: sign_test_power(size, plus, minus, _ALPHA) >= POWER, MAX_CLUSTERS) or MAX_CLUSTERS
-        return min(enough, max(FEWEST_ROWS, self._smallest_group(rows)[0] // 2))
+        return min(enough, max(FEWEST_ROWS, self.smallest_group(rows)[0] // 2))

@@ -5,6 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from voirdire.design.files import Files
+from voirdire.design.jurors import FREE
 from voirdire.design.load import DESIGN_FILE, load_design, validate
 from voirdire.design.materials import Arm, Text
 from voirdire.design.model import Design
@@ -15,6 +16,7 @@ from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.sources import Sources
 from voirdire.materials.tables import Line, column_name
+from voirdire.plan.cost import price_of
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start.jury import jury
@@ -28,6 +30,7 @@ from voirdire.start.templates import render
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
+_FEWEST_FOR_LOOKS = 50
 _LABELLER, _USUAL_LABELS = "people", 100
 
 
@@ -150,6 +153,24 @@ class Writer:
         }
         fields = breakdowns({name: [line.cells[name] for line in lines] for name in table.columns if name not in taken})
         return people | ({"by": fields} if fields else {})
+
+    def stops_early(self, rows: int) -> bool:
+        """For a ranking that is paid for. Agreement with people needs every pair, and few rows leave nothing to save."""
+        jurors = self._base_design.jurors.values()
+        is_paid = any(price_of(juror) != FREE for juror in jurors) and all(
+            juror.provider != "person" for juror in jurors
+        )
+        return (
+            self.kind == "rank"
+            and is_paid
+            and not self.people
+            and self.sizing.smallest_group(rows)[0] >= _FEWEST_FOR_LOOKS
+        )
+
+    @property
+    def has_larger_totals(self) -> bool:
+        """Whether a cluster can score more than one point."""
+        return self.clustered or len(self.names) > 1 or bool(self.request.scale)
 
     def margin(self, rows: int) -> Decimal:
         sizing, counted = self.margin_sizing(rows)

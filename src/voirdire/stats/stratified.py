@@ -108,7 +108,7 @@ def least_marked(first: Stratum, second: Stratum) -> int:
         if at == len(ones):
             break
         fewest = min(fewest, ones[at] + other)
-    return max(0, fewest - 2 * (step - 1))
+    return max(first.marked + second.marked, fewest - 2 * (step - 1))
 
 
 def labels_for_width(rows: int, width: float) -> int:
