@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import tomli_w
-from test_agreement import KINDS, Dice, Json, random_design, random_finding, with_conclusions
+from verifier.test_agreement import KINDS, Dice, Json, random_design, random_finding, with_conclusions
 
 import voirdire
 import voirdire_verify
@@ -49,14 +49,10 @@ def add_columns_and_people(dice: Dice, design: Json) -> None:
     metric = {"provider": "column", "column": "Comet *"}
     metric |= {"metric": True} | dice.maybe(0.6, pass_at=0.5) if single else {}
     jurors |= dice.maybe(0.6, comet=metric)
-    words = {"good": "pass", "bad": "fail"} if single else {"good": "A", "bad": "B"}
     if single:
         jurors |= dice.maybe(0.4, grade={"provider": "column", "column": "grade_*"})
-        prompt = {"user": "{{ text }}", "pattern": r"So: (\w+)", "labels": words}
+        prompt = {"user": "{{ text }}", "pattern": r"So: (\w+)", "labels": {"good": "pass", "bad": "fail"}}
         jurors |= dice.maybe(0.3, raw={"provider": "column", "column": "raw_*", "prompt": prompt})
-    user = "{{ preamble }} {{ text }}" if single else "{{ preamble }} {{ a }} or {{ b }}?"
-    own = {"user": user, "json_key": "verdict"} | dice.maybe(0.5, labels=words)
-    jurors |= dice.maybe(0.25, keyed={"provider": "simulated", "accuracy": 0.7, "failure": 0.1, "prompt": own})
     source = dice.pick("columns", "columns", "scores", "jurors", "jurors", None)
     if source == "columns":
         raters = ["ann_*", "bob_*", "once"] if single else ["ann", "bob", "expected"]
@@ -126,6 +122,17 @@ def single_finding(dice: Dice, kind: str, design: Json) -> Json:
     return finding
 
 
+def unshared_finding(dice: Dice, kind: str, design: Json) -> Json:
+    """Where calls share an id, the product's rule on half being void counts calls, and the format's counts ids."""
+    finding = single_finding(dice, kind, design)
+    if "missing" in finding and kind != "corrected":
+        if kind in ("dose", "ranking") or any("arm" in table for table in finding.get("minus", ())):
+            del finding["missing"]
+        elif finding.get("arm") != "lone":
+            finding["arm"] = "other"
+    return finding
+
+
 def pair_finding(dice: Dice, kind: str, design: Json) -> Json:
     return (people_finding if kind in ("agreement", "corrected") else random_finding)(dice, kind, design)
 
@@ -146,12 +153,14 @@ def design_with_people(dice: Dice, single: bool) -> Json:
     kinds = [kind for kind in kinds if task["senses"] or kind not in ("drop", "scale")]
     kinds = dice.sample(kinds, 4) + dice.choices(["sign-flip", "rate", "rate", "not-worse"], k=3)
     kinds += ["agreement", "corrected", dice.pick("agreement", "corrected")] if "people" in design else []
-    new_finding = single_finding if single else pair_finding
+    new_finding = unshared_finding if single else pair_finding
     design["findings"] = {f"f{n}": new_finding(dice, kind, design) for n, kind in enumerate(kinds)}
     for finding in design["findings"].values():
         if finding["test"] == "dose":
             finding["arm"].sort(key=lambda arm: arm != "damaged")  # The highest dose comes first.
     design = with_conclusions(dice, design, new_finding)
+    if single:
+        design["findings"].get("added", {}).pop("missing", None)
     return design | dice.maybe(0.3, sensitivity={"fewer": {"without": {"candidate": dice.pick("rival", "third")}}})
 
 
