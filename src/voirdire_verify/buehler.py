@@ -30,10 +30,15 @@ def region(first: Stratum, second: Stratum) -> list[int]:
     def score(i: int, j: int) -> int:
         return rows[i][0] + columns[j][0] - math.isqrt(rows[i][1] ** 2 + columns[j][1] ** 2)
 
-    observed = max(itertools.starmap(score, itertools.product(range(first[2] + 1), range(second[2] + 1))))
-    fewest = [len(columns)]
+    def reaching(i: int, rank: int, end: int) -> range:
+        """The second counts below `end` whose score could be `rank`. It is at most e₁ + e₂ - |d₁|, and e₂ grows."""
+        return range(bisect_left(columns, (rank - rows[i][0] + abs(rows[i][1]),)), end)
+
+    observed, fewest = score(first[2], second[2]), [len(columns)]
+    for i in range(first[2] + 1):
+        observed = max([observed, *(score(i, j) for j in reaching(i, observed, second[2] + 1))])
     for i in range(len(rows)):
-        fewest.append(next((j for j in range(fewest[-1]) if score(i, j) >= observed), fewest[-1]))
+        fewest.append(next((j for j in reaching(i, observed, fewest[-1]) if score(i, j) >= observed), fewest[-1]))
     return fewest[1:]
 
 

@@ -57,7 +57,7 @@ def read_double(text: str) -> float | None:
     return None if (number := read_number(text)) is None else float(number)
 
 
-def higher(first: float, second: float) -> int:
+def higher(first: float | Decimal, second: float | Decimal) -> int:
     return (first > second) - (first < second)
 
 
@@ -99,7 +99,7 @@ def item_label(item: Json, people: Json, arm: Json) -> int | None:
         for name in map(column, people["columns"])
     ]
     for name in people["scores"]:
-        text, rival = (read_double(cell_of(item, name, candidate)) for candidate in item["names"])
+        text, rival = (read_number(cell_of(item, name, candidate)) for candidate in item["names"])
         if text is not None and rival is not None:
             labels.append(higher(rival, text) if people["lower_is_better"] else higher(text, rival))
     return joint_label(labels, False)

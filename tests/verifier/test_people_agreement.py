@@ -33,7 +33,10 @@ def write_table(dice: Dice, folder: Path, task: Json) -> None:
         row |= {name: cell("text", "rival", "tie") for name in ("expected", "ann", "bob")} | {"once": grade()}
         for name in NAMES:
             row |= {f"{rater}_{name}": grade() for rater in ("grade", "ann", "bob")}
-            row |= {f"{rater}_{name}": cell(0, 0.5, "0,5", "−1", "7e-1", 2) for rater in ("comet", "mqm", "esa")}
+            row |= {
+                f"{rater}_{name}": cell(0, 0.5, "0,5", "−1", "7e-1", 2, "2.00000000000000000001")
+                for rater in ("comet", "mqm", "esa")
+            }
             row[f"raw_{name}"] = cell("So: good", "So: bad", "So: bad", "No idea")
             row |= dice.maybe(0.05, **{f"{dice.pick('comet', 'grade')}_{name}": "n/a"})
         rows.append(row)
