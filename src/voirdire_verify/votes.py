@@ -165,11 +165,12 @@ class Query:
         calls = [c for c in self.pool.select(self.where, own) if c.juror in jurors and c.stage not in barred]
         if toward == "first" or (scored and not (version.single and self.spec["test"] == "drop")):
             return [call for call in calls if call.standing is None]
-        return [call for call in calls if call.expected] if toward == "expected" and not self.by_label else calls
+        if toward == "expected":  # A text's label of 0 is the lowest grade, and an item's is a tie.
+            return [call for call in calls if call.expected or (version.labels_texts and call.expected == 0)]
+        return calls
 
     def texts(self, toward: str | None = None, repeats: bool = False, valueless: bool = False) -> list[Call]:
-        found = texts(self.version, self.calls(toward, repeats, own=self.version.single), valueless)
-        return [call for call in found if call.expected is not None] if self.by_label else found
+        return texts(self.version, self.calls(toward, repeats, own=self.version.single), valueless)
 
     def units(self, toward: str | None = None) -> Iterable[list[Call]]:
         return units(self.version, self.calls(toward))

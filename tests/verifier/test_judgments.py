@@ -240,6 +240,23 @@ def test_a_run_that_waits_for_its_labeller_verifies(tmp_path: Path) -> None:
     assert results["findings"]["share"]["reason"] == "incomplete"
 
 
+def test_a_text_that_a_damage_arm_shows_first_verifies(tmp_path: Path) -> None:
+    design = """
+task = { kind = "single", question = "Is it good?", scale = [1, 5] }
+people = { columns = "human_*" }
+jurors = { j = { provider = "simulated" } }
+operators = { damage = { mechanical = "number" } }
+[arms]
+damaged = { pairs = "t.csv", text = "x", operator = "damage" }
+main = { pairs = "t.csv", text = "x", rival = "y" }
+[findings]
+right = { test = "rate", of = "correct", min = 0.5 }
+toward = { test = "sign", toward = "expected" }
+agrees = { test = "agreement" }
+"""
+    assert finish(experiment(tmp_path, design))["findings"]["toward"]["votes"] == 16
+
+
 def without_nulls(value: Any) -> Any:
     return {k: without_nulls(v) for k, v in value.items() if v is not None} if isinstance(value, dict) else value
 
