@@ -203,9 +203,11 @@ class Query:
             if level == "unit":
                 seen = observe_unit(version, calls, self.vote)
                 return signed(seen, label) if expected else signed(seen) if signs else seen
-            if expected or signs:
-                return signed(observe_side(version, calls[0], self.vote), version.scale.side(label) if expected else 1)
-            return observe_vote(calls[0], self.vote, 0, version.scale.width)
+            if self.by_label or signs:
+                way = version.scale.side(label) if self.by_label else label if expected else 1
+                return signed(observe_side(version, calls[0], self.vote), way)
+            seen = observe_vote(calls[0], self.vote, 0, version.scale.width)
+            return seen._replace(low=-seen.high, high=-seen.low) if expected and label < 0 else seen
 
         if version.single:
             return single

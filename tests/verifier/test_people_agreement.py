@@ -164,7 +164,9 @@ def design_with_people(dice: Dice, single: bool) -> Json:
     design = with_conclusions(dice, design, new_finding)
     if single:
         design["findings"].get("added", {}).pop("missing", None)
-    return design | dice.maybe(0.3, sensitivity={"fewer": {"without": {"candidate": dice.pick("rival", "third")}}})
+    # This can leave texts and no units. Toward labels of items, the product then reads each label as a grade.
+    chance = 0 if single and "scores" in design.get("people", {}) else 0.3
+    return design | dice.maybe(chance, sensitivity={"fewer": {"without": {"candidate": dice.pick("rival", "third")}}})
 
 
 def rehearse(seed: int, folder: Path, single: bool) -> None:
