@@ -165,7 +165,7 @@ class Query:
         calls = [c for c in self.pool.select(self.where, own) if c.juror in jurors and c.stage not in barred]
         if toward == "first" or (scored and not (version.single and self.spec["test"] == "drop")):
             return [call for call in calls if call.standing is None]
-        if toward == "expected":
+        if toward == "expected":  # A text's label of 0 is the lowest grade, and an item's is a tie.
             return [call for call in calls if call.expected or (version.labels_texts and call.expected == 0)]
         return calls
 
@@ -203,9 +203,11 @@ class Query:
             if level == "unit":
                 seen = observe_unit(version, calls, self.vote)
                 return signed(seen, label) if expected else signed(seen) if signs else seen
-            if expected or signs:
-                return signed(observe_side(version, calls[0], self.vote), version.scale.side(label) if expected else 1)
-            return observe_vote(calls[0], self.vote, 0, version.scale.width)
+            if self.by_label or signs:
+                way = version.scale.side(label) if self.by_label else label if expected else 1
+                return signed(observe_side(version, calls[0], self.vote), way)
+            seen = observe_vote(calls[0], self.vote, 0, version.scale.width)
+            return seen._replace(low=-seen.high, high=-seen.low) if expected and label < 0 else seen
 
         if version.single:
             return single
