@@ -264,7 +264,7 @@ def filled_in(path, leave=0):
 
 def test_people_label_a_drawn_sample_in_a_spreadsheet_and_a_bar_can_be_required(tmp_path, cli):
     folder = tmp_path / "e"
-    started_rate(tmp_path, cli, "--labels", "50")
+    started_rate(tmp_path, cli, "--to-label", "50")
     change(folder / "design.toml", "\ndescriptive = true", "\nmin = 0.9")
     needed = cli("check", folder, "--json").json["labels"]["needed"]["0.2"]
     widest = 1 - 2 * least_marked(Stratum(200, needed, needed // 2), Stratum(0, 0, 0)) / 200
@@ -293,7 +293,7 @@ def test_people_label_a_drawn_sample_in_a_spreadsheet_and_a_bar_can_be_required(
 
 
 def test_a_missing_label_widens_the_interval_both_ways(tmp_path, cli):
-    started_rate(tmp_path, cli, "--labels", "40")
+    started_rate(tmp_path, cli, "--to-label", "40")
     cli("freeze", folder := tmp_path / "e")
     cli("labels", "write", folder)
     rows = filled_in(sheet := folder / "labels" / "people.csv", leave=6)
@@ -315,7 +315,7 @@ def test_a_missing_label_widens_the_interval_both_ways(tmp_path, cli):
     [({"answer": "maybe"}, '"maybe" cannot be read'), ({"ticket": "t0"}, "none of this experiment's")],
 )
 def test_a_bad_sheet_records_nothing_and_is_never_overwritten(tmp_path, cli, cell, message):
-    started_rate(tmp_path, cli, "--labels", "10")
+    started_rate(tmp_path, cli, "--to-label", "10")
     cli("freeze", folder := tmp_path / "e")
     cli("labels", "write", folder)
     rows = filled_in(sheet := folder / "labels" / "people.csv")
@@ -377,3 +377,38 @@ def test_a_labelled_text_is_counted_though_an_edited_item_shows_it_first(tmp_pat
     rest = '[arms.plain]\npairs = "pairs.csv"\n[operators.o]\nmechanical = "number"\n[people]\ncolumns = "expected"\n'
     rest += '[findings.right]\ntest = "rate"\nof = "correct"\ndescriptive = true\n'
     assert run(make_single(tmp_path, rest=rest, rows=rows, arm='operator = "o"'))["findings"]["right"]["of"] == 10
+
+
+def test_raters_of_pairs_may_tie(tmp_path, cli):
+    write_table(tmp_path / "t.csv", pairs(30))
+    cli(
+        "init",
+        folder := tmp_path / "e",
+        "--from",
+        tmp_path / "t.csv",
+        "--ask",
+        "rate",
+        "--to-label",
+        "10",
+        "--juror",
+        "simulated:,name=j",
+    )
+    cli("freeze", folder)
+    cli("labels", "write", folder)
+    with (sheet := folder / "labels" / "people.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    write_table(
+        sheet,
+        [row | {"answer": "Tie" if "0>" in row["a"] or "1>" in row["a"] else "ab"["GOOD" in row["b"]]} for row in rows],
+    )
+    cli("labels", "read", folder, sheet)
+    tied = sum("0>" in row["a"] or "1>" in row["a"] for row in rows) // 2
+    results = cli("run", folder, "--json").json
+    assert results["against_people"]["j"]["ties"] == tied > 0
+    assert sum(marked for _, _, marked in results["corrected"]["j"]["strata"]) == 10 - tied
+
+
+@pytest.mark.parametrize("scores", [[3, 4, 5] * 4, [1, 2, 3, 4, 5] * 4 + [-1]])
+def test_a_guessed_scale_starts_where_scales_do_and_is_called_a_guess(tmp_path, cli, scores):
+    said = imported(cli, tmp_path, [{"item": n, "juror": "j", "score": score} for n, score in enumerate(scores)]).said
+    assert "guessed from the table, as 1 to 5" in said

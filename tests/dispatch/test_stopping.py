@@ -184,7 +184,9 @@ def test_a_rolling_cap_holds_when_every_call_costs_its_worst(tmp_path, service, 
 
 def test_a_rolling_batch_takes_what_fits(tmp_path, service, cli):
     cli("freeze", make(tmp_path, service.juror(max_tokens=2000), ceiling="0.20" + ROLLING))
-    for _ in range(3):
+    # Each call may cost over two cents, so at most nine go at once.
+    assert 6 < sum(cli("batch", "write", tmp_path, "--json").json["files"].values()) <= 9
+    for _ in range(4):
         cli("batch", "read", tmp_path, batch_output(tmp_path, discerning))
     assert cli("run", tmp_path, "--json").json["status"] == "complete"
     assert not service.requests

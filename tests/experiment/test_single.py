@@ -16,6 +16,7 @@ from support import (
     make_single,
     pairs,
     prompt_of,
+    right_choice,
     row_of,
     simulated,
     write_table,
@@ -309,3 +310,54 @@ def test_the_report_leads_to_a_single_judgment(tmp_path, run, browser):
     page.wait_for_selector("dialog pre")
     assert "POOR passage <0>" in page.inner_text("dialog pre >> nth=-1")
     assert "GOOD" not in page.inner_text("dialog")
+
+
+@pytest.mark.parametrize(("labels", "same"), [([], 0), (["--label", "yes=fail", "--label", "no=pass"], 30)])
+def test_a_prompt_that_asks_about_a_fault_can_be_turned_round(tmp_path, cli, run, service, labels, same):
+    rows = [
+        {"User Question": row["Question"], "Bot Answer": row["Answer"], "Human": row["Human"]} for row in answers(30)
+    ]
+    (tmp_path / "judge.txt").write_text(
+        "{User Question}\n{Bot Answer}\nIs anything made up? Write Verdict: Yes or Verdict: No.", "utf-8"
+    )
+    service.reply = lambda body: completion("Verdict: No" if "opens at 8" in prompt_of(body) else "Verdict: YES")
+    options = [
+        "--ask",
+        "agree",
+        "--column",
+        "expected=Human",
+        "--prompt",
+        tmp_path / "judge.txt",
+        "--juror",
+        served(service),
+    ]
+    assert ("YES AND TRUE COUNT AS A PASS" in started(cli, tmp_path, *options, *labels, rows=rows).said) == (not labels)
+    assert run(tmp_path / "e")["against_people"]["m"]["same"] == same
+    assert ("read the wrong way round" in cli("report", tmp_path / "e").said) == (not labels)
+    assert "JSON" not in prompt_of(service.requests[0])
+
+
+def test_a_pairwise_prompt_keeps_its_tie(tmp_path, cli, run, service):
+    write_table(
+        tmp_path / "t.csv",
+        [
+            {"question": row["source"], "answer_a": row["text"], "answer_b": row["rival"], "winner": "answer_a"}
+            for row in pairs(9)
+        ],
+    )
+    (tmp_path / "judge.txt").write_text(
+        '{question} {answer_a} {answer_b} Say "[[A]]", "[[B]]", or "[[C]]" for a tie.', "utf-8"
+    )
+    service.reply = lambda body: completion(f"[[{right_choice(body) if row_of(body) % 3 else 'C'}]]")
+    options = [
+        "--ask",
+        "agree",
+        "--column",
+        "expected=winner",
+        "--prompt",
+        tmp_path / "judge.txt",
+        "--juror",
+        served(service),
+    ]
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", *options)
+    assert run(tmp_path / "e")["arms"]["main"]["votes"] == {"text": 12, "rival": 0, "none": 6, "void": 0}

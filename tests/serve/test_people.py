@@ -134,7 +134,7 @@ def test_a_person_labels_thirty_and_the_report_gives_the_corrected_rate(cli, bro
         "--single",
         "--ask",
         "rate",
-        "--labels",
+        "--to-label",
         "30",
         *jurors,
     )

@@ -211,7 +211,9 @@ class LeaderFirstRanking(SequentialStatistic):
         for (text, rival), play in plays.items():
             contests[text].append(_Contest(play, play.tests[GREATER], play.tests[LESS]))
             contests[rival].append(_Contest(play, play.tests[LESS], play.tests[GREATER]))
-        while running := [name for name, own in contests.items() if len(own) == len(contests) - 1 and not _is_out(own)]:
+        while running := [
+            name for name, own in contests.items() if len(own) == len(contests) - 1 and not _is_out(own, at_best)
+        ]:
             undecided = {name: [each for each in contests[name] if each.own.outcome is None] for name in running}
             if winner := next((name for name in running if not undecided[name]), None):
                 return _stop(True, plays, winner)
@@ -246,8 +248,9 @@ class _Contest(NamedTuple):
     against: SequentialTest
 
 
-def _is_out(contests: Iterable[_Contest]) -> bool:
-    return any(each.own.outcome is False or each.against.outcome for each in contests)
+def _is_out(contests: Iterable[_Contest], at_best: bool) -> bool:
+    """At best, each direction has the open votes for itself, so one that is against it says nothing."""
+    return any(each.own.outcome is False or (each.against.outcome and not at_best) for each in contests)
 
 
 class StoppedStatistic(Statistic):

@@ -72,3 +72,7 @@ def _options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
     pass
+
+
+def meanings(labels: list[str] | None) -> dict[str, str]:
+    return {verdict: meaning for verdict, _, meaning in (each.rpartition("=") for each in labels or ())}

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import voirdire
-from voirdire.cli.app import HERE, AsJson, Folder, answer, app, display, experiment, say
+from voirdire.cli.app import HERE, AsJson, Folder, answer, app, display, experiment, meanings, say
 from voirdire.errors import BadInput, Refused
 from voirdire.types import VersionDict
 
@@ -58,7 +58,10 @@ def init(
         Option(help="ROLE=NAME, for source, text, group, or expected: people's labels. Repeat it for more."),
     ] = None,
     rows: Annotated[str | None, Option(help="How many rows to use, or all. Default: what the question needs.")] = None,
-    labels: Annotated[int | None, Option(min=1, help="How many rows people are to label. Default: 100.")] = None,
+    label: Annotated[
+        list[str] | None, Option(help="What a verdict means, as in yes=fail or C=N. Repeat it for each.")
+    ] = None,
+    to_label: Annotated[int | None, Option(min=1, help="How many rows people are to label. Default: 100.")] = None,
     random_labels: Annotated[
         bool, Option("--random-labels", help="You declare that the rows with a label were drawn at random.")
     ] = False,
@@ -86,7 +89,8 @@ def init(
         pass_at=pass_at,
         columns=column or (),
         rows=rows,
-        labels=labels,
+        to_label=to_label,
+        labels=meanings(label),
         random_labels=random_labels,
     )
     answer(

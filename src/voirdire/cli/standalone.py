@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import voirdire
-from voirdire.cli.app import HERE, AsJson, answer, app, display
+from voirdire.cli.app import HERE, AsJson, answer, app, display, meanings
 from voirdire.errors import BadInput
 
 
@@ -34,12 +34,11 @@ def import_votes(
     as_json: AsJson = False,
 ) -> None:
     """Analyse judgments that were made elsewhere."""
-    labels = {verdict: meaning for verdict, _, meaning in (each.rpartition("=") for each in label or ())}
     results = voirdire.import_votes(
         table,
         folder,
         pattern=pattern,
-        labels=labels,
+        labels=meanings(label),
         take=take,
         encoding=encoding,
         columns=column or (),

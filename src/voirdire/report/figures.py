@@ -102,7 +102,10 @@ def in_words(figures: Figures, outcome: str) -> str:
             return "people's labels are all of one kind"
         case AgreementFigures():
             right = percent(figures.balanced)
-            return f"{right} right with both kinds of label weighed alike, where guessing gives 50%; {_p(figures)}"
+            return (
+                f"{right} right with both kinds of label weighed alike (and a tie as half), where guessing gives "
+                f"50%; {_p(figures)}"
+            )
         case CorrectedFigures():
             return (
                 f"{percent(figures.estimate)}, {between(figures.low, figures.high)}; the judge alone says "

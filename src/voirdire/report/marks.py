@@ -34,7 +34,7 @@ def arms_table(arms: dict[str, ArmResult], design: Design, by: str | None = None
         "0 to 100%",
         "Mean score",
         "Void",
-        "Above / below / level with the next",
+        "Rows where it scores higher / lower / the same",
     ]
     return Table([*head, "Remarks"], rows)
 

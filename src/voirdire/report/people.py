@@ -93,6 +93,8 @@ def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     )
     if whole.constant is not None and Fraction(whole.same, whole.judged) <= whole.constant < 1:
         said += " So it matched them no more often than a judge could without reading."
+    if juror.kappa_interval and juror.kappa_interval[1] < 0:
+        said += " It goes against them more than luck would: check whether its answers are read the wrong way round."
     passed, failed = juror.sensitivity, juror.specificity
     if design.labels_texts and passed.of and failed.of:
         said += (
@@ -100,7 +102,7 @@ def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
             f"{percent(failed.count / failed.of)} of what they fail."
         )
     if juror.void:
-        said += f" {juror.void} of its answers could not be used, and are left out."
+        said += f" {juror.void} more are left out, as an answer of its could not be used."
     return said
 
 
@@ -156,7 +158,9 @@ def _overview(jurors: dict[str, AgainstPeople], raters: Concordance | None, desi
         row(sides[0], [_share(j.sensitivity) for j in each]),
         row(sides[1], [_share(j.specificity) for j in each]),
         row("Cohen's kappa", [f"{number(j.whole.kappa)} {interval(j.kappa_interval)}" for j in each]),
-        row("The same, on pass or fail", [number(j.on_pass_or_fail.kappa) if j.on_pass_or_fail else "" for j in each]),
+        row(
+            "Kappa, on pass or fail alone", [number(j.on_pass_or_fail.kappa) if j.on_pass_or_fail else "" for j in each]
+        ),
         row(
             "Krippendorff's ordinal alpha",
             [
@@ -209,7 +213,7 @@ def _fields(juror: AgainstPeople) -> Iterator[Table]:
             [level, share(each.same, each.judged), percent(each.chance), percent(each.constant), number(each.kappa)]
             for level, each in levels.items()
         ]
-        yield Table([field, "Same answer", "By luck", "By always giving one", "Kappa"], rows)
+        yield Table([field, "Same answer", "By luck", "By always giving one", "Kappa"], rows, f"The same, by {field}.")
 
 
 def _worst(name: str, juror: AgainstPeople) -> Table:

@@ -110,6 +110,8 @@ def _effects(findings: dict[str, Measured], design: Design) -> Table:
         dot = Dot(float(effect.value), (-reach, reach), 0, ends)
         rows.append([effect.label, f"{number(effect.value, signed=True)} {interval(ends)}", dot])
     caption = "The mean score, where above 0 is for the text, with an approximate 95% interval across clusters."
+    if design.task.is_single and any(juror.is_metric for juror in design.jurors.values()):
+        caption += " For a metric a row scores +1 or −1, by which number is the higher, however small the gap."
     return Table(["Finding", "Effect", f"−{reach} to +{reach}"], rows, caption)
 
 

@@ -1,7 +1,7 @@
 """People's answers by spreadsheet: the same calls as on the page, in the same order."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -19,6 +19,7 @@ from voirdire.tasks.replies import Void
 from voirdire.tasks.template import fill, paragraphs_of
 
 FOLDER = "labels"
+_FAULTS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def _score_columns(assignments: Assignments) -> dict[str, str]:
 def write_sheets(assignments: Assignments, folder: Path) -> dict[str, int]:
     """A file for each person who has calls to answer now. One that exists may hold answers, so it is never replaced."""
     design, shape, written = assignments.design, assignments.version.plan.task, {}
-    choices = ", ".join(shape.choices) if len(shape.choices) <= 11 else f"{shape.choices[0]} to {shape.choices[-1]}"
+    choices = _choices(assignments)
     for person in assignments.queues:
         if not (calls := assignments.open_calls(person)):
             continue
@@ -76,32 +77,30 @@ def read_sheets(assignments: Assignments, paths: Sequence[Path], encoding: str, 
     plan, history = assignments.version.plan, assignments.history
     calls = {_ticket(assignments, call): call for queue in assignments.queues.values() for call in queue}
     may_answer = {call.id for person in assignments.queues for call in assignments.open_calls(person)}
-    replies, already = dict[str, tuple[Call, bytes]](), 0
-    for path in paths:
-        spec = validate(Text, {"file": str(path), "encoding": encoding}, {"--encoding": {}})
-        for line in read_table(Files(Path()), spec, ["ticket", "answer"], ENCODING_FLAG_MEND).lines:
-            place = f"{path}, row {line.number}"
-            if not line.cells["answer"].strip():
-                continue
-            if not (call := calls.get(line.cells["ticket"].strip())):
-                raise BadInput(f"{place}: its ticket is none of this experiment's. Nothing was recorded.")
-            raw = _reply(assignments, line)
-            try:
-                answer = read_answer(plan, call, raw)
-            except Void as void:
-                raise BadInput(
-                    f'{place}: "{line.cells["answer"][:40]}" cannot be read: {void}. Nothing was recorded.'
-                ) from None
-            earlier = (
-                read_answer(plan, *replies[call.id]) if call.id in replies else recorded_answer(plan, call, history)
+    replies, faults, already = dict[str, tuple[Call, bytes]](), list[str](), 0
+    for place, line in _answered_lines(paths, encoding):
+        if not (call := calls.get(line.cells["ticket"].strip())):
+            faults.append(f"{place}: its ticket is none of this experiment's.")
+            continue
+        try:
+            answer = read_answer(plan, call, raw := _reply(assignments, line))
+        except Void:
+            scores = ", with a score for each criterion" if plan.design.task.senses else ""
+            faults.append(
+                f'{place}: "{line.cells["answer"][:40]}" cannot be read. The choices are '
+                f"{_choices(assignments)}{scores}."
             )
-            if earlier and (earlier.vote, earlier.scores) == (answer.vote, answer.scores):
-                already += 1
-            elif earlier or call.id not in may_answer:
-                why = "has another answer already, and the first stands" if earlier else "is closed"
-                raise BadInput(f"{place}: this ticket {why}. Clear the cell. Nothing was recorded.")
-            else:
-                replies[call.id] = call, raw
+            continue
+        earlier = read_answer(plan, *replies[call.id]) if call.id in replies else recorded_answer(plan, call, history)
+        if earlier and (earlier.vote, earlier.scores) == (answer.vote, answer.scores):
+            already += 1
+        elif earlier or call.id not in may_answer:
+            why = "has another answer already, and the first stands" if earlier else "is closed"
+            faults.append(f"{place}: this ticket {why}. Clear the cell.")
+        else:
+            replies[call.id] = call, raw
+    if faults:
+        raise BadInput("\n".join([*faults[:_FAULTS_SHOWN], f"Nothing was recorded. Rows to mend: {len(faults)}."]))
     for call, raw in replies.values():
         assignments.record(call, raw, None)
     left = [call for person in assignments.queues for call in assignments.open_calls(person)] if close else []
@@ -111,8 +110,21 @@ def read_sheets(assignments: Assignments, paths: Sequence[Path], encoding: str, 
     )
 
 
+def _answered_lines(paths: Sequence[Path], encoding: str) -> Iterator[tuple[str, Line]]:
+    for path in paths:
+        spec = validate(Text, {"file": str(path), "encoding": encoding}, {"--encoding": {}})
+        lines = read_table(Files(Path()), spec, ["ticket", "answer"], ENCODING_FLAG_MEND).lines
+        yield from ((f"{path}, line {line.number}", line) for line in lines if line.cells["answer"].strip())
+
+
+def _choices(assignments: Assignments) -> str:
+    choices = ["tie" if each == "N" else each for each in assignments.version.plan.task.choices]
+    return ", ".join(choices) if len(choices) <= 11 else f"{choices[0]} to {choices[-1]}"
+
+
 def _reply(assignments: Assignments, line: Line) -> bytes:
-    form = {field: line.cells.get(column_name(column), "") for field, column in _score_columns(assignments).items()}
-    return assignments.version.plan.task.typed_reply(
-        form | {"preference": line.cells["answer"]}, line.cells.get("reason", "")
-    )
+    columns = _score_columns(assignments) | {"preference": "answer"}
+    cells = {field: line.cells.get(column_name(column), "") for field, column in columns.items()}
+    short = {"p": "pass", "f": "fail"} if assignments.design.task.is_single else {"tie": "N"}
+    form = {field: short.get(cell.strip().lower(), cell) for field, cell in cells.items()}
+    return assignments.version.plan.task.typed_reply(form, line.cells.get("reason", ""))

@@ -64,7 +64,12 @@ def import_votes(
 
     def having(*wanted: str) -> Sheet:
         needed = [*(named.get(role, role) for role in ("item", "juror", *wanted)), *named.values()]
-        return _renamed(read_table(source, spec, list(dict.fromkeys(needed)), ENCODING_FLAG_MEND), named)
+        try:
+            return _renamed(read_table(source, spec, list(dict.fromkeys(needed)), ENCODING_FLAG_MEND), named)
+        except BadInput as fault:
+            if "there is no column" in str(fault):
+                raise BadInput(f"{fault} If it has another name, give --column ROLE=NAME.") from None
+            raise
 
     sheet = having()
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}

@@ -23,11 +23,12 @@ from voirdire.record.registration import register
 from voirdire.record.store import Record
 from voirdire.start.folder import create
 from voirdire.start.labels import breakdowns, grade_of
+from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
 from voirdire.start.wide import Wide, widen
 
 _TABLE = "judgments.jsonl"
-# A whole score that no person gave is on the scale if jurors give it this often.
+# A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
 _OFTEN = 0.01
 _MOST_PAIRS = 20_000
 
@@ -59,11 +60,27 @@ def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading
     ]:
         keys["findings"] = {name: each for name, each in keys["findings"].items() if name not in untestable}
         plan = planned()
+    if gates := _agreement_gates(importer.wide.jurors, keys["findings"]):
+        keys["gates"] = gates
+        plan = planned()
     check_selections(plan)
     create(folder, files.read)
     with Record(folder, create=True) as record:
         register(History(record), plan, files, [])
     return importer.notes
+
+
+def _agreement_gates(jurors: list[str], findings: Json) -> Json:
+    return {
+        name: {
+            "requires": f"{name}-agrees",
+            "otherwise": "label",
+            "figures": [f"{name}-best"],
+            "text": f"{name} was not shown to agree with the people",
+        }
+        for name in jurors
+        if {f"{name}-agrees", f"{name}-best"} <= findings.keys()
+    }
 
 
 def _numbers(cells: list[str]) -> list[Decimal]:
@@ -101,12 +118,19 @@ class _Importer:
             score for juror, scores in self.scores.items() if juror not in self.metrics for score in _whole(scores)
         )
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
-        used = {*labelled, *(score for score, count in given.items() if not labelled or count > _OFTEN * given.total())}
+        used = {
+            *labelled,
+            *(
+                score
+                for score, count in given.items()
+                if count > _OFTEN * given.total() and not (score < 0 and count == 1)
+            ),
+        }
         if used <= {0, 1}:
             return 0, 1
         if not 0 < max(used) - min(used) <= 1000:
             raise BadInput(f"{self.sheet.file}: the scores do not show their scale. Give it, as in --scale 1-5.")
-        return min(used), max(used)
+        return min(1, *used), max(used)
 
     def _check_labels(self) -> None:
         grading, (low, high) = self.grading, self.scale
@@ -146,11 +170,10 @@ class _Importer:
 
     def _notes(self) -> list[str]:
         (low, high), notes = self.scale, []
+        if self.scale != (0, 1) and not self.grading.scale:
+            notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
         if self.scale != (0, 1):
-            notes.append(
-                f"Scores are read on a scale of {low} to {high}, where {self._pass_at} or more passes. To "
-                "change that, see --scale and --pass-at."
-            )
+            notes.append(f"A score of {self._pass_at} or more passes. To change that, give --pass-at.")
         for juror, scores in self.scores.items():
             if juror in self.metrics:
                 notes.append(
@@ -162,6 +185,8 @@ class _Importer:
                     f"{len(off)} scores of {juror} are off the scale ({values}). They are void: left out, and "
                     "never clipped."
                 )
+        if any(score % 1 for juror, scores in self.scores.items() if juror not in self.metrics for score in scores):
+            notes.append("The scale has whole numbers only. To keep half points, double every score and label.")
         if self.labels_are_compared:
             notes.append("People's numbers say only which of two systems is better. The higher is taken to be.")
         if len(self.wide.systems) > 1 and not self._compares:
@@ -222,10 +247,7 @@ class _Importer:
         if name in self.metrics:
             juror |= {"metric": True} | ({} if self.grading.pass_at is None else {"pass_at": self.grading.pass_at})
         if prompt := self.grading.prompt:
-            meanings = {
-                said: int(meant) if meant.lstrip("-").isdecimal() else meant.lower()
-                for said, meant in prompt["labels"].items()
-            }
+            meanings = {said: read_meaning(meant) for said, meant in prompt["labels"].items()}
             juror["prompt"] = {"user": "{{ text }}", **prompt, "labels": meanings}
         return juror
 

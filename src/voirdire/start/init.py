@@ -52,7 +52,8 @@ def init(
     pass_at: int | None = None,
     columns: Sequence[str] = (),
     rows: int | str | None = None,
-    labels: int | None = None,
+    to_label: int | None = None,
+    labels: Mapping[str, str] | None = None,
     random_labels: bool = False,
 ) -> InitDict:
     """Starts an experiment from an example, a table, or an earlier one. With none of these, from the smallest design.
@@ -64,10 +65,10 @@ def init(
         raise BadInput("Give only one of --example, --from and --like.")
     if not table and (jurors or budget or candidates or group or margin):
         raise BadInput("--juror, --budget, --candidate, --group and --margin go with --from TABLE.")
-    if not table and any((ask, question, prompt, single, scale, pass_at, columns, rows, labels, random_labels)):
+    if not table and any((ask, question, prompt, single, scale, pass_at, columns, rows, to_label, random_labels)):
         raise BadInput("The options that choose a question, and say how to ask it, go with --from TABLE.")
-    if pattern and not prompt:
-        raise BadInput("--pattern goes with --prompt FILE.")
+    if (pattern or labels) and not prompt:
+        raise BadInput("--pattern and --label go with --prompt FILE.")
     if pass_at is not None and not scale:
         raise BadInput("--pass-at goes with --scale.")
     summary = None
@@ -94,10 +95,14 @@ def init(
             scale=read_scale(scale),
             pass_at=pass_at,
             rows=read_rows(rows),
-            labels=labels,
+            to_label=to_label,
+            labels=labels or {},
             random_labels=random_labels,
         )
-        files, summary = design_for(request)
+        try:
+            files, summary = design_for(request)
+        except BadInput as fault:
+            raise BadInput(str(fault).replace(f"{DESIGN_FILE}: people:", f"{table}:")) from None
     elif like:
         files = _successor(Path(like))
     elif example and example not in _LAYERS:

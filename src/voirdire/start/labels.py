@@ -66,5 +66,11 @@ def grade_of(cell: str, scale: tuple[int, int]) -> int | None:
 
 def breakdowns(fields: Mapping[str, Sequence[str]]) -> list[str]:
     """The fields with few enough values, over their rows, for agreement to be given by each."""
-    levels = {name: len({cell.strip() for cell in cells}) for name, cells in fields.items() if name not in FACTORS}
+    others = {name: {cell.strip() for cell in cells} for name, cells in fields.items() if name not in FACTORS}
+    # A column of verdicts is another rater's, and no kind of row.
+    levels = {
+        name: len(values)
+        for name, values in others.items()
+        if any(value and grade_of(value, (0, 10)) is None for value in values)
+    }
     return [name for name, count in levels.items() if 1 < count <= min(_MOST_LEVELS, len(fields[name]) // 4)]

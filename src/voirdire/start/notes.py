@@ -47,7 +47,7 @@ def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
         trusted = Trial(Outcomes(Findings(plan)), JURIES["fallible"], _RUNS).chance("trusted")
         assert trusted
         words = (
-            f"A flawless jury that is right in 90% of its votes would be trusted in about {trusted.decimal:.0%} "
+            f"A jury with no bias that is right in 90% of its votes would be trusted in about {trusted.decimal:.0%} "
             "of runs (simulated)."
         )
         return Reached(words, sizing.detectable(rows), trusted.decimal)
@@ -69,10 +69,11 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         "replace": f"It asks whether {writer.names[-1]} is nearly as good a judge as {writer.names[0]}",
         "agree": f"It asks how far the jury agrees with people about {', '.join(table.candidates)}",
         "rate": (
-            f"It asks what share of {table.candidates[0]} people would {'pass' if writer.request.single else 'prefer'}"
+            f"It asks what share of {table.candidates[0]} people would "
+            f"{'pass' if writer.request.single else f'prefer to {table.candidates[-1]}'}"
         ),
     }
-    lack = {"replace": "a text, or a winner under expected", "agree": "a text, or a label"}.get(
+    lack = {"replace": "a text, or a label that is no tie", "agree": "a text, or a label"}.get(
         writer.kind, "the texts to judge"
     )
     people, chosen = writer.people, next(ask for ask, kind in KINDS.items() if kind == writer.kind)
@@ -102,6 +103,12 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
             writer.stops_early(rows),
             "It stops when the answer is known, and tests only for a winner. To buy every pair on every row, "
             "delete looks in the design.",
+        ),
+        (
+            "jurors" in people and not writer.request.question,
+            f"They see {f'{table.source} and ' if table.source else 'only '}the texts, and are asked if they "
+            f"are {'correct and complete' if writer.request.single else 'better'}. Give your own wording with "
+            "--question, so that they and the judge answer the same.",
         ),
         (lacking, f"{lacking} rows lack {lack}."),
         (

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.tables import column_name
-from voirdire.start.request import TableRequest
+from voirdire.start.request import TableRequest, read_meaning
 from voirdire.start.survey import Survey
 
 _DOUBLE, _SINGLE = r"\{\{ *(\w[\w ]*?) *\}\}", r"\$?(?<!\{)\{ *(\w[\w ]*?) *\}"
 _NOT_A_VERDICT = re.compile(r"(?i)reason|explan|rational|comment|critique|feedback|justif|analysis|thought|confidence")
+_SLOTS = {"A": "A", "1": "A", "B": "B", "2": "B", "C": "N", "TIE": "N"}
 _WORD_PAIRS = (("pass", "fail"), ("correct", "incorrect"), ("yes", "no"), ("true", "false"))
 
 
@@ -47,6 +48,7 @@ def convert(prompt: str, table: Survey, request: TableRequest) -> Converted:
         made.keys |= {"system": text, "user": "\n\n".join(f"<{name}>\n{{{{ {name} }}}}\n</{name}>" for name in added)}
         made.notes.append("Your prompt has no place for the text, so it is the system message, and the text follows.")
     _add_reading(" ".join(words), request, made)
+    _add_meanings(" ".join(words), request, made)
     return made
 
 
@@ -67,7 +69,8 @@ def _our_names(
     )
     if len(named) > len(shown) or len(unknown) not in (0, len(unfilled)):
         raise BadInput(
-            f"{request.prompt}: its placeholders {', '.join(used)} do not fit the table. Call the text to judge "
+            f"{request.prompt}: its placeholders {', '.join(used)} do not fit the table. Name the column to "
+            "judge with --candidate. Call the text to judge "
             f"{' and '.join(f'{{{each}}}' for each in shown)}, and name any other by its column: "
             f"{', '.join(table.columns)}."
         )
@@ -88,6 +91,15 @@ def _add_reading(prompt: str, request: TableRequest, made: Converted) -> None:
             f"{request.prompt} seems to ask for a score. Give its range, as in --scale 1-5, or --scale 0-1 "
             "for pass or fail."
         )
+    if (
+        request.scale
+        and request.scale != (0, 1)
+        and not request.labels
+        and not re.search(r"(?i)\d|scor|rat(e|ing)|\{\{ format", prompt + made.keys["user"])
+    ):
+        raise BadInput(
+            f"{request.prompt} does not seem to ask for a score. For pass or fail, give --single in place of --scale."
+        )
     if request.pattern:
         made.keys["pattern"] = request.pattern
     elif len(keys) == 1:
@@ -100,12 +112,34 @@ def _add_reading(prompt: str, request: TableRequest, made: Converted) -> None:
         )
     elif pattern := _pattern_for(prompt, request):
         made.keys["pattern"] = pattern
-        made.notes.append(f"The answer is read by the pattern {pattern} . If that is wrong, give --pattern.")
+        made.notes.append(
+            f"The verdict is found in each reply by the pattern {pattern} . If that is wrong, give --pattern."
+        )
     elif "{{ format }}" not in made.keys["user"]:
         made.keys["user"] += "\n\n{{ format }}"
         made.notes.append(
             "Your prompt does not say how to answer, so a request for JSON is added. To send it unchanged, "
             "give --pattern."
+        )
+
+
+def _add_meanings(prompt: str, request: TableRequest, made: Converted) -> None:
+    given = {verdict: read_meaning(meaning) for verdict, meaning in request.labels.items()}
+    if not (given or request.single):
+        offered = re.findall(r"\[\[(\w+)\]\]", prompt)
+        given = {verdict: _SLOTS[verdict.upper()] for verdict in offered if verdict.upper() in _SLOTS}
+    if given and not made.keys.keys() & {"pattern", "json_key"}:
+        raise BadInput("--label needs to know where the verdict stands. Give --pattern too.")
+    if given:
+        spellings = (str.lower, str.upper, str.capitalize, str)
+        made.keys["labels"] = {spelt(verdict): meaning for verdict, meaning in given.items() for spelt in spellings}
+        made.notes.append(
+            f"Its verdicts are read so: {', '.join(f'{said} = {meant}' for said, meant in given.items())}."
+        )
+    elif request.single and not request.scale and re.search(r"(?i)\b(yes|true)\b", prompt):
+        made.notes.append(
+            "YES AND TRUE COUNT AS A PASS. If your prompt asks about a fault, start again with --label "
+            "yes=fail --label no=pass, or the same for true and false."
         )
 
 
@@ -123,6 +157,6 @@ def _pattern_for(prompt: str, request: TableRequest) -> str | None:
         if all(re.search(rf"\b{word.upper()}\b", prompt) for word in (yes, no)):
             return rf"\b({yes.upper()}|{no.upper()})\b|(?i:\A\W*({yes}|{no})\b)"
     for yes, no in _WORD_PAIRS:
-        if re.search(rf"(?i)\b{yes}\W+or\W+{no}\b", prompt):
+        if re.search(rf"(?i)\b{yes}\b.{{0,40}}\b(or|otherwise|else)\b.{{0,40}}\b{no}\b", prompt):
             return rf"(?im)(?:^|:)\W*({yes}|{no})\b"
     return None

@@ -1,7 +1,7 @@
 """What `init --from` was given, and the flags that `import` shares with it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
@@ -33,7 +33,8 @@ class TableRequest:
     scale: tuple[int, int] | None
     pass_at: int | None
     rows: int | None
-    labels: int | None
+    to_label: int | None
+    labels: Mapping[str, str]
     random_labels: bool
 
 
@@ -82,3 +83,10 @@ def read_margin(written: str | Decimal | None) -> Decimal | None:
         if 0 < value < 1 and value == round(value, 3):
             return value
     raise BadInput(f'--margin: "{written}" is not a share between 0 and 1 in thousandths, such as 0.1 or 10%.')
+
+
+def read_meaning(written: str) -> str | int:
+    """As a juror's `labels` have it."""
+    if re.fullmatch(r"-?[0-9]{1,6}", written):
+        return int(written)
+    return {"a": "A", "b": "B", "n": "N", "tie": "N"}.get(written.lower(), written.lower())

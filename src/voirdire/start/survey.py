@@ -62,22 +62,28 @@ def filled(lines: Sequence[Line], columns: Sequence[str], at_least: int) -> list
 
 
 def _is_remark(column: str) -> bool:
-    return column in ("id", "cluster", "expected") or column.rpartition("_")[2] in _REMARKS
+    return column in ("id", "cluster", "expected") or _last_word(column) in _REMARKS
+
+
+def _last_word(column: str) -> str:
+    return column.rpartition("_")[2]
 
 
 def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[str]) -> Survey:
     """`in_prompt` has the placeholders of the user's own prompt."""
     group, source = request.group, column_name(request.source)
     named = [*request.candidates, *([group] if group else []), *([source] if source != "source" else [])]
-    sheet = _sheet(files, spec, named, request.single)
+    is_chat = request.single or bool(request.prompt)
+    sheet = _sheet(files, spec, named, is_chat)
     lines, labels = sheet.lines, list(map(column_name, request.label_columns))
     chosen = list(dict.fromkeys(map(column_name, request.candidates)))
-    if request.single and source not in sheet.columns:
-        source = next((each for each in _QUESTIONS if each in sheet.columns and each not in chosen), source)
+    if is_chat and source not in sheet.columns:
+        asked = (each for word in _QUESTIONS for each in sheet.columns if _last_word(each) == word)
+        source = next((each for each in asked if each not in chosen), source)
 
     def holds_prose(column: str) -> bool:
         cells = [line.cells[column] for line in lines[:500]]
-        is_named = column in ("text", "rival") or (request.single and column in _ANSWERS)
+        is_named = column in ("text", "rival") or (request.single and _last_word(column) in _ANSWERS)
         return is_named or (median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2)
 
     if not chosen:
@@ -88,7 +94,7 @@ def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[
         if request.single:
             chosen = [each for each in chosen if not _BACKGROUND.search(each)]
             shown = [each for each in chosen if each in in_prompt]
-            chosen = [each for each in shown if each in _ANSWERS] or shown or chosen
+            chosen = [each for each in shown if _last_word(each) in _ANSWERS] or shown or chosen
     if not chosen:
         hint = did_you_mean("text", [each for each in sheet.columns if each != source])
         raise BadInput(f"{spec.file}: no column seems to hold texts to judge. Name each with --candidate. {hint}")
@@ -105,7 +111,7 @@ def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[
     return found
 
 
-def _sheet(files: Files, spec: Text, named: Sequence[str], single: bool) -> Sheet:
+def _sheet(files: Files, spec: Text, named: Sequence[str], may_lack_a_source: bool) -> Sheet:
     try:
         return read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
     except BadInput as fault:
@@ -113,7 +119,7 @@ def _sheet(files: Files, spec: Text, named: Sequence[str], single: bool) -> Shee
             raise
         if spec.file.lower().endswith(".txt"):
             raise BadInput(f'{spec.file} has no column "source". If it is a book, see docs/materials.md.') from None
-        if single:
+        if may_lack_a_source:
             return read_table(files, spec, [], ENCODING_FLAG_MEND)
         raise BadInput(
             f"{fault} Name the source's column with --source. If there is none, name the texts with --candidate."

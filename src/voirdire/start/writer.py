@@ -77,7 +77,9 @@ class Writer:
             )
         converted = convert(prompt, self.table, self.request)
         for juror in readers:
-            juror["prompt"] = converted.keys
+            # A simulated juror answers in our own format, whatever it is asked.
+            wanted = ("system", "user") if juror["provider"] == "simulated" else converted.keys
+            juror["prompt"] = {key: value for key, value in converted.keys.items() if key in wanted}
         return converted
 
     def _likely_kind(self) -> str:
@@ -109,8 +111,8 @@ class Writer:
                 f"among {', '.join(names)} with --candidate.",
             ),
             (
-                request.labels and (self.labels or kind not in ("agree", "rate")),
-                "--labels goes with --ask agree or rate, and a table that has no labels yet.",
+                request.to_label and (self.labels or kind not in ("agree", "rate")),
+                "--to-label goes with --ask agree or rate, and a table that has no labels yet.",
             ),
             (
                 request.random_labels and not self.labels,
@@ -141,7 +143,7 @@ class Writer:
         elif self.kind in ("agree", "rate"):
             if not (labellers := [name for name, juror in self.jurors.items() if juror["provider"] == "person"]):
                 self.jurors[_LABELLER], labellers = {"provider": "person"}, [_LABELLER]
-            people = {"jurors": labellers, "sample": min(len(lines), self.request.labels or _USUAL_LABELS)}
+            people = {"jurors": labellers, "sample": min(len(lines), self.request.to_label or _USUAL_LABELS)}
         else:
             return {}
         taken = {table.source, *table.candidates, *self.labels.columns, "id", "expected"}
@@ -154,8 +156,14 @@ class Writer:
         fields = breakdowns({name: [line.cells[name] for line in lines] for name in table.columns if name not in taken})
         return people | ({"by": fields} if fields else {})
 
+    @property
+    def allows_a_tie(self) -> bool:
+        return not self.request.single and (
+            "jurors" in self.people or "N" in self.own_prompt.keys.get("labels", {}).values()
+        )
+
     def stops_early(self, rows: int) -> bool:
-        """For a ranking that is paid for. Agreement with people needs every pair, and few rows leave nothing to save."""
+        """For a ranking that is paid for. Agreement with people needs every pair, and few rows save little."""
         jurors = self._base_design.jurors.values()
         is_paid = any(price_of(juror) != FREE for juror in jurors) and all(
             juror.provider != "person" for juror in jurors
