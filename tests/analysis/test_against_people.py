@@ -412,3 +412,12 @@ def test_raters_of_pairs_may_tie(tmp_path, cli):
 def test_a_guessed_scale_starts_where_scales_do_and_is_called_a_guess(tmp_path, cli, scores):
     said = imported(cli, tmp_path, [{"item": n, "juror": "j", "score": score} for n, score in enumerate(scores)]).said
     assert "guessed from the table, as 1 to 5" in said
+
+
+def test_an_import_reads_names_and_digits_however_they_are_encoded(tmp_path, cli):
+    rows = [
+        {"item": 1, "juror": "caf\u00e9", "score": "\uff14", "expected": 4},
+        {"item": 2, "juror": "cafe\u0301", "score": 2, "expected": 2},
+    ]
+    (against,) = imported(cli, tmp_path, rows, "--scale", "1-5", "--json").json["against_people"].values()
+    assert (against["same"], against["judged"]) == (2, 2)

@@ -17,6 +17,7 @@ class Case:
     judges: dict[str, int] = field(default_factory=dict)
     labellers: dict[str, int] = field(default_factory=dict)
     in_columns: list[int | None] = field(default_factory=list)
+    by_columns: int | None = None
 
     @property
     def is_labelled(self) -> bool:
@@ -30,11 +31,13 @@ class Cases:
     def __init__(self, selection: Selection, valued: bool = True) -> None:
         """Unless `valued`, metrics that put no text on the scale are among the judges."""
         self.plan, self.design, self._valued = selection.plan, selection.plan.design, valued
+        self._to_pass = self.design.task.steps_to_pass if self.design.labels_texts else None
         found: dict[object, Case] = {}
         for cell, call in self._cells(selection):
             if call.juror not in self.design.labellers:
                 if (key := self._key(call)) not in found:
-                    found[key] = Case(call, in_columns=column_labels(self.design, call))
+                    labels = column_labels(self.design, call)
+                    found[key] = Case(call, in_columns=labels, by_columns=joint_label(self.design, labels))
                 found[key].judges.setdefault(call.juror, cell)
         for cell, call in self._cells(
             Selection(self.plan, {"juror": self.design.labellers}, addenda=selection.addenda)
@@ -73,10 +76,8 @@ class Cases:
         ]
 
     def label(self, case: Case, answers: Column) -> int | None:
-        return joint_label(self.design, self.labels(case, answers))
+        return joint_label(self.design, self.labels(case, answers)) if case.labellers else case.by_columns
 
     def side(self, answer: int) -> int:
         """+1 for a pass or for the text, -1 for a fail or for the rival, and 0 for a tie."""
-        if self.design.labels_texts:
-            return 1 if answer >= self.design.task.steps_to_pass else -1
-        return answer
+        return answer if self._to_pass is None else 1 if answer >= self._to_pass else -1

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from math import lcm
 from typing import NamedTuple
 
@@ -13,12 +14,13 @@ from voirdire.analysis.figures import AgreementFigures, CorrectedFigures, Labels
 from voirdire.analysis.selection import Selection, grouped
 from voirdire.analysis.statistic import Outcome, PRange, Test
 from voirdire.design.findings import CorrectedRate, PeopleAgree
-from voirdire.plan.labels import joint_label
 from voirdire.stats.bounded import GroupedShare, p_by_bets
 from voirdire.stats.signs import MAX_PERMUTED, permutation
 from voirdire.stats.stratified import Stratum, least_marked, roughly_least, step_for
 
 _HALF = Fraction(1, 2)
+# The audit makes the same few fractions millions of times.
+_fraction = lru_cache(maxsize=1_000)(Fraction)
 
 
 class _Observed(NamedTuple):
@@ -39,7 +41,7 @@ class AgreementStatistic(Test):
 
     def fault(self) -> str | None:
         design = self.cases.design
-        labels = (joint_label(design, case.in_columns) for case in self.cases.labelled)
+        labels = (case.by_columns for case in self.cases.labelled)
         if design.labellers or {self.cases.side(label) for label in labels if label is not None} >= {1, -1}:
             return None
         return "people give all its rows the same answer, so no judge could be shown to do better than that answer"
@@ -50,9 +52,9 @@ class AgreementStatistic(Test):
             label = self.cases.label(case, answers)
             cells = [cell for cell in case.judges.values() if not (exclude and answers.is_void(cell))]
             if cells and label is not None and side(label):
-                low, high = (
-                    Fraction(sum(side(ends[cell]) + 1 for cell in cells), 2 * len(cells)) for ends in answers[:2]
-                )
+                low = high = _fraction(sum([side(answers.low[cell]) + 1 for cell in cells]), 2 * len(cells))
+                if answers.void:
+                    high = _fraction(sum([side(answers.high[cell]) + 1 for cell in cells]), 2 * len(cells))
                 observed.append(_Observed(case.call.item.cluster, side(label) > 0, low, high))
         return observed
 
@@ -80,7 +82,8 @@ class AgreementStatistic(Test):
 def _p(valued: list[tuple[_Observed, Fraction]]) -> Fraction:
     whole = lcm(*(value.denominator for _, value in valued))
     favoured, others = (
-        [int(whole * value) for each, value in valued if each.people_favour == side] for side in (True, False)
+        [whole * value.numerator // value.denominator for each, value in valued if each.people_favour == side]
+        for side in (True, False)
     )
     clusters = grouped(each.cluster for each, _ in valued)
     if len(clusters) == len(valued) <= MAX_PERMUTED:
@@ -106,8 +109,13 @@ def _balanced(valued: list[tuple[_Observed, Fraction]], clusters: list[list[int]
     """Each class weighs the same in all, so that a judge who ignores the texts is right half the time."""
     whole, sizes = lcm(*(value.denominator for _, value in valued)), Counter(each.people_favour for each, _ in valued)
     weights = [whole * sizes[not each.people_favour] for each, _ in valued]
-    rights = (value if each.people_favour else 1 - value for each, value in valued)
-    hits = [int(weight * right) for weight, right in zip(weights, rights, strict=True)]
+    in_favour = (
+        weight * value.numerator // value.denominator for weight, (_, value) in zip(weights, valued, strict=True)
+    )
+    hits = [
+        part if each.people_favour else weight - part
+        for part, weight, (each, _) in zip(in_favour, weights, valued, strict=True)
+    ]
     groups = [(sum(hits[at] for at in members), sum(weights[at] for at in members)) for members in clusters]
     return GroupedShare.of(groups, max(weight for _, weight in groups))
 

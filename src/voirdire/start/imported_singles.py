@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from math import comb
 from pathlib import Path
+from unicodedata import normalize
 
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
@@ -98,7 +99,7 @@ class _Importer:
         self.labels = [cell for _, cells in sheet.lines if (cell := cells.get("expected", "").strip())]
         self.scores: dict[str, list[Decimal]] = {juror: [] for juror in self.wide.jurors}
         for _, cells in sheet.lines if not grading.prompt else ():
-            self.scores[cells["juror"].strip()] += _numbers([cells["score"]])
+            self.scores[normalize("NFC", cells["juror"]).strip()] += _numbers([cells["score"]])
         numbers = _numbers(self.labels)
         self.labels_are_compared = len(self.wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
         self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 from voirdire.errors import BadInput
 from voirdire.materials.tables import Sheet, column_name
@@ -24,10 +25,17 @@ class Wide:
         return column_name(" ".join([*(part.replace("*", "x") for part in parts), "*" if self.systems else ""]))
 
 
+def _plain(column: str, cell: str) -> str:
+    """Names match however their accents are encoded, and a score may be typed in full-width digits."""
+    if column in ("score", "expected"):
+        return normalize("NFKC", cell).strip()
+    return (normalize("NFC", cell) if column in _KEYS else cell).strip()
+
+
 def widen(sheet: Sheet, verdict: str) -> Wide:
     """`verdict` is the judgment's column. Any other keeps a value for each item, system or juror, as it needs."""
     lines = [
-        (f"{sheet.file}, line {number}", {name: cell.strip() for name, cell in cells.items()})
+        (f"{sheet.file}, line {number}", {name: _plain(name, cell) for name, cell in cells.items()})
         for number, cells in sheet.lines
     ]
     keys = [key for key in _KEYS if key in sheet.columns]
