@@ -93,4 +93,4 @@ def least_count(first: Stratum, second: Stratum) -> int:
             if improves(middle, middle):
                 best = ones[middle] + twos[bisect_left(twos, True, key=lambda two: possible(ones[middle], two))]
             spans += (low, middle - 1), (middle + 1, high)
-    return max(0, best - 2 * (step - 1))
+    return max(first[2] + second[2], best - 2 * (step - 1))

@@ -49,7 +49,7 @@ DEFAULTS: dict[str, Json] = {
         "minus": [], "family": None, "cluster": "cluster", "versus": {}, "min_for": 0, "max_for": None,
         "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False, "min": None, "above": None,
         "max": None, "below": None, "ties": "count", "less_mean_of": [], "less_largest_of": [], "min_sd": "0",
-        "min_distinct": 0, "order": "net", "splits": "lose", "winner": "holm",
+        "min_distinct": 0, "order": "net", "splits": "lose", "winner": "holm", "looks": 1,
     },
     "design.claims.*": JOIN | {"scope": ""},
     "design.gates.*": {"figures": [], "text": "", "if_undetermined": "fail"},
@@ -57,7 +57,7 @@ DEFAULTS: dict[str, Json] = {
     "design.predictions.*": JOIN | {"basis": "", "given": []},
     "design.sensitivity.*": {},
     "design.card": {"wants": [], "fears": []},
-    "design.budget": {"ceiling": "0"},
+    "design.budget": {"ceiling": "0", "reserve": "stage"},
     "design.dispatch": {"double_cap": False},
 }
 # fmt: on

@@ -23,11 +23,7 @@ def trials(query: Query) -> list[Trial]:
 
     if of == "correct" and version.single:
         query = replace(query, spec=query.spec | {"toward": "expected"})
-        if not query.by_label:
-            return observed(query, "unit", 1)
-        # Unlike a test, it takes the first call of each text before it asks for a label.
-        labelled = query.reading([call for call in query.texts("text") if call.expected is not None])
-        return [(o.call, o.low if o.known else None, 1) for o in map(query.observer("vote"), ([c] for c in labelled))]
+        return observed(query, query.level(), 1)
     if of == "pass":
         return observed(query, "vote", 1)
     if of in hit and query.spec["level"] == "unit":

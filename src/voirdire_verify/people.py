@@ -75,6 +75,10 @@ def valued(labelled: list[Case], exclude: bool) -> tuple[list[Valued], int]:
     return found, 2 * common
 
 
+def balanced(favoured: list[int], others: list[int], whole: int) -> Fraction:
+    return (Fraction(sum(favoured), whole * len(favoured)) + 1 - Fraction(sum(others), whole * len(others))) / 2
+
+
 def agreement_p(observations: list[Valued], whole: int, largest: bool) -> Fraction:
     def value(o: Valued) -> int:
         return o.low if o.favoured == largest else o.high
@@ -89,7 +93,14 @@ def agreement_p(observations: list[Valued], whole: int, largest: bool) -> Fracti
     for cluster in clusters:
         hits = sum(len(second) * value(o) if o.favoured else len(first) * (whole - value(o)) for o in cluster)
         groups.append((hits, whole * sum(len(second if o.favoured else first) for o in cluster)))
-    return Fraction(*stats.bets(groups, max(n for _, n in groups), Fraction(1, 2)))
+    p = Fraction(*stats.bets(groups, max(n for _, n in groups), Fraction(1, 2)))
+    classes = ([[value(o) for o in cluster if o.favoured == side] for side in (True, False)] for cluster in clusters)
+    within = [balanced(own, others, whole) for own, others in classes if own and others]
+    if not within:
+        return p
+    common = math.lcm(*(share.denominator for share in within))
+    shares = [(int(share * common), common) for share in within]
+    return min(Fraction(1), 2 * p, 2 * Fraction(*stats.bets(shares, common, Fraction(1, 2))))
 
 
 def agreement(query: Query) -> Result:
@@ -99,9 +110,8 @@ def agreement(query: Query) -> Result:
     deciding, (known, whole) = valued(labelled, query.exclude), valued(labelled, True)
     p, smallest = (agreement_p(*deciding, largest) for largest in (True, False))
     first, second = ([o.low for o in known if o.favoured == favoured] for favoured in (True, False))
-    means = [Fraction(sum(values), whole * len(values)) for values in (first, second) if values]
     figures: Json = {"p": p, "p_smallest": smallest, "p_decimal": float(p), "sizes": [len(first), len(second)]}
-    figures["balanced"] = (means[0] + 1 - means[1]) / 2 if len(means) == 2 else None
+    figures["balanced"] = balanced(first, second, whole) if first and second else None
     return figures, significant(p, smallest, query.spec)
 
 

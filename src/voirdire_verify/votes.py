@@ -192,7 +192,9 @@ class Query:
 
     def level(self) -> str:
         """Whether a test's observations are units or votes."""
-        return "vote" if self.version.single and (self.by_label or not self.units()) else str(self.spec["level"])
+        if self.version.single and self.spec["toward"] == "expected":
+            return "vote" if self.by_label else "unit"
+        return "vote" if self.version.single and not self.units() else str(self.spec["level"])
 
     def observer(self, level: str, signs: bool = False) -> Callable[[list[Call]], Observation]:
         """What makes an observation of a unit's calls, or of one. With `signs` it is from -1 to +1, as in a pair."""
@@ -204,10 +206,9 @@ class Query:
                 seen = observe_unit(version, calls, self.vote)
                 return signed(seen, label) if expected else signed(seen) if signs else seen
             if self.by_label or signs:
-                way = version.scale.side(label) if self.by_label else label if expected else 1
+                way = version.scale.side(label) if self.by_label else 1
                 return signed(observe_side(version, calls[0], self.vote), way)
-            seen = observe_vote(calls[0], self.vote, 0, version.scale.width)
-            return seen._replace(low=-seen.high, high=-seen.low) if expected and label < 0 else seen
+            return observe_vote(calls[0], self.vote, 0, version.scale.width)
 
         if version.single:
             return single

@@ -30,7 +30,7 @@ arms = { main = { pairs = "t.csv", candidates = ["x", "y", "z"] } }
 [findings]
 passing = { test = "rate", of = "pass", min = 0.1 }
 mean = { test = "rate", of = "score", min = 2 }
-agrees = { test = "agreement" }
+agrees = { test = "agreement", alpha = 0.25 }
 share = { test = "corrected", where = { candidate = "x" }, min = 0.1 }
 [jurors]
 comet = { provider = "column", column = "comet_*", metric = true, pass_at = 0.5 }
@@ -252,7 +252,7 @@ main = { pairs = "t.csv", text = "x", rival = "y" }
 [findings]
 right = { test = "rate", of = "correct", min = 0.5 }
 toward = { test = "sign", toward = "expected" }
-agrees = { test = "agreement" }
+agrees = { test = "agreement", alpha = 0.25 }
 """
     assert finish(experiment(tmp_path, design))["findings"]["toward"]["votes"] == 16
 

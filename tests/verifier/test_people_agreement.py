@@ -125,17 +125,6 @@ def single_finding(dice: Dice, kind: str, design: Json) -> Json:
     return finding
 
 
-def unshared_finding(dice: Dice, kind: str, design: Json) -> Json:
-    """Where calls share an id, the product's rule on half being void counts calls, and the format's counts ids."""
-    finding = single_finding(dice, kind, design)
-    if "missing" in finding and kind != "corrected":
-        if kind in ("dose", "ranking") or any("arm" in table for table in finding.get("minus", ())):
-            del finding["missing"]
-        elif finding.get("arm") != "lone":
-            finding["arm"] = "other"
-    return finding
-
-
 def pair_finding(dice: Dice, kind: str, design: Json) -> Json:
     return (people_finding if kind in ("agreement", "corrected") else random_finding)(dice, kind, design)
 
@@ -156,17 +145,13 @@ def design_with_people(dice: Dice, single: bool) -> Json:
     kinds = [kind for kind in kinds if task["senses"] or kind not in ("drop", "scale")]
     kinds = dice.sample(kinds, 4) + dice.choices(["sign-flip", "rate", "rate", "not-worse"], k=3)
     kinds += ["agreement", "corrected", dice.pick("agreement", "corrected")] if "people" in design else []
-    new_finding = unshared_finding if single else pair_finding
+    new_finding = single_finding if single else pair_finding
     design["findings"] = {f"f{n}": new_finding(dice, kind, design) for n, kind in enumerate(kinds)}
     for finding in design["findings"].values():
         if finding["test"] == "dose":
             finding["arm"].sort(key=lambda arm: arm != "damaged")  # The highest dose comes first.
     design = with_conclusions(dice, design, new_finding)
-    if single:
-        design["findings"].get("added", {}).pop("missing", None)
-    # This can leave texts and no units. Toward labels of items, the product then reads each label as a grade.
-    chance = 0 if single and "scores" in design.get("people", {}) else 0.3
-    return design | dice.maybe(chance, sensitivity={"fewer": {"without": {"candidate": dice.pick("rival", "third")}}})
+    return design | dice.maybe(0.3, sensitivity={"fewer": {"without": {"candidate": dice.pick("rival", "third")}}})
 
 
 def rehearse(seed: int, folder: Path, single: bool) -> None:
