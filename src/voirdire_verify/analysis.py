@@ -6,15 +6,18 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from .findings import KINDS
-from .outcomes import decide, significant
+from .outcomes import Result, decide, significant
 from .plan import Version
 from .record import Json
 from .stats import holm
-from .votes import Pool, Where, grouped
+from .votes import Pool, Query, Where, grouped
 
 WORDS = {True: "holds", False: "fails", None: "undetermined"}
 OPEN = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
 UNFORESEEN = "No reading was registered for this outcome, so nothing is claimed."
+# The kinds whose guarantee needs a sample of fixed size. So does a rate with an alpha.
+INFERRING = {"sign-flip", "sign", "permutation", "equivalence", "not-worse", "dose", "ranking", "agreement"}
+INFERRING |= {"count", "corrected"}
 
 
 @dataclass
@@ -81,22 +84,34 @@ class Gates:
         self.claims = self.design["claims"]
         self.owing = {call.stage for call in version.every if call.owed}
         self.pool = Pool(version, {})
+        self.descriptive = {name for name, spec in specs.items() if spec["descriptive"]}
         self.found = self.find(self.pool)
         self.barred: dict[str, str] = {}  # What the gates make undetermined, and why. Gates are decided without it.
         self.states = {name: self.gate_state(gate) for name, gate in gates.items()}
+
+    def judge(self, name: str, query: Query, bound: bool) -> Result:
+        kind, played, whole = query.spec["test"], self.version.played, query.pool is self.pool
+        if name in played:
+            figures, outcome, query.read = played[name]
+            return dict(figures), outcome if whole and not (bound and query.counts()["void"]) else None
+        result = KINDS[kind](query) if kind in KINDS else ({}, None)
+        infers = kind in INFERRING or (kind == "rate" and query.spec["alpha"] is not None)
+        if whole and infers and any(not query.read.isdisjoint(other.due) for other in played.values()):
+            self.descriptive.add(name)
+        return result
 
     def find(self, pool: Pool, bound: bool = False) -> dict[str, Found]:
         found = {}
         for name, spec in self.specs.items():
             query = pool.query(spec, bound)
-            figures, outcome = KINDS[spec["test"]](query) if spec["test"] in KINDS else ({}, None)
+            figures, outcome = self.judge(name, query, bound and query.spec["missing"] == "exclude")
             read, sense, stages = query.read, spec["sense"], {call.stage for call in query.read}
             limits = [self.design["arms"][arm]["admissible"] for arm in {call.item["arm"] for call in read}]
             exempt = not sense or spec.get("of") in ("void", "first", "consistent", "repeated")
             reasons = {
                 "incomplete": self.owing & {*spec["needs"], *stages},
                 "no votes": not read,
-                "descriptive": spec["descriptive"],
+                "descriptive": name in self.descriptive,
                 "comparator": not exempt and any(a is not None and sense not in a for a in limits),
             }
             figures |= query.counts()
@@ -232,7 +247,10 @@ class Analysis(Gates):
                 entry |= {"withheld": self.withheld.get(name), "p": None, "value": None}
                 continue
             entry |= reported(entry | self.found[name].figures)
-            entry["groups"] = {"juror": self.by_juror(name)} if ["juror"] in spec["by"] else {}
+            if name in self.version.played:
+                entry["groups"] = {"+".join(factors): {} for factors in spec["by"]}
+            else:
+                entry["groups"] = {"juror": self.by_juror(name)} if ["juror"] in spec["by"] else {}
             if spec["missing"] == "exclude":
                 entry["bounded"] = WORDS[self.outcome(name, bound)]
         for topic, rules in grouped(self.design["readings"].items(), lambda pair: pair[1]["topic"]).items():

@@ -24,13 +24,14 @@ CONDITIONAL |= {"arms.*": {"withheld"}, "": {"corrected"}}
 FIGURES = {"p_smallest", "p_decimal", "positive", "negative", "ties", "incomplete", "unpaired", "effect", "sizes"}
 FIGURES |= {"units", "doses", "lowest", "pairs", "unseparated", "winner", "low", "high", "count", "of", "rival"}
 FIGURES |= {"variance", "distinct", "votes", "void", "groups", "balanced", "rows", "labelled", "missing", "strata"}
-FIGURES |= {"raw", "estimate", "declared_random", "step"}
+FIGURES |= {"raw", "estimate", "declared_random", "step", "look", "clusters", "alpha_spent", "saved_calls"}
 # Like any other key that is not recomputed, these are only listed. They have a reason of their own.
 DESCRIBING = {"families", "leave_one_out", "people", "voirdire", "providers", "models", "agreement", "conditions"}
 DESCRIBING |= {"one_order", "slots", "flips", "drops", "accuracy", "interval", "effect_interval", "p_two_sided"}
 DESCRIBING |= {"p_clustered", "effect_in_order", "first_slot_change", "none_change", "null", "null_clustered"}
 DESCRIBING |= {"power", "chance", "p_chance", "sd", "exact", "bounds", "sides", "approximate", "decided_pairs"}
 DESCRIBING |= {"against_people", "among_raters", "labels_alone", "scores", "mean", "candidates"}
+DESCRIBING |= {"saved_calls", "positive", "negative", "ties", "effect", "unseparated", "pairs"}  # With looks.
 
 
 def is_huge(value: object) -> bool:

@@ -37,9 +37,14 @@ def clusters(observations: list[Observation], name: str) -> list[list[Observatio
     return [[o] for o in observations] if name == "cell" else [*grouped(observations, lambda o: level(o.call)).values()]
 
 
+def scales_of(sizes: list[int]) -> list[int]:
+    """What the sum of a group of each size is multiplied by."""
+    common = math.lcm(*set(sizes))
+    return [common // size if common * len(sizes) <= 100_000 else 1 for size in sizes]
+
+
 def flip_tail(groups: list[list[Observation]], signs: bool = False) -> Tail:
-    common = math.lcm(*{len(group) for group in groups})
-    scales = [common // len(group) if common * len(groups) <= 100_000 else 1 for group in groups]
+    scales = scales_of([*map(len, groups)])
     lows = [scale * sum(o.low for o in group) for scale, group in zip(scales, groups, strict=True)]
     highs = [scale * sum(o.high for o in group) for scale, group in zip(scales, groups, strict=True)]
     lows, highs = ([*map(sign, lows)], [*map(sign, highs)]) if signs else (lows, highs)
@@ -149,10 +154,13 @@ def count(query: Query) -> Result:
     return {"units": unit_counts(observations)}, decide(share == 1, share == 0)
 
 
-def part(query: Query, where: dict[str, list[str]]) -> tuple[Tail, Json]:
+def part_query(query: Query, where: dict[str, list[str]]) -> Query:
     """One of the tests of which a dose or a ranking is made."""
-    spec = query.spec | {"level": "unit", "cluster": "cluster", "minus": []}
-    tail, figures = flips(replace(query.changed(where), spec=spec))
+    return replace(query.changed(where), spec=query.spec | {"level": "unit", "cluster": "cluster", "minus": []})
+
+
+def part(query: Query, where: dict[str, list[str]]) -> tuple[Tail, Json]:
+    tail, figures = flips(part_query(query, where))
     return tail, {key: figures[key] for key in ("positive", "negative", "ties", "effect")}
 
 
@@ -165,11 +173,12 @@ def dose(query: Query) -> Result:
     return {"doses": doses, "lowest": lowest}, outcomes[0]
 
 
+def pairs_of(query: Query) -> list[tuple[str, ...]]:
+    return list(dict.fromkeys(tuple(c.item["names"]) for c in query.calls() if c.item["names"][1]))
+
+
 def ranking(query: Query) -> Result:
-    alpha, names = (
-        Fraction(query.spec["alpha"]),
-        list(dict.fromkeys(tuple(c.item["names"]) for c in query.calls() if c.item["names"][1])),
-    )
+    alpha, names = Fraction(query.spec["alpha"]), pairs_of(query)
     parts = [part(query, {"text": [text], "rival": [rival]}) for text, rival in names]
     candidates = list(dict.fromkeys(name for pair in names for name in pair))
 

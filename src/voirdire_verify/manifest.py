@@ -7,6 +7,7 @@ from typing import Any
 
 from .calls import check_calls, check_prompts
 from .findings import KINDS
+from .looks import Looks
 from .materials import check_materials
 from .plan import Version, check_design
 from .record import Files, Log, require, sha256
@@ -40,6 +41,9 @@ def check_manifest(manifest: bytes, blobs: Mapping[str, bytes]) -> list[dict[str
             )
         check_version(blobs.__getitem__, version, log, "the manifest")
         check_kinds(version, log)
+        if version.sequential:
+            with log.checking("the findings with looks"):
+                Looks(version)
         # The sides of a contrast must pair up, whatever the votes. In a full verification the analysis shows that.
         pool = Pool(version, {})
         for name, spec in version.design["findings"].items():

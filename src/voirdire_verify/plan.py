@@ -8,7 +8,7 @@ import tomllib
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from .cells import Scale, cell_of, item_label, text_label
 from .defaults import defaults_of, fill_defaults
@@ -67,6 +67,14 @@ class Call:
         return {**item["fields"], "source": item["source"], "a": a, "b": b, "text_slot": text, "rival_slot": rival}
 
 
+class Played(NamedTuple):
+    """A sequential finding, as far as the votes take it."""
+
+    figures: Json
+    outcome: bool | None
+    due: set[Call]
+
+
 class Version:
     """A manifest, with its calls as objects."""
 
@@ -89,18 +97,26 @@ class Version:
         self.labellers = set(people["jurors"] if people else ())
         self.labels_texts = bool(self.single and people and not people["scores"])
         self.calls: dict[str, Call] = {}  # The first with each id. Only single judgments may share one.
-        self.every: list[Call] = []
+        self.planned: list[Call] = []
         rows = manifest.pop("calls")[::-1]
         while rows:  # Each row is freed as its call is made.
             self.add_call(*rows.pop())
-        if self.single:
-            rivals = {(call.cell, call.stage): call for call in self.every if call.order == "rival"}
-            for call in self.every:
-                call.twin = rivals.get((call.cell, call.stage)) if call.order == "text" else None
+        self.keep(self.planned)
         if people and not self.labellers:
             self.take_labels(people)
-        self.stages = list(dict.fromkeys(call.stage for call in self.every))
+        self.sequential = {name: spec for name, spec in self.design["findings"].items() if spec["looks"] > 1}
+        self.played: dict[str, Played] = {}
         self.halting = {n: gate for n, gate in self.design["gates"].items() if gate["otherwise"] in ("stop", "void")}
+
+    def keep(self, calls: list[Call]) -> None:
+        """Make these the calls that remain. That is all of them until a sequential finding is played."""
+        self.every = calls
+        self.remaining = self.calls if calls is self.planned else {call.id: call for call in reversed(calls)}
+        self.stages = list(dict.fromkeys(call.stage for call in calls))
+        if self.single:
+            rivals = {(call.cell, call.stage): call for call in calls if call.order == "rival"}
+            for call in calls:
+                call.twin = rivals.get((call.cell, call.stage)) if call.order == "text" else None
 
     def sort_jurors(self) -> None:
         jurors = self.jurors.items()
@@ -123,7 +139,7 @@ class Version:
         cell = index, condition, juror
         standing = (None if item[order].strip() else 0) if self.single else item["verdict"]
         call = Call(name, stage, item, condition, juror, order, replicate, templates, cell, standing, item["expected"])
-        self.every.append(call)
+        self.planned.append(call)
         self.calls.setdefault(name, call)
 
     def take_labels(self, people: Json) -> None:

@@ -8,16 +8,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 from . import replies
 from .analysis import holding_back
+from .looks import Looks
 from .manifest import check_version
 from .plan import CHAT, Call, Version, fill, number, pieces
 from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256
 from .replies import Answer, dig
+from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
 
@@ -74,6 +76,7 @@ class Replay:
         self.attempts: Counter[tuple[str, ...]] = Counter()
         self.usd: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
         self.blob = lru_cache(maxsize=64)(partial(blob, db))
+        self.looks = cache(Looks)
         self.check_envelope = lru_cache(maxsize=64)(check_envelope)
         self.read_answer = lru_cache(maxsize=256)(replies.read_answer)
 
@@ -205,9 +208,18 @@ class Replay:
                     gates = holding_back(version, version is self.registered, stage if version is self.latest else None)
                     require(not gates, f"it was started, though held back by the gate {', '.join(gates)}")
 
+    def stage_of(self, call: Call, stated: str) -> str:
+        """That of the id's first remaining call. The findings are played again only if the last play disagrees."""
+        version = self.latest
+        if not version.sequential or stated not in self.looks(version).stages.get(call.id, ()):
+            return call.stage
+        if not version.played or call.id not in version.remaining or version.remaining[call.id].stage != stated:
+            self.give_votes(version)
+        return version.remaining.get(call.id, call).stage
+
     def check_request(self, event: Json, call: Call, retry: bool) -> None:
         design, juror, cap = self.latest.design, self.latest.jurors[call.juror], 0
-        planned = call.juror, call.stage, "probe" if call.stage == "probe" else "vote"
+        planned = call.juror, self.stage_of(call, event["stage"]), "probe" if call.stage == "probe" else "vote"
         require((event["juror"], event["stage"], event["purpose"]) == planned, "it is not the call that was planned")
         require(call.standing is None, "its item needs no call")
         if juror["provider"] == "imported":
@@ -342,9 +354,9 @@ class Replay:
             self.listen({"attempt": issued["attempt"], **fields})
 
     def give_votes(self, version: Version) -> None:
-        """Give its calls the votes that they have by now."""
+        """Give its calls the votes that they have by now, and drop those that these votes leave out."""
         unasked = History(None)
-        for call in version.every:
+        for call in version.planned:
             history, call.vote, call.owed = self.histories.get(call.id, unasked), call.standing, False
             if call.vote is not None:
                 call.own = -math.inf  # A blank passage is below any that a metric measures.
@@ -353,6 +365,17 @@ class Replay:
                 call.vote = vote if version.single else vote * call.turn
             else:
                 call.owed = self.is_owed(history)
+        if version.sequential:
+            self.looks(version).play()
+
+    def check_stops(self) -> None:
+        """No vote was answered past the stop of the version under which it was issued."""
+        answered = (history for history in self.histories.values() if history.answer)
+        for version, histories in grouped(answered, lambda history: history.version).items():
+            if version and version.sequential:
+                self.give_votes(version)
+                if past := [h.call.id for h in histories if h.call and h.call.id not in version.remaining]:
+                    self.log.fail(f"{len(past)} answered calls are left out by stopping early, such as {past[0]}")
 
     def check_shown(self, version: Version) -> None:
         for name, history in self.histories.items():

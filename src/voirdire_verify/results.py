@@ -49,6 +49,7 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
     for version in {registered, latest}:
         replay.give_votes(version)
         replay.check_shown(version)
+    replay.check_stops()
     moved = {juror for juror, servers in replay.servers.items() if len(servers) > 1 and form >= 2}
     first = last = Analysis(registered, form, moved)
     results, changes = first.conclusions() | {"arms": arms(first)}, {}
@@ -66,7 +67,7 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
     stopped = first.failed("stop") or last.failed("stop", "void")
     status = "stopped" if stopped else "incomplete" if last.owing else "complete"
     stages = {stage: {"calls": 0, "owed": 0} for stage in latest.stages}
-    for call in latest.calls.values():
+    for call in latest.remaining.values():
         stages[call.stage]["calls"] += call.standing is None
         stages[call.stage]["owed"] += call.owed
     jurors = [*registered.jurors.values(), *latest.jurors.values()]

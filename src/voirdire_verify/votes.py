@@ -17,6 +17,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 Where = dict[str, list[str]]
 Score = Callable[[Call], int | None]
+Terms = list[tuple[int, list[Call]]]  # For each side of an observation, whether it is subtracted, and its calls.
 VOTE: Score = attrgetter("vote")
 
 
@@ -102,6 +103,15 @@ def signed(seen: Observation, way: int = 1) -> Observation:
     """Its sign, turned round if `way` is -1."""
     low, high = sorted((way * sign(seen.low), way * sign(seen.high)))
     return Observation(seen.call, low, high, seen.known)
+
+
+def summed(terms: Terms, one: Callable[[list[Call]], Observation], bar: int | None = None) -> Observation:
+    low, high, known = 0, 0, True
+    for odd, calls in terms:
+        _, least, most, sure = one(calls)
+        least, most = (least, most) if bar is None else (int(least >= bar), int(most >= bar))
+        low, high, known = low + (-most if odd else least), high + (-least if odd else most), known and sure
+    return Observation(terms[0][1][0], low, high, known)
 
 
 class Pool:
@@ -225,33 +235,35 @@ class Query:
         keys = (within if level == "unit" else within | {"order"}) - named
         return [*map(factor, [*keys, *(("arm", "item") if named <= within | {"order"} else ["row"])])]
 
-    def observe(self, level: str = "unit", bar: int | None = None) -> tuple[list[Observation], int]:
-        """The observations, and the number of unpaired cells. With `bar`, a side is 1 if it reaches that, else 0."""
-        one, minus = self.observer(level, signs=bar is not None), self.spec["minus"]
+    def side(self, level: str, where: Where) -> Iterable[list[Call]]:
+        query = self.changed(where)
+        return query.units() if level == "unit" else ([call] for call in query.texts())
 
-        def side(where: Where) -> Iterable[list[Call]]:
-            query = self.changed(where)
-            return query.units() if level == "unit" else ([call] for call in query.texts())
-
-        if not minus:
-            return [one(self.reading(calls)) for calls in side({})], 0
+    def terms(self, level: str) -> tuple[list[Terms], int]:
+        """The calls of each observation, and the number of unpaired cells."""
+        if not (minus := self.spec["minus"]):
+            return [[(0, self.reading(calls))] for calls in self.side(level, {})], 0
         getters = self.pairing(level)
         sides = []
         for size in range(len(minus) + 1):
             for tables in itertools.combinations(minus, size):
-                where = {name: values for table in tables for name, values in table.items()}
-                sides.append((size % 2, grouped(side(where), lambda calls: tuple(get(calls[0]) for get in getters))))
+                side = self.side(level, {name: values for table in tables for name, values in table.items()})
+                sides.append((size % 2, grouped(side, lambda calls: tuple(get(calls[0]) for get in getters))))
         found, base = [], sides[0][1]
         for key in base:
             if all(key in cells for _, cells in sides):
-                low, high, known = 0, 0, True
-                for odd, cells in sides:
-                    require(len(cells[key]) == 1, "a side of a contrast has several observations in one cell")
-                    _, least, most, sure = one(self.reading(cells[key][0]))
-                    least, most = (least, most) if bar is None else (int(least >= bar), int(most >= bar))
-                    low, high, known = low + (-most if odd else least), high + (-least if odd else most), known and sure
-                found.append(Observation(base[key][0][0], low, high, known))
+                alone = all(len(cells[key]) == 1 for _, cells in sides)
+                require(alone, "a side of a contrast has several observations in one cell")
+                found.append([(odd, self.reading(cells[key][0])) for odd, cells in sides])
         return found, len(base) - len(found)
+
+    def observe(self, level: str = "unit", bar: int | None = None) -> tuple[list[Observation], int]:
+        """The observations, and the number of unpaired cells. With `bar`, a side is 1 if it reaches that, else 0."""
+        one = self.observer(level, signs=bar is not None)
+        if not self.spec["minus"]:
+            return [one(self.reading(calls)) for calls in self.side(level, {})], 0
+        found, unpaired = self.terms(level)
+        return [summed(terms, one, bar) for terms in found], unpaired
 
     def counts(self) -> Json:
         """The calls that were read, and the void ones. Those that share an id count once."""
