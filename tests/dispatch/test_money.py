@@ -208,11 +208,18 @@ def test_a_second_dispatcher_is_locked_out_until_a_crash_frees_the_lock_and_the_
     assert (day["held_usd"], day["spent_usd"]) == ("0.0000", "0.0360")
 
 
-def test_killed_at_random_it_resumes_and_never_books_less_than_was_billed(cli, service, tmp_path):
+@pytest.mark.parametrize("reserve", ["stage", "rolling"])
+def test_killed_at_random_it_resumes_and_never_books_less_than_was_billed(cli, service, tmp_path, reserve):
     luck, kills, service.delay = random.Random(4), 6, 0.005
     cli(
         "freeze",
-        make(tmp_path, service.juror(more=BOUNDED), BETTER + "[dispatch]\nconcurrency = 8\nretries = 0", rows=150),
+        make(
+            tmp_path,
+            service.juror(more=BOUNDED),
+            BETTER + "[dispatch]\nconcurrency = 8\nretries = 0",
+            rows=150,
+            ceiling=f'2.00\nreserve = "{reserve}"',
+        ),
     )
     for _ in range(kills):
         target = len(service.requests) + luck.randint(1, 30)

@@ -161,7 +161,10 @@ def test_the_disclosure_design_has_its_calls_under_its_ceiling(checked):
     assert calls == {"probe": 6, "main": 216, "placebo": 108, "controls": 24, "repeats": 18, "placebo-told": 54}
     problems = [each["id"] for each in disclosure["problems"]]
     assert "no-control:P1a" in problems
-    assert not [each for each in problems if each.startswith(("over-", "no-control:P1b"))]
+    assert "no-control:P1b" not in problems
+    # Its reservations roll, so it can start and is only not sure to finish.
+    (money,) = (each for each in disclosure["problems"] if each["code"].startswith("over-"))
+    assert money["message"].startswith("To be sure of finishing main")
 
 
 def test_conditions_change_only_what_stands_above_the_question(cli, tmp_path):
