@@ -84,34 +84,37 @@ class Gates:
         self.claims = self.design["claims"]
         self.owing = {call.stage for call in version.every if call.owed}
         self.pool = Pool(version, {})
-        self.descriptive = {name for name, spec in specs.items() if spec["descriptive"]}
         self.found = self.find(self.pool)
         self.barred: dict[str, str] = {}  # What the gates make undetermined, and why. Gates are decided without it.
         self.states = {name: self.gate_state(gate) for name, gate in gates.items()}
 
     def judge(self, name: str, query: Query, bound: bool) -> Result:
-        kind, played, whole = query.spec["test"], self.version.played, query.pool is self.pool
-        if name in played:
-            figures, outcome, query.read = played[name]
-            return dict(figures), outcome if whole and not (bound and query.counts()["void"]) else None
-        result = KINDS[kind](query) if kind in KINDS else ({}, None)
-        infers = kind in INFERRING or (kind == "rate" and query.spec["alpha"] is not None)
-        if whole and infers and any(not query.read.isdisjoint(other.due) for other in played.values()):
-            self.descriptive.add(name)
-        return result
+        if name not in self.version.played:
+            return KINDS[query.spec["test"]](query) if query.spec["test"] in KINDS else ({}, None)
+        figures, outcome, query.read = self.version.played[name]
+        undone = query.pool is not self.pool or (
+            bound and query.spec["missing"] == "exclude" and query.counts()["void"]
+        )
+        return dict(figures), None if undone else outcome
+
+    def borrows(self, name: str, query: Query) -> bool:
+        """Whether it infers from calls that another finding chose by their votes."""
+        kind, played = query.spec["test"], self.version.played
+        infers = name not in played and (kind in INFERRING or (kind == "rate" and query.spec["alpha"] is not None))
+        return infers and any(not query.read.isdisjoint(other.due) for other in played.values())
 
     def find(self, pool: Pool, bound: bool = False) -> dict[str, Found]:
         found = {}
         for name, spec in self.specs.items():
             query = pool.query(spec, bound)
-            figures, outcome = self.judge(name, query, bound and query.spec["missing"] == "exclude")
+            figures, outcome = self.judge(name, query, bound)
             read, sense, stages = query.read, spec["sense"], {call.stage for call in query.read}
             limits = [self.design["arms"][arm]["admissible"] for arm in {call.item["arm"] for call in read}]
             exempt = not sense or spec.get("of") in ("void", "first", "consistent", "repeated")
             reasons = {
                 "incomplete": self.owing & {*spec["needs"], *stages},
                 "no votes": not read,
-                "descriptive": name in self.descriptive,
+                "descriptive": spec["descriptive"] or self.borrows(name, query),
                 "comparator": not exempt and any(a is not None and sense not in a for a in limits),
             }
             figures |= query.counts()

@@ -102,6 +102,10 @@ class Version:
         while rows:  # Each row is freed as its call is made.
             self.add_call(*rows.pop())
         self.keep(self.planned)
+        if self.single:
+            rivals = {(call.cell, call.stage): call for call in self.every if call.order == "rival"}
+            for call in self.every:
+                call.twin = rivals.get((call.cell, call.stage)) if call.order == "text" else None
         if people and not self.labellers:
             self.take_labels(people)
         self.sequential = {name: spec for name, spec in self.design["findings"].items() if spec["looks"] > 1}
@@ -113,10 +117,7 @@ class Version:
         self.every = calls
         self.remaining = self.calls if calls is self.planned else {call.id: call for call in reversed(calls)}
         self.stages = list(dict.fromkeys(call.stage for call in calls))
-        if self.single:
-            rivals = {(call.cell, call.stage): call for call in calls if call.order == "rival"}
-            for call in calls:
-                call.twin = rivals.get((call.cell, call.stage)) if call.order == "text" else None
+        self.left_out = set() if calls is self.planned else set(self.planned).difference(calls)
 
     def sort_jurors(self) -> None:
         jurors = self.jurors.items()

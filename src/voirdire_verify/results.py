@@ -21,7 +21,10 @@ def tally(version: Version, calls: list[Call]) -> Json:
         counts = Counter(call.vote for call in done)
         votes = {"text": counts[1], "rival": counts[-1], "none": counts[0], "void": counts[None]}
     pairs = (unit for unit in units(version, calls) if not (unit[0].owed and unit[-1].owed))
-    return {"votes": votes, "units": unit_counts([observe_unit(version, unit, VOTE) for unit in pairs])}
+    scored = unit_counts([observe_unit(version, unit, VOTE) for unit in pairs])
+    if halves := {call.twin for call in version.left_out if call.twin}:  # Their units have lost the text's call.
+        scored["incomplete"] += sum(call in halves and not call.owed for call in calls)
+    return {"votes": votes, "units": scored}
 
 
 def arms(analysis: Analysis) -> Json:

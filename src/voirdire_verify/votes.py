@@ -68,12 +68,14 @@ def texts(version: Version, calls: list[Call], valueless: bool = False) -> list[
 
 def units(version: Version, calls: Iterable[Call]) -> Iterable[list[Call]]:
     if version.single:
-        return [[call, call.twin] for call in calls if call.twin]
+        return [[call] if call.twin in version.left_out else [call, call.twin] for call in calls if call.twin]
     return grouped(calls, attrgetter("cell", "stage")).values()
 
 
 def observe_unit(version: Version, calls: list[Call], score: Score) -> Observation:
     if version.single:
+        if len(calls) == 1:  # Stopping early has left the rival's call out.
+            return observe_difference(version, calls[0], replace(calls[0], vote=None, scores=None, own=None), score)
         return observe_difference(version, calls[0], calls[1], score)
     a, b = score(calls[0]), score(calls[1]) if len(calls) > 1 else None
     if a is not None and b is not None:
