@@ -5,7 +5,7 @@ A field is written under its name. Fractions and money are written as `exact` sa
 
 import json
 from collections.abc import Callable, Collection
-from dataclasses import MISSING, field, fields
+from dataclasses import MISSING, field, fields, is_dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -53,18 +53,20 @@ def _layout(kind: type) -> list[_Field]:
 
 
 def _keys(holder: object) -> Json:
-    if isinstance(holder, BaseModel):
+    kind: type = type(holder)
+    if not is_dataclass(kind) and isinstance(holder, BaseModel):
         return holder.model_dump(mode="json")
     keys: Json = {}
-    kind: type = type(holder)
-    for each in _layout(kind):
-        value = getattr(holder, each.attribute)
-        if each.inline_without is not None:
+    for attribute, key, is_optional, inline_without in _layout(kind):
+        value = getattr(holder, attribute)
+        if inline_without is not None:
             inner = {} if value is None else _keys(value)
-            keys |= {key: part for key, part in inner.items() if key not in each.inline_without}
-        elif value is not None or not each.optional:
-            keys[each.key] = value
-    if any(type(value) is Fraction and is_rounded(value) for value in keys.values()):
+            keys |= {name: part for name, part in inner.items() if name not in inline_without}
+        elif value is not None or not is_optional:
+            keys[key] = value
+    if Fraction in map(type, keys.values()) and any(
+        type(each) is Fraction and is_rounded(each) for each in keys.values()
+    ):
         keys["exact"] = False
     return keys
 

@@ -1,4 +1,7 @@
-"""An experiment's folder, and each thing that can be done to it."""
+"""An experiment's folder, and each thing that can be done to it.
+
+What a run does not need is imported where it is used, so that a run starts sooner.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -9,7 +12,6 @@ import voirdire_verify
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.results import Results
 from voirdire.analysis.verification import Verification
-from voirdire.audit.checked import Frozen
 from voirdire.design.files import Files
 from voirdire.design.jurors import IMPORTED, UNREGISTERED
 from voirdire.design.load import DESIGN_FILE, load_design
@@ -21,9 +23,7 @@ from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.run import Dispatcher, ProgressBar, audit_keys, no_progress
 from voirdire.dispatch.status import Status, status_of
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
-from voirdire.experiment import preparation, publication
-from voirdire.experiment.amendment import amend
-from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
+from voirdire.experiment import publication
 from voirdire.jurors.function import JurorFunction
 from voirdire.materials.review import edit_files, review
 from voirdire.record import registration
@@ -34,8 +34,6 @@ from voirdire.record.salvage import salvage
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Section
-from voirdire.report.check import check_sections
-from voirdire.report.export import export, export_salvaged
 from voirdire.report.files import HTML_FILE, MARKDOWN_FILE, NEXT_FILE, stored_results, write
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_sections
@@ -99,6 +97,10 @@ class Experiment:
 
     def check(self, runs: int | None = None, chunks: Sequence[tuple[int, int]] = ()) -> CheckDict:
         """Builds, prices and audits the design. `chunks` holds other sizes and least tails for the segment rule."""
+        from voirdire.audit.checked import Frozen
+        from voirdire.experiment import preparation
+        from voirdire.report.check import check_sections
+
         prepared, frozen = preparation.prepare(self.folder, runs), None
         if (self.folder / RECORD_FILE).is_file():
             with self._reading() as history:
@@ -112,6 +114,8 @@ class Experiment:
 
     def prompt(self, call: str) -> PromptDict:
         """The exact prompt of a call, named by its id, by its number, or as in `arm=main,item=7,juror=mine`."""
+        from voirdire.experiment import preparation
+
         return preparation.prompt_of(self.folder, call)
 
     def seal(self, files: Sequence[str], note: str = "") -> SealDict:
@@ -141,12 +145,16 @@ class Experiment:
 
     def critique(self, critics: Sequence[str] = ()) -> CritiqueDict:
         """Has critics read the design and its audit. Each of their findings then needs a disposition."""
+        from voirdire.experiment import preparation
+
         prepared = preparation.prepare(self.folder)
         with self._writing(create=True) as history:
             return prepared.critique(Consultation(history, prepared.plan.design, critics, self._progress))
 
     def freeze(self) -> VersionDict:
         """Registers the design. Freezing the same design again changes nothing."""
+        from voirdire.experiment import preparation
+
         prepared = preparation.prepare(self.folder)
         if not (self.folder / RECORD_FILE).exists():
             prepared.refuse_if_blocked()
@@ -163,6 +171,8 @@ class Experiment:
 
     def amend(self, reason: str) -> VersionDict:
         """Registers a change to a frozen design."""
+        from voirdire.experiment.amendment import amend
+
         if not reason.strip():
             raise BadInput("An amendment needs a reason.")
         with self._writing() as history:
@@ -180,6 +190,8 @@ class Experiment:
 
     def rehearse(self, jury: str | None = None, seed: int = 0, winner: str | None = None) -> ResultsDict:
         """Runs the design on simulated jurors, in the folder `rehearsal`, apart from the real record."""
+        from voirdire.experiment.rehearsal import REHEARSAL_FOLDER, stage_rehearsal
+
         folder = self.folder / REHEARSAL_FOLDER
         stage_rehearsal(*self._design(), folder, jury, seed, winner)
         with Record(folder) as record:
@@ -307,6 +319,8 @@ class Experiment:
 
     def export(self, to: str | Path | None = None) -> ExportDict:
         """Writes tidy tables to a folder, by default `export`."""
+        from voirdire.report.export import export, export_salvaged
+
         folder = Path(to) if to else self.folder / "export"
         try:
             with self._reading() as history:

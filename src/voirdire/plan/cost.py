@@ -34,6 +34,7 @@ class Tariff:
     def __init__(self, design: Design, probed: Mapping[str, int] | None = None, schema: Json | None = None) -> None:
         self.design, self.probed, self.schema = design, probed or {}, schema or task_of(design.task).schema
         self._overhead = TEMPLATE_TOKENS + len(canonical(self.schema))
+        self._bounds: dict[str, int] = {}
 
     def cap(self, call: Request, retry: bool = False) -> int:
         juror = self.design.jurors[call.juror]
@@ -47,7 +48,9 @@ class Tariff:
         juror = self.design.jurors[call.juror]
         if not isinstance(juror, ChatJuror):
             return 0
-        return juror.max_input_tokens or input_bytes(call) + self._overhead
+        if call.id not in self._bounds:
+            self._bounds[call.id] = juror.max_input_tokens or input_bytes(call) + self._overhead
+        return self._bounds[call.id]
 
     def worst(self, call: Request, retry: bool = False) -> Decimal:
         return price_of(self.design.jurors[call.juror]).of(self.input_bound(call), self.cap(call, retry))
