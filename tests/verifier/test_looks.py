@@ -15,7 +15,7 @@ from verifier.test_rules import finish, forged, results_of
 from verifier.test_verifier import edit_results
 
 import voirdire
-from support import PRICE, Service, make, pairs
+from support import PRICE, Service, discerning, make, pairs
 from voirdire_verify import mutations, verify
 from voirdire_verify.looks import Direction
 from voirdire_verify.mutate import Copy
@@ -145,3 +145,12 @@ def test_a_record_that_goes_past_its_stop_fails(stopped: dict[str, Path]) -> Non
         return True
 
     assert "12 answered calls are left out" in forged(stopped["test"], lambda copy: copy.with_manifest(stop_sooner))
+
+
+def test_a_run_that_is_cut_short_verifies_and_resumes(tmp_path: Path) -> None:
+    with closing(Service()) as service:
+        service.reply = lambda body: discerning(body) if len(service.requests) <= 15 else (401, {})
+        folder = make(tmp_path, service.juror(more=PRICE), TEST, 18)
+        assert finish(folder)["stages"] == {"main": {"calls": 24, "owed": 9}}
+        service.reply = discerning
+        assert finish(folder)["findings"]["f"]["look"] == 2
