@@ -14,6 +14,7 @@ from support import (
     completion,
     discerning,
     make,
+    pairs,
     row_of,
     simulated,
     write_table,
@@ -202,3 +203,9 @@ def test_the_disclosure_example_finishes_under_its_own_ceiling(tmp_path, service
     results = run(tmp_path)
     assert results["status"] == "complete"
     assert Decimal(results["spend"]["usd"]) == Decimal("0.003528") * len(service.requests) < Decimal("2.20")
+
+
+def test_looks_may_not_part_a_text_from_its_rival(tmp_path, cli):
+    rest = '[people]\ncolumns = "human"\n' + LOOKS + 'toward = "expected"'
+    make(tmp_path, rest=rest, rows=pairs(30, human=lambda n: n % 2), task='kind = "single"')
+    assert "between a text and its rival" in cli("check", tmp_path, status=2).said

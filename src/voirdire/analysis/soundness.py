@@ -54,6 +54,12 @@ def _check_looks(findings: Findings) -> None:
             raise BadInput(f"{place}: people and imported votes do not come in waves. Leave out looks.")
         if len(findings.touched(name, "stage")) > 1 or design.findings[name].addendum:
             raise BadInput(f"{place}: its calls must all be in one regular stage.")
+        test = findings.statistics[name]
+        texts = (
+            test.fixed.measure.anchors if isinstance(test, SequentialSignTest) and test.fixed.measure.of_texts else []
+        )
+        if any(call.item.has_a_rival for call in texts):
+            raise BadInput(f'{place}: it could stop between a text and its rival. Test units, or set rival = "".')
         governed |= dict.fromkeys(positions, name)
 
 
