@@ -39,6 +39,7 @@ class CheckDict(TypedDict):
     yields: list[list[str]]
     frozen: Json | None
     labels: NotRequired[Json]
+    adopted: NotRequired[int]
 
 
 class PromptDict(TypedDict):
@@ -129,6 +130,7 @@ class ResultsDict(TypedDict):
     against_people: NotRequired[dict[str, Json]]
     among_raters: NotRequired[Json]
     corrected: NotRequired[dict[str, Json]]
+    reuse: NotRequired[Json]
     unregistered: Json | None
     withdrawn: list[Json]
     notes: Json
@@ -254,6 +256,7 @@ class InitDict(TypedDict):
     calls: NotRequired[int]
     worst_case_usd: NotRequired[str]
     central_usd: NotRequired[str]
+    adopted: NotRequired[int]
 
 
 class OverlapDict(TypedDict):

@@ -9,6 +9,7 @@ from typing import TypeVar
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.comparison import Comparison
 from voirdire.analysis.conclusions import Conclusions, marks
+from voirdire.analysis.drift import reused
 from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.progress import progress
 from voirdire.analysis.results import (
@@ -28,6 +29,7 @@ from voirdire.analysis.spend import spend
 from voirdire.analysis.stopping import as_far_as_due
 from voirdire.analysis.tallies import agreement_with_people
 from voirdire.analysis.withdrawal import Withdrawals
+from voirdire.design.jurors import DRIFTED, SEVERAL_SERVERS
 from voirdire.exact import DOCUMENT_FORMAT, FORMAT
 from voirdire.record.events import FAILED, Capped, Critiqued, KeyAudited, Reanalysed, Registered, Sealed, Withdrawn
 from voirdire.record.history import ABANDONED, MISSING_LINE, History
@@ -84,10 +86,12 @@ def analyse(history: History, version: Version) -> Analysed:
     first_ballots = ballots if first is version else Ballots.read(as_far_as_due(first.plan, history), history)
     ballots.keeps_old_intervals = first_ballots.keeps_old_intervals = first.format == 1
     pooled = jurors_on_several_servers(history) & {*design.jurors, *later.jurors}
-    registered = current = Conclusions(first_ballots, None, withdrawals.conclusions, pooled)
+    reuse = reused(first.plan, history)
+    doubted = {SEVERAL_SERVERS: pooled, DRIFTED: reuse.drifted if reuse else set()}
+    registered = current = Conclusions(first_ballots, None, withdrawals.conclusions, doubted)
     concluded, added = registered.concluded(), None
     if first is not version or later.addenda or any(finding.addendum for finding in later.findings.values()):
-        current = Conclusions(ballots, registered, withdrawals.conclusions, pooled)
+        current = Conclusions(ballots, registered, withdrawals.conclusions, doubted)
         added = _added(concluded, current.concluded())
     unmade = {plan.calls[at].id for at in ballots.owed}
     owed = Counter(stage for stage, calls in plan.stages.items() for call in calls if call.id in unmade)
@@ -99,7 +103,11 @@ def analyse(history: History, version: Version) -> Analysed:
         title=design.title,
         question=design.question or design.title,
         signature=first.signature,
-        labels=marks([*design.jurors.values(), *later.jurors.values()], added is not None, bool(pooled)),
+        labels=marks(
+            [*design.jurors.values(), *later.jurors.values()],
+            added is not None or bool(reuse and reuse.changed),
+            [mark for mark, jurors in doubted.items() if jurors],
+        ),
         record=RecordHead(history.count, history.head, FORMAT, metadata.version("voirdire")),
         spend=spend(history),
         stages={name: StageCount(len(calls), owed[name]) for name, calls in plan.stages.items()},
@@ -112,6 +120,7 @@ def analyse(history: History, version: Version) -> Analysed:
         against_people=compared.jurors() if compared else None,
         among_raters=compared.among_people() if compared else None,
         corrected=_corrected(concluded),
+        reuse=reuse,
         unregistered=added,
         notes=_notes(history, first, first_ballots),
     )
@@ -168,11 +177,7 @@ def _notes(history: History, version: Version, ballots: Ballots) -> Notes:
         caps=history.of_kind(Capped),
         void_reasons=dict(Counter(each.reason for each in closing if each and each.state == FAILED)),
         given_up=dict(
-            Counter(
-                each.batch
-                for each in history.attempts.values()
-                if each.batch and each.reason in (ABANDONED, MISSING_LINE)
-            )
+            Counter(each.batch for each in history.sent if each.batch and each.reason in (ABANDONED, MISSING_LINE))
         ),
         materials=version.plan.materials.summary(),
     )

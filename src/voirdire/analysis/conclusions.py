@@ -1,6 +1,6 @@
 """All that one version of a design concludes from the votes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -33,7 +33,7 @@ from voirdire.analysis.statistic import WORDS, Outcome
 from voirdire.analysis.tallies import arm_tally
 from voirdire.design.base import Where
 from voirdire.design.findings import CountRule
-from voirdire.design.jurors import IMPORTED, SEVERAL_SERVERS, SIMULATED, UNREGISTERED, BaseJuror
+from voirdire.design.jurors import DRIFTED, IMPORTED, SEVERAL_SERVERS, SIMULATED, UNREGISTERED, BaseJuror
 from voirdire.plan.plan import levels_of
 
 UNDETERMINED = "The votes do not determine the outcome, so no registered reading applies and nothing is claimed."
@@ -44,15 +44,10 @@ _MOST_LEVELS_LEFT_OUT = {"juror": 10, "cluster": 12}
 _PREDICTED = {True: "held", False: "falsified", None: "untested"}
 
 
-def marks(jurors: Collection[BaseJuror], unregistered: bool, several_servers: bool = False) -> list[str]:
-    found = {juror.label for juror in jurors}
-    applies = {
-        SIMULATED: SIMULATED in found,
-        IMPORTED: IMPORTED in found,
-        UNREGISTERED: unregistered,
-        SEVERAL_SERVERS: several_servers,
-    }
-    return [mark for mark in applies if applies[mark]]
+def marks(jurors: Collection[BaseJuror], unregistered: bool, doubts: Collection[str] = ()) -> list[str]:
+    """`doubts` has the marks that the record has put on any of these jurors."""
+    found = {*(juror.label for juror in jurors), *doubts, UNREGISTERED if unregistered else None}
+    return [mark for mark in (SIMULATED, IMPORTED, UNREGISTERED, SEVERAL_SERVERS, DRIFTED) if mark in found]
 
 
 def _as_decided(figures: Figures, outcome: Outcome) -> Figures:
@@ -72,11 +67,14 @@ class Conclusions:
         ballots: Ballots,
         registered: "Conclusions | None" = None,
         withdrawn: Collection[str] = (),
-        on_several_servers: Collection[str] = (),
+        doubted: Mapping[str, Collection[str]] | None = None,
     ) -> None:
-        """Given the `registered` conclusions, these are the unregistered ones beside them."""
+        """Given the `registered` conclusions, these are the unregistered ones beside them.
+
+        `doubted` has the jurors that bear each of the record's marks.
+        """
         self.ballots, self.plan, self.design = ballots, ballots.plan, ballots.plan.design
-        self.unregistered, self.on_several_servers = registered is not None, on_several_servers
+        self.unregistered, self.doubted = registered is not None, doubted or {}
         self.findings = Findings(self.plan, addenda=self.unregistered)
         self.waiting = self.findings.incomplete(ballots)
         raw = self.findings.decide(ballots)
@@ -108,8 +106,9 @@ class Conclusions:
 
     def _labels(self, figures: list[str], jurors: Collection[str]) -> list[str]:
         gated = {label for figure in figures for label in self.gates.labels(figure)}
-        pooled = any(juror in self.on_several_servers for juror in jurors)
-        return marks([self.design.jurors[juror] for juror in jurors], self.unregistered, pooled) + sorted(gated)
+        doubts = [mark for mark, bearers in self.doubted.items() if any(juror in bearers for juror in jurors)]
+        is_late = self.unregistered or bool(self.plan.reuse and figures[0] in self.plan.reuse.changed)
+        return marks([self.design.jurors[juror] for juror in jurors], is_late, doubts) + sorted(gated)
 
     def _arm(self, name: str) -> ArmResult:
         role = self.design.role(name)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from voirdire.analysis.comparison import AgainstPeople, Concordance
+from voirdire.analysis.drift import Reused
 from voirdire.analysis.figures import Context, CorrectedFigures, Figures
 from voirdire.analysis.marks import ArmMarks
 from voirdire.analysis.spend import Spend
@@ -246,6 +247,7 @@ class Results:
     against_people: dict[str, AgainstPeople] | None = optional()
     among_raters: Concordance | None = optional()
     corrected: dict[str, JurorCorrected] | None = optional()
+    reuse: Reused | None = optional()
     unregistered: Concluded | None
     withdrawn: list[Failure] = field(default_factory=list)
     notes: Notes

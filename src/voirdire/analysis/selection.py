@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from voirdire.design.base import Where
-from voirdire.design.model import PROBE, REPEATS, Design
+from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call, Plan, Unit
 from voirdire.stats.bounded import GroupedShare
@@ -32,7 +32,7 @@ class Selection:
 
     def positions(self, repeats: bool = False) -> list[int]:
         plan = self.plan
-        apart = {PROBE, REPEATS, *(() if self.addenda else plan.design.addenda)}
+        apart = {PROBE, REPEATS, *([RECHECK] if plan.reuse else []), *(() if self.addenda else plan.design.addenda)}
         wanted = [plan.at("stage", [REPEATS] if repeats else set(plan.stages) - apart)]
         wanted += [plan.at(name, levels) for name, levels in self.where.items()]
         if plan.design.labellers and "juror" not in self.where:

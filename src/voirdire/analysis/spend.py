@@ -36,7 +36,7 @@ class Spend:
 
 
 def spend(history: History) -> Spend:
-    attempts = history.attempts.values()
+    attempts = history.sent
     by_stage: defaultdict[str, list[Attempt]] = defaultdict(list)
     by_juror: defaultdict[str, list[Attempt]] = defaultdict(list)
     for attempt in attempts:

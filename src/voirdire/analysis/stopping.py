@@ -22,4 +22,6 @@ def as_far_as_due(plan: Plan, history: History) -> Plan:
         name: StoppedStatistic(sorted(moved[at] for at in stop.due), stop.outcome, sequential[name].figures_at(stop))
         for name, stop in stops.items()
     }
-    return StoppedPlan(plan.design, plan.items, [plan.calls[at] for at in moved], plan.materials, stopped=stopped)
+    return StoppedPlan(
+        plan.design, plan.items, [plan.calls[at] for at in moved], plan.materials, plan.reuse, stopped=stopped
+    )

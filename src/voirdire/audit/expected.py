@@ -41,6 +41,6 @@ class Purchases:
 
     def expected(self) -> Expected:
         tariff = Tariff(self.findings.design)
-        bought = [(call, self._times.get(call.id, 0)) for stage in self.findings.plan.stages.values() for call in stage]
+        bought = [(call, self._times.get(call.id, 0)) for stage in self.findings.plan.to_buy.values() for call in stage]
         usd = sum((times * tariff.central(call) for call, times in bought), Decimal(0))
         return Expected(round(sum(times for _, times in bought) / self.runs), round_up(usd / self.runs))

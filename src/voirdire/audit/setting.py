@@ -17,7 +17,7 @@ def money_problems(plan: Plan, quote: Quote, daily_cap: Decimal | None) -> Itera
     for group in reserved_together(plan):
         name, cumulative = " and ".join(group), quote.stages[group[-1]].cumulative_usd
         least, most = (
-            sum((tariff.needed_to_start(plan.stages[stage]) for stage in group), Decimal(0))
+            sum((tariff.needed_to_start(plan.to_buy[stage]) for stage in group), Decimal(0))
             for tariff in (cheapest, Tariff(design))
         )
         if least > ceiling and not design.stops_early:
@@ -43,6 +43,12 @@ def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _flags(plan)
     yield from _own_text(plan)
     yield from _odd_rows(plan)
+    if plan.reuse and plan.reuse.changed:
+        message = (
+            f"The parent's answers are known already, and it had not registered {', '.join(plan.reuse.changed)} "
+            "on this protocol. They will be marked UNREGISTERED."
+        )
+        yield Problem("after-the-parent", WARNING, "reuse", message, "Undo the change, or delete reuse and buy afresh.")
     for name, log in plan.materials.arms.items():
         role = plan.design.role(name)
         flagged = {item: profile.flags for item, profile in log.profiles.items() if profile.flags}

@@ -28,7 +28,9 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     example: Annotated[str | None, Option(help="An example: tier-d, tier-d-repaired, disclosure or demo.")] = None,
     table: Annotated[Path | None, Option("--from", help="Your own table, for which a design is written.")] = None,
-    like: Annotated[Path | None, Option(help="A frozen experiment, to follow or to replicate.")] = None,
+    like: Annotated[
+        Path | None, Option(help="A frozen experiment to replicate. With --from, its answers are reused.")
+    ] = None,
     juror: Annotated[
         list[str] | None, Option(help="A name on the roster, or PROVIDER:MODEL[,KEY=VALUE...]. Repeat it for more.")
     ] = None,

@@ -13,7 +13,7 @@ from voirdire.design.behaviour import Behaviour
 from voirdire.design.task import OwnPrompt
 
 SIMULATED, IMPORTED, UNREGISTERED = "SIMULATED", "IMPORTED", "UNREGISTERED"
-SEVERAL_SERVERS = "SEVERAL SERVERS"
+SEVERAL_SERVERS, DRIFTED = "SEVERAL SERVERS", "DRIFTED"
 
 
 class HostedService(NamedTuple):

@@ -13,6 +13,7 @@ from voirdire.design.task import Condition, People, Task
 PLAIN = "plain"
 PROBE = "probe"
 REPEATS = "repeats"
+RECHECK = "recheck"
 
 
 class Stage(Table):
@@ -91,6 +92,10 @@ class Design(Table):
     question: str = key("", "The research question, if the title is not it.")
     evaluates: Literal["texts", "jury"] = key("texts", "Whether the verdict is on the texts or on the jury.")
     parent: str | None = key(None, "The signature of the experiment that this one follows or replicates.")
+    reuse: str | None = added_key(
+        None,
+        "The parent's record, as `init --like --from` copies it. Its answers stand for the calls that are the same.",
+    )
     include: Names = key([], "TOML files, such as shared tasks and operators, that are merged into this one.")
     attachments: Names = key([], "Further files to freeze, such as translators' logs.")
     limitations: Names = key([], "What the experiment cannot show.")

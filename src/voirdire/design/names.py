@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from voirdire.design.findings import Compared, CountRule, DoseLadder, Drop, Logic, ScaleUse
 from voirdire.design.misfits import Faults, misfits
-from voirdire.design.model import PROBE, REPEATS, Design
+from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import did_you_mean
 
 
@@ -93,7 +93,7 @@ def _stages(design: Design) -> Faults:
     for arm in design.arms:
         if staged.count(arm) != 1:
             yield ("stages",), f'the arm "{arm}" must be in exactly one stage, and is in {staged.count(arm)}.'
-    stages = [PROBE, REPEATS, *design.staged(), *design.addenda]
+    stages = [PROBE, REPEATS, *([RECHECK] if design.reuse else []), *design.staged(), *design.addenda]
     for name in dict.fromkeys(each for each in stages if stages.count(each) > 1):
         yield ("addenda" if name in design.addenda else "stages", name), "this name is taken. Choose another."
     if design.repeats:

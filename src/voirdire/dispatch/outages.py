@@ -67,9 +67,7 @@ class _Evidence:
 
     def __init__(self, juror: str, history: History) -> None:
         self.history = history
-        attempts = [
-            each for each in history.attempts.values() if each.juror == juror and each.state in (ANSWERED, FAILED)
-        ]
+        attempts = [each for each in history.sent if each.juror == juror and each.state in (ANSWERED, FAILED)]
         self.holds_heard = {each.hold for each in attempts if each.was_heard}
         self.flaky = any(
             each.was_heard and not all(map(was_refused, service_failures(each.call, history))) for each in attempts

@@ -48,7 +48,7 @@ class Reservations:
         history.lose(history.unsettled(in_a_batch=False), "the run ended while it was in flight")
         if self.ledgers:
             runs = {each.hold: Run() for each in history.of_kind(Reserved)}
-            for attempt in history.attempts.values():
+            for attempt in history.sent:
                 run, day = runs.setdefault(attempt.hold, Run()), attempt.time[:10]
                 run.attempts, run.is_a_batch = run.attempts + 1, run.is_a_batch or bool(attempt.batch)
                 run.by_day[day] = run.by_day.get(day, 0) + attempt.usd

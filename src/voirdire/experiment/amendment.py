@@ -68,7 +68,7 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
 def _excuse_failures(history: History) -> None:
     """While there is no vote at all, asking every call again selects for nothing."""
     failed: dict[str, list[str]] = {}
-    for attempt in history.attempts.values():
+    for attempt in history.sent:
         if attempt.state == FAILED and attempt.purpose in JUDGING and not attempt.excused:
             failed.setdefault(attempt.juror, []).append(attempt.id)
     history.add(*(Outage(juror=juror, attempts=attempts) for juror, attempts in failed.items()))

@@ -16,12 +16,13 @@ from voirdire.design.model import Design
 from voirdire.design.problem import CRITIC
 from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, Refused, did_you_mean
+from voirdire.experiment.adoption import Adoption, adopt, carry_over
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.labels import check_columns
 from voirdire.plan.plan import FACTORS, Plan
 from voirdire.record import registration
-from voirdire.record.events import Critiqued
+from voirdire.record.events import Adopted, Critiqued, Registered
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
 from voirdire.record.registration import Version
@@ -37,6 +38,7 @@ class Prepared:
     plan: Plan
     files: Files
     audited: Audited
+    adopted: Sequence[tuple[Adopted, bytes]] = ()
 
     def checked(self, sizes: Sequence[tuple[int, int]], frozen: Frozen | None) -> Checked:
         yields, materials = [], self.plan.materials
@@ -80,7 +82,7 @@ class Prepared:
         if not (history.has_answers and registration.changes_only_operations(history, self.plan)):
             self.refuse_if_blocked()
         self.refuse_if_unverifiable()
-        return registration.register(history, self.plan, self.files, self.audited.problems, reason)
+        return registration.register(history, self.plan, self.files, self.audited.problems, reason, self.adopted)
 
     def critique(self, consultation: Consultation) -> CritiqueDict:
         history = consultation.history
@@ -120,20 +122,30 @@ class Prepared:
 
 
 def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | None = None) -> Prepared:
-    files, critiques = Files(folder), []
+    files, critiques, frozen = Files(folder), [], None
     design = load_design(files, kept)
-    is_recorded = design.is_imported and (folder / RECORD_FILE).is_file()
-    plan = _imported_plan(design, files) if is_recorded else build_plan(design, files)
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
-            critiques = History(record).of_kind(Critiqued)
-    return Prepared(plan, files, audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs))
+            critiques = (history := History(record)).of_kind(Critiqued)
+            frozen = registration.latest(history) if history.of_kind(Registered) else None
+    plan, adopted = (
+        Adoption(_amended_plan(design, files, frozen), []) if frozen else adopt(build_plan(design, files), files)
+    )
+    audited = audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs)
+    return Prepared(plan, files, audited, adopted)
 
 
-def _imported_plan(design: Design, files: Files) -> Plan:
+def _amended_plan(design: Design, files: Files, frozen: Version) -> Plan:
+    if design.is_imported:
+        return _imported_plan(design, files, frozen)
+    plan = carry_over(build_plan(design, files), frozen.plan)
+    if design.reuse:
+        files.data(design.reuse)
+    return plan
+
+
+def _imported_plan(design: Design, files: Files, frozen: Version) -> Plan:
     """Imported votes keep their items and calls, so only their analysis can change."""
-    with Record(files.folder) as record:
-        frozen = registration.latest(History(record))
     for part in ("task", "conditions", "jurors", "arms", "stages", "probe", "repeats", "addenda"):
         if getattr(design, part) != getattr(frozen.plan.design, part):
             raise BadInput(

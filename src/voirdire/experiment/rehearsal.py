@@ -9,6 +9,7 @@ from voirdire.design.jurors import ColumnJuror, Juror, SimulatedJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
+from voirdire.experiment.adoption import adopt
 from voirdire.jurors.behaviour import JURIES, named_jury
 from voirdire.materials.rows import passage_columns
 from voirdire.materials.tables import column_name
@@ -50,9 +51,10 @@ def stage_rehearsal(
     if winner and column_name(winner) not in candidates:
         raise BadInput(f'--winner: there is no candidate "{winner}". {did_you_mean(winner, candidates.values())}')
     plan = build_plan(simulated(design, jury, seed, winner and candidates[column_name(winner)]), files)
+    plan, adopted = adopt(plan, files)
     check_selections(plan)
     folder.mkdir(exist_ok=True)
     for old in [*folder.glob(f"{RECORD_FILE}*"), *folder.glob(RESULTS_FILE)]:
         old.unlink()
     with Record(folder, create=True) as record:
-        register(History(record), plan, files, [])
+        register(History(record), plan, files, [], adopted=adopted)

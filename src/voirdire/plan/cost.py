@@ -98,19 +98,22 @@ class Quote:
     stages: dict[str, StageQuote]
     worst_case_at_floor_usd: Decimal | None = optional()
     """If the probe sets every cap at its floor."""
+    adopted: int | None = optional()
+    """The further calls for which the parent's answers stand."""
 
 
 def quote(plan: Plan) -> Quote:
     tariff, stages = Tariff(plan.design), {}
     cumulative = central = Decimal(0)
-    for name, calls in plan.stages.items():
+    for name, calls in plan.to_buy.items():
         worst, likely = tariff.reservation(calls), round_up(sum(map(tariff.central, calls), Decimal(0)))
         cumulative, central = cumulative + worst, central + likely
         stages[name] = StageQuote(len(calls), tariff.retries(calls), worst, cumulative, likely)
-    made = [call for calls in plan.stages.values() for call in calls]
+    made = [call for calls in plan.to_buy.values() for call in calls]
     payloads = {(call.item.key, call.condition, call.order) for call in made}
-    least = sum(map(at_floor(plan.design).reservation, plan.stages.values()), Decimal(0)) if plan.design.probe else None
-    return Quote(len(plan.items), len(payloads), len(made), cumulative, central, stages, least)
+    least = sum(map(at_floor(plan.design).reservation, plan.to_buy.values()), Decimal(0)) if plan.design.probe else None
+    adopted = len(plan.reuse.adopted) if plan.reuse else None
+    return Quote(len(plan.items), len(payloads), len(made), cumulative, central, stages, least, adopted)
 
 
 def at_floor(design: Design) -> Tariff:

@@ -6,7 +6,7 @@ from itertools import product
 from voirdire.design.files import Files
 from voirdire.design.jurors import ChatJuror, ColumnJuror
 from voirdire.design.load import DESIGN_FILE
-from voirdire.design.model import PROBE, REPEATS, Design
+from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.materials.build import build_items
@@ -135,6 +135,12 @@ def _cell(call: Call) -> str:
 
 def _again(call: Call, stage: str) -> Call:
     return call.again(_id(call.id, stage))._replace(stage=stage)
+
+
+def rechecks_of(call: Call) -> tuple[Call, Call]:
+    """They differ in their mark, so that no cache can make them agree."""
+    first, second = (call._replace(id=_id(call.id, RECHECK, str(n)), stage=RECHECK, replicate=n) for n in (1, 2))
+    return first, second
 
 
 def _id(*parts: str) -> str:

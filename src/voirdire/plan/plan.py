@@ -125,6 +125,20 @@ def distinct(calls: Sequence[Call]) -> Sequence[Call]:
     return list(first.values())
 
 
+@dataclass(frozen=True)
+class Reuse:
+    """What a plan takes over from its parent."""
+
+    adopted: dict[str, str]
+    """The parent's attempt that stands for each call."""
+    rechecks: dict[str, tuple[str, str]]
+    """The two calls that ask an adopted one again."""
+    changed: list[str]
+    """The findings and claims that the parent had not registered."""
+    carried: bool = False
+    """Whether it was settled by an earlier version."""
+
+
 @dataclass(eq=False)
 class Plan:
     """A design's items, and the calls and units that they expand into."""
@@ -133,6 +147,7 @@ class Plan:
     items: list[Item]
     calls: list[Call]
     materials: MaterialsLog
+    reuse: Reuse | None = None
     _levels: dict[str, dict[str, set[int]]] = field(default_factory=dict, repr=False)
 
     def levels(self, name: str) -> dict[str, set[int]]:
@@ -163,17 +178,24 @@ class Plan:
         return stages
 
     @cached_property
+    def to_buy(self) -> dict[str, list[Call]]:
+        """Those of them that no adopted answer stands for."""
+        if not (reuse := self.reuse):
+            return self.stages
+        return {name: [call for call in calls if call.id not in reuse.adopted] for name, calls in self.stages.items()}
+
+    @cached_property
     def task(self) -> TaskShape:
         return task_of(self.design.task)
 
     @cached_property
     def units(self) -> list[Unit]:
         """In the order of their first calls."""
-        found: defaultdict[tuple[ItemKey, str, str, str], list[int]] = defaultdict(list)
+        found: defaultdict[tuple[ItemKey, str, str, str, int], list[int]] = defaultdict(list)
         for order in self.task.orders:
             for position in sorted(self.at("order", [order])):
                 call = self.calls[position]
-                found[call.item.key, call.condition, call.juror, call.stage].append(position)
+                found[call.item.key, call.condition, call.juror, call.stage, call.replicate].append(position)
         units = []
         for number, positions in enumerate(sorted(found.values())):
             call, whole = self.calls[positions[0]], len(positions) == len(self.task.orders)

@@ -83,6 +83,22 @@ class Registered(Event):
 
 
 @dataclass(kw_only=True)
+class Adopted(Event):
+    kind: str = "adopted"
+    attempt: str
+    call: str
+    juror: str
+    stage: str
+    origin: str
+    state: State
+    reply: str | None = optional()
+    reason: str | None = optional()
+    batch: str | None = optional()
+    provider: str | None = optional()
+    model: str | None = optional()
+
+
+@dataclass(kw_only=True)
 class Reserved(Event):
     kind: str = "reserved"
     hold: str

@@ -12,6 +12,8 @@ from voirdire.record.events import (
     FAILED,
     LOST,
     OPEN,
+    VOTE,
+    Adopted,
     Blamed,
     Event,
     Issued,
@@ -65,6 +67,8 @@ class Attempt:
     input_tokens: int | None = None
     output_tokens: int | None = None
     seconds: float | None = None
+    origin: str | None = None
+    """The parent's attempt, if it was adopted and never sent."""
 
     @classmethod
     def opened(cls, issued: Issued, hold: str, version: int) -> "Attempt":
@@ -80,6 +84,30 @@ class Attempt:
             cap=issued.cap,
             batch=issued.batch,
             usd=issued.worst,
+        )
+
+    @classmethod
+    def adopted(cls, event: Adopted, version: int) -> "Attempt":
+        return cls(
+            id=event.attempt,
+            call=event.call,
+            purpose=VOTE,
+            juror=intern(event.juror),
+            stage=intern(event.stage),
+            time=event.time,
+            hold="",
+            version=version,
+            cap=0,
+            batch=event.batch,
+            usd=Decimal(0),
+            basis="adopted",
+            state=event.state,
+            final=event.state == FAILED,
+            reply=event.reply,
+            reason=_shared(event.reason),
+            provider=_shared(event.provider),
+            model=_shared(event.model),
+            origin=event.origin,
         )
 
     def settle(self, settled: Settled) -> None:
@@ -146,6 +174,9 @@ class History:
             self.by_call[event.call].append(attempt)
             if event.envelope:
                 self._envelopes.add(event.envelope)
+        elif isinstance(event, Adopted):
+            attempt = self.attempts[event.attempt] = Attempt.adopted(event, self._version)
+            self.by_call[event.call].append(attempt)
         elif isinstance(event, Settled):
             self.attempts[event.attempt].settle(event)
         else:
@@ -197,6 +228,11 @@ class History:
     def origin(self) -> str:
         """The hash of the first event, which no other experiment has."""
         return (self.others[0].hash or "") if self.others else ""
+
+    @property
+    def sent(self) -> list[Attempt]:
+        """The attempts that this experiment made itself."""
+        return [each for each in self.attempts.values() if not each.origin]
 
     @property
     def spent(self) -> Decimal:

@@ -8,7 +8,8 @@ from voirdire.design.problem import Problem
 from voirdire.exact import FORMAT
 from voirdire.materials.item import Item
 from voirdire.materials.log import MaterialsLog
-from voirdire.plan.plan import Call, Plan
+from voirdire.plan.plan import Call, Plan, Reuse
+from voirdire.serial import optional
 from voirdire.tasks.template import Prompt
 
 StoredCall = tuple[str, str, int, str, str, str, int, int]
@@ -27,6 +28,7 @@ class Manifest:
     items: list[Item]
     prompts: list[Prompt]
     calls: list[StoredCall]
+    reuse: Reuse | None = optional()
 
     @classmethod
     def of(cls, plan: Plan, files: dict[str, str], problems: list[Problem]) -> "Manifest":
@@ -36,7 +38,7 @@ class Manifest:
             (c.id, c.stage, items[c.item.key], c.condition, c.juror, c.order, c.replicate, prompts[c.prompt])
             for c in plan.calls
         ]
-        return cls(FORMAT, files, problems, plan.design, plan.materials, plan.items, list(prompts), calls)
+        return cls(FORMAT, files, problems, plan.design, plan.materials, plan.items, list(prompts), calls, plan.reuse)
 
     def plan(self) -> Plan:
         calls = [
@@ -52,4 +54,4 @@ class Manifest:
             )
             for call_id, stage, item, condition, juror, order, replicate, prompt in self.calls
         ]
-        return Plan(self.design, self.items, calls, self.materials)
+        return Plan(self.design, self.items, calls, self.materials, self.reuse)

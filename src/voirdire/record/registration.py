@@ -4,6 +4,7 @@ import difflib
 import json
 import subprocess
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -15,7 +16,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import FORMAT, sha256
 from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan
-from voirdire.record.events import ANSWERED, VOTE, Registered, Sealed
+from voirdire.record.events import ANSWERED, VOTE, Adopted, Registered, Sealed
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
 from voirdire.record.store import Damaged, Record, not_frozen
@@ -84,7 +85,15 @@ def file_hashes(files: Files) -> dict[str, str]:
     return {name: sha256(data) for name, data in files.read.items()}
 
 
-def register(history: History, plan: Plan, files: Files, problems: list[Problem], reason: str | None = None) -> Version:
+def register(
+    history: History,
+    plan: Plan,
+    files: Files,
+    problems: list[Problem],
+    reason: str | None = None,
+    adopted: Sequence[tuple[Adopted, bytes]] = (),
+) -> Version:
+    """`adopted` has each answer of a parent with its reply."""
     stored = file_hashes(files)
     manifest, parts = canonical(Manifest.of(plan, stored, problems)), _parts(plan)
     earlier = history.of_kind(Registered)
@@ -103,7 +112,8 @@ def register(history: History, plan: Plan, files: Files, problems: list[Problem]
         voirdire=metadata.version("voirdire"),
         commit=_commit(files.folder),
     )
-    history.add(registered, blobs=[manifest, *files.read.values()])
+    replies = (reply for event, reply in adopted if event.reply)
+    history.add(registered, *(event for event, _ in adopted), blobs=[manifest, *files.read.values(), *replies])
     return Version(history.of_kind(Registered)[-1], plan, stored, problems)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voirdire.exact import sha256
-from voirdire.record.events import Blamed, Event, Issued, Outage, Registered, Settled, read_event
+from voirdire.record.events import Adopted, Blamed, Event, Issued, Outage, Registered, Settled, read_event
 from voirdire.record.store import chained
 
 _SMALLEST_ROW = 64
@@ -76,5 +76,7 @@ def _coherent(events: Iterable[Event], blobs: Collection[str]) -> Iterator[Event
                 yield event
             case Outage() | Blamed():
                 yield replace(event, attempts=[each for each in event.attempts if each in known])
+            case Adopted() if event.reply is None or event.reply in blobs:
+                yield event
             case Registered() if event.manifest in blobs:
                 yield event

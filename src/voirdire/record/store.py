@@ -3,8 +3,9 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 from filelock import FileLock, Timeout
@@ -136,6 +137,17 @@ class Record:
                     raise Damaged(self.path, f"event {place} is not as it was written") from None
                 event.seq, event.hash = seq, head
                 yield event
+
+    def excerpt(self, events: int, without: Iterable[str]) -> bytes:
+        """A record of the first so many events, without these blobs."""
+        with TemporaryDirectory() as scratch, storage_errors(self.path):
+            with closing(sqlite3.connect(path := Path(scratch) / RECORD_FILE, isolation_level=None)) as copy:
+                self._db.backup(copy)
+                copy.execute("PRAGMA journal_mode = DELETE")
+                copy.execute("DELETE FROM events WHERE seq > ?", (events,))
+                copy.executemany("DELETE FROM blobs WHERE hash = ?", zip(without))
+                copy.execute("VACUUM")
+            return path.read_bytes()
 
     def has_event(self, seq: object, head: object) -> bool:
         with storage_errors(self.path):

@@ -15,7 +15,17 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 # A finding may be the sign of a fault, so that it holds or fails is neither good nor bad.
 GOOD = {"held", "shown", "passed", "complete"}
 BAD = {"falsified", "failed", "void", "NO"}
-ALARMING = ("SIMULATED", "UNREGISTERED", "IMPORTED", "SEVERAL SERVERS", "WITHHELD", "WITHDRAWN", "FLAW", "NOT SHOWN")
+ALARMING = (
+    "SIMULATED",
+    "UNREGISTERED",
+    "IMPORTED",
+    "SEVERAL SERVERS",
+    "DRIFTED",
+    "WITHHELD",
+    "WITHDRAWN",
+    "FLAW",
+    "NOT SHOWN",
+)
 
 
 class Depth(IntEnum):

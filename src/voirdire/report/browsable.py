@@ -119,5 +119,8 @@ def _attempts(call: Call, history: History) -> list[tuple[str, str]]:
         raw = history.record.blob(attempt.reply).decode(errors="replace") if attempt.reply else ""
         cut = "\n[The rest is in the export.]" if len(raw) > _LONGEST_REPLY else ""
         about = [attempt.state, attempt.reason, attempt.provider, dollars(attempt.usd), f"{attempt.seconds or 0} s"]
+        about = (
+            [attempt.state, attempt.reason, f"adopted from the parent's {attempt.origin}"] if attempt.origin else about
+        )
         listed.append((", ".join(filter(None, about)), raw[:_LONGEST_REPLY] + cut))
     return listed

@@ -46,6 +46,8 @@ def _price(quote: Quote, design: Design) -> list[Block]:
         f"{dollars(quote.worst_case_usd)}, against a ceiling of ${design.budget.ceiling}. The estimate of "
         f"{dollars(quote.central_usd)} leaves out reasoning tokens."
     )
+    if quote.adopted:
+        total += f" The parent's answers stand for {quote.adopted} more calls, and cost nothing."
     if (least := quote.worst_case_at_floor_usd) is not None:
         total += f" The probe will put the worst case between {dollars(least)} and {dollars(quote.worst_case_usd)}."
     return [Table(["Stage", "Calls", "Retries", "Worst case", "Cumulative", "Estimate"], rows), Paragraph(total)]

@@ -12,7 +12,7 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.conclusions import marks
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.stopping import as_far_as_due
-from voirdire.design.jurors import LocalJuror
+from voirdire.design.jurors import SEVERAL_SERVERS, LocalJuror
 from voirdire.design.model import PROBE
 from voirdire.errors import BadInput
 from voirdire.exact import Json, usd
@@ -46,6 +46,7 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
     votes, scores = ["first", "preference", "vote"], ["first", "sense", "text", "rival"]
     if any(part.plan.design.task.is_single for part in parts):
         votes, scores = ["candidate", "score", "pass"], ["candidate", "sense", "score"]
+    origin = ["origin"] if any(each.origin for each in history.attempts.values()) else []
     tables = {
         "items": ([*_ITEM, *fields], chain(*map(_Rows.items, parts))),
         "votes": (
@@ -54,7 +55,7 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
         ),
         "scores": (["call", *_CELL, *scores], chain(*map(_Rows.scores, parts))),
         "units": ([*_CELL, "score"], chain(*map(_Rows.units, parts))),
-        "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply"], _attempts(history)),
+        "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply", *origin], _attempts(history)),
     }
     targets = [folder / f"{name}{suffix}" for name in tables for suffix in (".csv", ".jsonl")]
     written = (folder / _MARKER).read_text("utf-8").split() if (folder / _MARKER).exists() else []
@@ -105,9 +106,8 @@ class _Rows:
 
     def _cell(self, call: Call) -> Json:
         unregistered = self._registration.answers_existed or call.stage in self.plan.design.addenda
-        labels = " ".join(
-            marks([self.plan.design.jurors[call.juror]], unregistered, call.juror in self._pooled) + self._damaged
-        )
+        doubts = [SEVERAL_SERVERS] if call.juror in self._pooled else []
+        labels = " ".join(marks([self.plan.design.jurors[call.juror]], unregistered, doubts) + self._damaged)
         item = (self._registration.version, call.item.arm, call.item.id, call.item.cluster)
         cell = dict(zip(_CELL, (*item, call.condition, call.juror, call.stage, labels), strict=True))
         return cell | {"call": call.id, "first": call.order.removesuffix("-first"), "candidate": call.candidates[0]}
@@ -183,6 +183,7 @@ def _attempts(history: History) -> Iterator[Json]:
             "attempt": attempt.id,
             "usd": usd(attempt.usd),
             "raw_reply": raw,
+            "origin": attempt.origin,
         }
 
 

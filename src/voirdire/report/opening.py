@@ -8,6 +8,7 @@ from voirdire.analysis.gates import HALTING
 from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
+from voirdire.design.jurors import UNREGISTERED
 from voirdire.report import people
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
@@ -19,6 +20,10 @@ _MARKS = {
     "IMPORTED": "IMPORTED: judgments that were made elsewhere are used, so what rests on them was not pre-registered.",
     "UNREGISTERED": "UNREGISTERED additions are reported apart, below. No registered claim rests on them.",
     "SEVERAL SERVERS": "SEVERAL SERVERS: an amendment changed a juror's address, and its votes from each are pooled.",
+    "DRIFTED": (
+        "DRIFTED: a judge no longer answers as it did, so its old answers and its new ones should not be mixed. "
+        "Start a successor, which will buy them all afresh."
+    ),
 }
 _STATUS = {
     "incomplete": "The run is not finished. A stage that is part-run yields no finding.",
@@ -54,7 +59,14 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
 
 def _alarms(results: Results) -> Iterator[Block]:
     concluded = results.registered
-    yield from (Paragraph(_MARKS[label], "alarm") for label in results.labels)
+    marks = [label for label in results.labels if label != UNREGISTERED or results.unregistered]
+    yield from (Paragraph(_MARKS[label], "alarm") for label in marks)
+    if results.reuse and results.reuse.changed:
+        yield Paragraph(
+            f"UNREGISTERED: {', '.join(results.reuse.changed)}. These were set or changed after the answers of the "
+            "earlier run were known.",
+            "alarm",
+        )
     if results.withdrawn:
         yield Paragraph("WITHDRAWN: these did not reproduce. Every claim that rests on them goes with them.", "alarm")
         yield Bullets([failure(each) for each in results.withdrawn[:10]])
@@ -108,6 +120,19 @@ def _cost(spend: Spend) -> str:
     return f"{dollars(spend.usd)} in {spend.attempts} attempts{assumed}"
 
 
+def _reused(results: Results) -> str:
+    if not (reuse := results.reuse):
+        return ""
+    said = [f"{reuse.answers:,} answers from the earlier run{f', {reuse.void} of them void' if reuse.void else ''}."]
+    for name, juror in reuse.jurors.items():
+        if juror.rechecked:
+            said.append(f"Asked {juror.rechecked} of them twice more, {name} gave the same answer to {juror.same}.")
+        served = results.spend.jurors[name].models if name in results.spend.jurors else {}
+        if juror.models and (others := [model for model in served if model not in juror.models]):
+            said.append(f"It was {', '.join(juror.models)} then, and is {', '.join(others)} now.")
+    return " ".join(said)
+
+
 def _facts(results: Results, verification: Verification) -> Table:
     by_state: dict[str, list[str]] = {}
     for name, gate in results.registered.gates.items():
@@ -117,6 +142,7 @@ def _facts(results: Results, verification: Verification) -> Table:
         "Gates": "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items()),
         "Verified": f"yes, {verification.checked:,} values recomputed independently" if verification.verified else "NO",
         "Cost": _cost(results.spend),
+        "Reused": _reused(results),
         "Signature": results.signature,
     }
     return Table(["", ""], [[name, fact] for name, fact in facts.items() if fact], style="facts")

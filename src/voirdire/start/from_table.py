@@ -10,8 +10,7 @@ from voirdire.analysis.people import AgreementStatistic
 from voirdire.analysis.soundness import check_selections
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
-from voirdire.design.load import DESIGN_FILE, validate
-from voirdire.design.model import Budget
+from voirdire.design.load import DESIGN_FILE
 from voirdire.design.problem import BLOCKING
 from voirdire.errors import BadInput
 from voirdire.exact import round_up, usd
@@ -39,10 +38,7 @@ class DesignSummary:
 
 def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     """The files of the new experiment, and what there is to say about it."""
-    writer = Writer(request)
-    budget = None
-    if request.budget is not None:
-        budget = validate(Budget, {"ceiling": str(request.budget).removeprefix("$")}, {"--budget": {}}).ceiling
+    writer, budget = Writer(request), request.budget
     rows = min(len(writer.table.lines), request.rows or writer.sizing.wanted_rows())
     if not request.rows and writer.stops_early(rows):
         rows = min(len(writer.table.lines), round(ROWS_FOR_LOOKS * rows))

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
+from voirdire.design.load import validate
+from voirdire.design.model import Budget
 from voirdire.errors import BadInput, did_you_mean
 
 KINDS = {"trust": "calibrate", "best": "rank", "cheaper": "replace", "agree": "agree", "rate": "rate"}
@@ -18,7 +20,7 @@ class TableRequest:
     folder: Path
     table: Path
     jurors: Sequence[str]
-    budget: str | Decimal | None
+    budget: Decimal | None
     source: str
     candidates: Sequence[str]
     label_columns: Sequence[str]
@@ -36,6 +38,12 @@ class TableRequest:
     to_label: int | None
     labels: Mapping[str, str]
     random_labels: bool
+
+
+def read_budget(written: str | Decimal | None) -> Decimal | None:
+    if written is None:
+        return None
+    return validate(Budget, {"ceiling": str(written).removeprefix("$")}, {"--budget": {}}).ceiling
 
 
 def read_kind(ask: str | None) -> str | None:

@@ -1,0 +1,141 @@
+"""`init --like`: an earlier experiment's protocol, on its own rows or on new ones."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+import tomlkit
+
+import voirdire_verify
+from voirdire.design.files import Files
+from voirdire.design.load import DESIGN_FILE, load_design
+from voirdire.design.model import Design
+from voirdire.errors import BadInput, Refused
+from voirdire.exact import usd
+from voirdire.experiment.adoption import adopt
+from voirdire.plan.cost import quote
+from voirdire.plan.expand import build_plan
+from voirdire.record.events import Registered, Sealed
+from voirdire.record.history import History
+from voirdire.record.registration import Version, latest, load_version
+from voirdire.record.store import RESULTS_FILE, Record
+from voirdire.report.files import stored_results
+from voirdire.untrusted import dig
+
+PARENT_FILE = "parent.sqlite"
+
+
+@dataclass(frozen=True)
+class RerunSummary:
+    notes: list[str]
+    calls: int
+    adopted: int
+    worst_case_usd: Decimal
+    central_usd: Decimal
+
+
+def successor(old: Path) -> dict[str, bytes]:
+    """The frozen files of an experiment, with its signature as the parent."""
+    with Record(old) as record:
+        return _copied(record, latest(History(record)), {}, {})
+
+
+def rerun(old: Path, folder: Path, table: Path, ceiling: Decimal | None) -> tuple[dict[str, bytes], RerunSummary]:
+    """The same with a new table, and with the record whose answers it adopts."""
+    with Record(old) as record:
+        history = History(record)
+        version = latest(history)
+        parent = _verified_record(history, version) if history.has_answers else None
+        replaced = _table_to_replace(version.plan.design, table)
+        name = Path(replaced).with_suffix(table.suffix).as_posix() if not _is_outside(replaced) else table.name
+        files = _copied(record, version, {replaced: name}, {"reuse": PARENT_FILE} if parent else {})
+    files |= {name: Files(Path()).data(str(table))} | ({PARENT_FILE: parent} if parent else {})
+    if ceiling is not None:
+        document = tomlkit.parse(files[DESIGN_FILE].decode())
+        document.setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
+        files[DESIGN_FILE] = document.as_string().encode()
+    given = Files(folder)
+    given.read = dict(files)
+    try:
+        plan = adopt(build_plan(load_design(given), given), given).plan
+    except BadInput as fault:
+        raise BadInput(f"{table} does not fit the design of {old}, in which it is {name}.\n{fault}") from None
+    priced, limit = quote(plan), plan.design.budget.ceiling
+    notes = [
+        f"It keeps the design of {old}, on the rows of {table}.",
+        f"{priced.adopted or 0} answers are adopted, and cost nothing.",
+        f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst "
+        f"${usd(priced.worst_case_usd)}.",
+    ]
+    if plan.reuse and plan.reuse.rechecks:
+        notes.append(
+            f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
+        )
+    if priced.worst_case_usd > limit:
+        notes.append(f"That is over the ceiling of ${limit}, so the run may stop short. Raise it with --budget.")
+    return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
+
+
+def _verified_record(history: History, version: Version) -> bytes:
+    """Without its files, among which is its own parent's record, so that it does not grow with each generation."""
+    old = history.record.path.parent
+    if dig(stored_results(old), "record", "events") != history.count:
+        raise BadInput(f"{old} has answers that are not in its {RESULTS_FILE}. Run `voirdire report {old}` first.")
+    if not voirdire_verify.verify(old)["verified"]:
+        raise Refused(f"{old} does not verify, so its answers cannot be adopted. `voirdire verify {old}` says why.")
+    *earlier, _ = history.of_kind(Registered)
+    holders: list[Version | Sealed] = [version, *history.of_kind(Sealed)]
+    holders += [load_version(history.record, each) for each in earlier]
+    stored = {digest for each in holders for digest in each.files.values()}
+    return history.record.excerpt(history.count, stored - {each.reply for each in history.attempts.values()})
+
+
+def _table_to_replace(design: Design, table: Path) -> str:
+    names = [arm.pairs for arm in design.arms.values() if arm.pairs]
+    names += [each.table for each in design.segments.values() if each.table]
+    tables = list(dict.fromkeys(design.texts[name].file if name in design.texts else name for name in names))
+    if len(alike := [each for each in tables if len(tables) == 1 or Path(each).name == table.name]) == 1:
+        return alike[0]
+    if not tables:
+        raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
+    raise BadInput(f"That experiment reads {', '.join(tables)}. Give {table} the name of the one that it replaces.")
+
+
+def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, bytes]:
+    design = version.plan.design
+    if design.is_imported:
+        raise BadInput(f"{record.path.parent} holds imported judgments, so it has no design to start from.")
+    files = {name: record.blob(digest) for name, digest in version.files.items() if name != design.reuse}
+    # A shared file becomes the new experiment's own, as it was when it was frozen.
+    moved = {name: f"shared/{at}-{Path(name).name}" for at, name in enumerate(files) if _is_outside(name)}
+    moved |= {name: new_name for name, new_name in renamed.items() if name != new_name}
+    stored = Files(record.path.parent)
+    stored.read = dict(files)
+    for name in (DESIGN_FILE, *design.include):
+        document = tomlkit.parse(text := stored.text(name))
+        document.pop("parent", None)
+        document.pop("reuse", None)
+        _rename(document, moved)
+        if (edited := document.as_string()) != text or name == DESIGN_FILE:
+            files[name] = edited.encode()
+    # Below the opening comments, since an editor looks for its schema there.
+    lineage = tomlkit.dumps({"parent": version.signature, **keys})
+    files[DESIGN_FILE] = re.sub(r"\A(?:#.*\n)*", rf"\g<0>{lineage}", files[DESIGN_FILE].decode()).encode()
+    return {moved.get(name, name.replace("\\", "/")): data for name, data in files.items()}
+
+
+def _is_outside(name: str) -> bool:
+    return Path(name).is_absolute() or ".." in Path(name.replace("\\", "/")).parts
+
+
+def _rename(holder: object, moved: Mapping[str, str]) -> None:
+    """Puts each file's new name in place of its old one, anywhere in a TOML document."""
+    if not isinstance(holder, dict | list):
+        return
+    for place, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        if isinstance(value, str) and value in moved:
+            holder[place] = moved[value]
+        else:
+            _rename(value, moved)

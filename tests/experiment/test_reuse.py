@@ -1,0 +1,163 @@
+import json
+import random
+import shutil
+import sqlite3
+
+import pytest
+
+import voirdire
+from support import BETTER, batch_output, change, completion, discerning, make, make_single, pairs, row_of, write_table
+
+
+def edited(rows, numbers):
+    return [row | {"text": f"GOOD new passage <{n}>."} if n in numbers else row for n, row in enumerate(rows)]
+
+
+@pytest.fixture
+def follow(cli, tmp_path):
+    """Starts a successor on these rows."""
+
+    def started(old, name, rows, *options):
+        write_table(tmp_path / f"{name}.csv", rows)
+        cli("init", tmp_path / name, "--like", old, "--from", tmp_path / f"{name}.csv", *options)
+        return tmp_path / name
+
+    return started
+
+
+@pytest.fixture
+def old(tmp_path, service, run):
+    run(make(tmp_path / "old", service.juror(), rows=40))
+    service.requests.clear()
+    return tmp_path / "old"
+
+
+def test_only_changed_rows_and_a_small_sample_are_bought(old, follow, service, cli):
+    new = follow(old, "new", edited(pairs(40), range(4)))
+    checked = cli("check", new, "--json").json
+    assert (checked["calls"], checked["adopted"]) == (16, 72)
+    cli("freeze", new)
+    assert "72 answers from the earlier run" in cli("run", new, "--require", "better").said
+    assert sorted(row_of(body) for body in service.requests if "user" not in body) == [0, 0, 1, 1, 2, 2, 3, 3]
+    assert (
+        sorted(body["user"] for body in service.requests if "user" in body) == ["replicate-1"] * 4 + ["replicate-2"] * 4
+    )
+    results = cli("report", new, "--json").json
+    assert (results["spend"]["usd"], results["spend"]["attempts"]) == ("0.0160", 16)
+    assert results["arms"]["main"]["units"]["for"] == 40
+    assert (results["labels"], results["reuse"]["answers"], results["reuse"]["jurors"]["mine"]["same"]) == ([], 72, 4)
+    cli("export", new)
+    attempts = list(map(json.loads, (new / "export/attempts.jsonl").read_text().splitlines()))
+    assert sum(bool(each["origin"]) for each in attempts) == 72
+
+
+def test_rows_without_ids_may_move_and_an_answer_serves_once(tmp_path, service, run, follow):
+    rows = [{name: cell for name, cell in row.items() if name != "id"} for row in pairs(13)]
+    run(old := make(tmp_path / "old", service.juror(), rows=rows[1:]))
+    assert run(follow(old, "new", [*rows, rows[5]]))["reuse"]["answers"] == 24
+
+
+def test_voids_are_adopted_and_repeats_and_probes_are_not(tmp_path, service, run, follow):
+    service.reply = lambda body: completion("no idea") if row_of(body) == 3 else discerning(body)
+    rest = BETTER + "[repeats]\ncalls = 5\n[probe]\nmax_tokens = 200\n"
+    run(old := make(tmp_path / "old", service.juror(), rest))
+    service.reply = discerning
+    results = run(follow(old, "new", pairs(12)))
+    assert results["arms"]["main"]["votes"]["void"] == results["reuse"]["void"] == 2
+    bought = {name: stage["attempts"] for name, stage in results["spend"]["stages"].items()}
+    assert bought == {"probe": 2, "recheck": 6, "repeats": 5}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "adopted"),
+    [
+        ("max_tokens = 200", "max_tokens = 300", 0),
+        ("model-mine", "model-other", 0),
+        ("/v1", "/v2", 0),
+        ("more accurate", "better", 0),
+        ("2.50", "3.00", 80),
+    ],
+)
+def test_the_request_and_the_endpoint_must_be_the_same(old, follow, run, before, after, adopted):
+    change((new := follow(old, "new", pairs(40))) / "design.toml", before, after)
+    results = run(new)
+    assert (results["reuse"]["answers"], results["labels"]) == (adopted, [])
+
+
+def test_a_new_finding_on_old_answers_is_unregistered_in_every_generation(old, follow, run, cli):
+    new = follow(old, "new", pairs(40))
+    change(new / "design.toml", "[budget]", '[findings.late]\ntest = "sign"\n[budget]')
+    assert "after-the-parent" in cli("check", new).said
+    findings = run(new)["findings"]
+    assert (findings["better"]["labels"], findings["late"]["labels"]) == ([], ["UNREGISTERED"])
+    assert "UNREGISTERED" in cli("run", new, "--require", "late", status=1).err
+    assert run(third := follow(new, "third", pairs(40)))["reuse"]["changed"] == ["late"]
+    assert run(follow(third, "fourth", edited(pairs(40), range(40))))["labels"] == []
+
+
+def test_choosing_rows_after_the_answers_unregisters_everything(old, follow, run):
+    new = follow(old, "new", pairs(40))
+    change(new / "design.toml", 'pairs = "pairs.csv"', 'pairs = "pairs.csv"\nsample = { size = 20 }')
+    assert run(new)["findings"]["better"]["labels"] == ["UNREGISTERED"]
+
+
+def test_a_judge_that_has_changed_is_noticed_and_bought_afresh(old, follow, run, cli, service):
+    service.reply = lambda body: completion('{"preference": "%s"}' % ("B" if '"A"' in str(discerning(body)) else "A"))
+    results = run(new := follow(old, "new", pairs(40)))
+    assert (results["findings"]["better"]["labels"], results["reuse"]["jurors"]["mine"]["p"]) == (["DRIFTED"], "1/81")
+    assert "DRIFTED" in cli("run", new, "--require", "better", status=1).err
+    assert run(follow(new, "third", pairs(40)))["reuse"]["answers"] == 0
+
+
+def test_a_noisy_judge_has_not_drifted(tmp_path, service, run, follow):
+    coin = random.Random(1)
+    service.reply = lambda body: completion(json.dumps({"preference": coin.choice("AB")}))
+    run(old := make(tmp_path / "old", service.juror(), rows=200))
+    juror = run(follow(old, "new", pairs(200)))["reuse"]["jurors"]["mine"]
+    assert juror["same"] < juror["rechecked"] / 2 and not juror["drifted"]
+
+
+def test_an_amendment_keeps_the_answers_and_their_recheck(old, follow, cli, service):
+    new = follow(old, "new", edited(pairs(40), [0]), "--budget", "0.001")
+    cli("freeze", new)
+    cli("run", new, status=3)
+    change(new / "design.toml", 'reuse = "parent.sqlite"\n', "")
+    assert "reuse cannot change" in cli("amend", new, "--reason", "escape", status=2).err
+    change(new / "design.toml", "format = 1", 'reuse = "parent.sqlite"\nformat = 1')
+    change(new / "design.toml", "0.001", "1")
+    assert cli("amend", new, "--reason", "money", "--json").json["changed"] == ["operations"]
+    cli("run", new, "--require", "better")
+    assert len(service.requests) == 2 + 8
+
+
+def test_single_judgments_from_a_batch_are_adopted(tmp_path, service, run, follow, cli):
+    service.reply = lambda body: completion(json.dumps({"pass": "GOOD" in str(body["messages"])}))
+    cli("freeze", old := make_single(tmp_path / "old", service.juror(), BETTER))
+    voirdire.Experiment(old).read_batch([batch_output(old, service.reply)])
+    cli("run", old)
+    results = run(follow(old, "new", edited(pairs(12), [0])))
+    assert (results["reuse"]["answers"], results["findings"]["better"]["p"]) == (23, "1/4096")
+
+
+def test_a_successor_stands_alone_and_does_not_grow(old, follow, run, cli):
+    sizes = []
+    for generation in range(3):
+        run(new := follow(old, f"week{generation}", pairs(40)))
+        shutil.rmtree(old)
+        cli("verify", old := new)
+        sizes.append((new / "parent.sqlite").stat().st_size)
+    assert sizes[2] <= 1.05 * sizes[1]
+
+
+def test_what_cannot_be_adopted_is_refused_with_its_cause(old, tmp_path, cli, follow):
+    new = follow(old, "new", pairs(40))
+    (new / "parent.sqlite").write_bytes(b"no database at all" * 100)
+    assert "parent.sqlite cannot be used" in cli("freeze", new, status=2).err
+    write_table(table := tmp_path / "other.csv", [{"source": "a", "text": "b", "draft": "c"}])
+    again = ("init", tmp_path / "other", "--like", old, "--from", table)
+    assert 'no column "rival"' in cli(*again, status=2).err
+    assert "keeps the whole design" in cli(*again, "--juror", "simulated", status=2).err
+    with sqlite3.connect(old / "record.sqlite") as db:
+        db.execute("UPDATE blobs SET data = replace(data, 'It is good', 'It is fine') WHERE data LIKE '%It is good%'")
+    assert "does not verify" in cli(*again, status=1).err
+    assert not (tmp_path / "other").exists()
