@@ -41,9 +41,9 @@ def init(
     ] = None,
     group: Annotated[str | None, Option(help="A column by whose values the candidates are ranked apart.")] = None,
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
-    margin: Annotated[str | None, Option(help="How much worse a second judge may be, such as 0.1 or 10%.")] = None,
+    margin: Annotated[str | None, Option(help="How much worse a new judge or text may be, such as 0.1 or 10%.")] = None,
     ask: Annotated[
-        str | None, Option(help="Your question: trust, best, cheaper, agree or rate. Default: by the table.")
+        str | None, Option(help="Your question: trust, best, cheaper, agree, rate or regress. Default: by the table.")
     ] = None,
     question: Annotated[str | None, Option(help="What jurors are asked.")] = None,
     prompt: Annotated[

@@ -34,7 +34,7 @@ from voirdire.record.salvage import salvage
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Section
-from voirdire.report.files import HTML_FILE, MARKDOWN_FILE, NEXT_FILE, stored_results, write
+from voirdire.report.files import NEXT_FILE, PAGES, stored_results, write
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_sections
 from voirdire.serial import as_dict, to_json
@@ -287,9 +287,7 @@ class Experiment:
         if stored_results(self.folder) is None:
             raise Refused(f"{RESULTS_FILE} is not JSON. `voirdire report` writes it again.")
         verification = publication.verify(self.folder)
-        if altered := [
-            str(each.path[0]) for each in verification.failures if each.path in ([MARKDOWN_FILE], [HTML_FILE])
-        ]:
+        if altered := [str(each.path[0]) for each in verification.failures if each.path and each.path[0] in PAGES]:
             fault = f"Not what the record gives: {', '.join(altered)}. The results verify."
             raise Refused(f"{fault} `voirdire report` writes the pages again.", to_json(verification))
         _refuse_if_unverified(verification, verification)
@@ -360,13 +358,15 @@ def read_status(folder: Path) -> Status:
 
 def _require(name: str, analysed: Analysed) -> None:
     results = analysed.results
+    readings = "".join(f"\n{each.text}" for each in results.registered.readings.values() if each.names)
     if results.status == "stopped":
-        raise Refused(f'"{name}" was required to hold, and a registered gate has stopped the run.', to_json(results))
+        fault = f'"{name}" was required to hold, and a registered gate has stopped the run.'
+        raise Refused(fault + readings, to_json(results))
     entry = results.registered.decisions.get(name)
     marks = [entry.outcome, *entry.labels] if entry else [UNREGISTERED]
     if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
         fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
-        raise Refused(fault, to_json(results))
+        raise Refused(fault + readings, to_json(results))
     if not analysed.reads_the_latest(name):
         raise Refused(
             f'"{name}" holds on the registered calls, and an amendment has changed those. To test the new texts or '

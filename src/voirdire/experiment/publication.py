@@ -17,8 +17,7 @@ from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Section
 from voirdire.report.browsable import browsable_votes
 from voirdire.report.files import (
-    HTML_FILE,
-    MARKDOWN_FILE,
+    PAGES,
     keep_outputs,
     pages,
     stored_results,
@@ -103,7 +102,7 @@ def _pages(history: History, version: Version, verification: Verification) -> di
 
 def _with_pages_checked(folder: Path, verification: Verification) -> Verification:
     """A page that differs withdraws nothing, as the results stand and the page can be written again."""
-    present = [name for name in (MARKDOWN_FILE, HTML_FILE) if (folder / name).is_file()]
+    present = [name for name in PAGES if (folder / name).is_file()]
     head = dig(stored_results(folder), "record")
     if dig(head, "voirdire") != metadata.version("voirdire"):
         reason = "Another version wrote it. `voirdire report` writes it again."

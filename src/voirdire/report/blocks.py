@@ -29,6 +29,7 @@ ALARMING = (
 
 
 class Depth(IntEnum):
+    SUMMARY = -1
     TERMINAL = 0
     MARKDOWN = 1
     HTML = 2

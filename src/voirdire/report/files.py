@@ -8,13 +8,15 @@ from pathlib import Path
 from voirdire.analysis.results import Results
 from voirdire.exact import sha256
 from voirdire.record.store import RESULTS_FILE
-from voirdire.report.blocks import Section
+from voirdire.report.blocks import Depth, Section
 from voirdire.report.browsable import BrowsableVotes
 from voirdire.report.html import html
 from voirdire.report.markdown import markdown
 from voirdire.serial import to_json
 
 HTML_FILE, MARKDOWN_FILE, NEXT_FILE = "report.html", "report.md", "NEXT.md"
+SUMMARY_FILE = "summary.md"
+PAGES = (SUMMARY_FILE, MARKDOWN_FILE, HTML_FILE)
 EARLIER_FOLDER = "earlier"
 
 
@@ -33,7 +35,11 @@ def write_results(folder: Path, results: Results) -> None:
 
 
 def pages(title: str, sections: list[Section], votes: BrowsableVotes | None) -> dict[str, str]:
-    return {MARKDOWN_FILE: markdown(title, sections), HTML_FILE: html(title, sections, votes)}
+    return {
+        SUMMARY_FILE: markdown(title, sections, Depth.SUMMARY),
+        MARKDOWN_FILE: markdown(title, sections),
+        HTML_FILE: html(title, sections, votes),
+    }
 
 
 def write_pages(folder: Path, texts: Mapping[str, str]) -> None:

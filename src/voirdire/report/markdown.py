@@ -12,9 +12,9 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(lambda mark: "&lt;" if mark[0] == "<" else f"\\{mark[0]}", " ".join(harmless(text).split()))
 
 
-def markdown(title: str, sections: Sequence[Section]) -> str:
+def markdown(title: str, sections: Sequence[Section], depth: Depth = Depth.MARKDOWN) -> str:
     parts = [f"# {_escaped(title)}"]
-    for section in shown(sections, Depth.MARKDOWN):
+    for section in shown(sections, depth):
         parts += [f"## {_escaped(section.title)}"] if section.title else []
         parts += ["\n".join(_lines(block)) for block in section.blocks]
     return "\n\n".join(parts) + "\n"

@@ -22,6 +22,7 @@ from voirdire.plan.plan import Plan
 from voirdire.report import appendix, jurors, marks, people, plots
 from voirdire.report.blocks import Block, Bullets, Cell, Depth, Link, Paragraph, Section, Table, share
 from voirdire.report.figures import finding_in_words, in_words, remarks
+from voirdire.report.losses import losses
 from voirdire.report.opening import opening
 from voirdire.report.outcomes import Wording
 
@@ -32,7 +33,8 @@ def report_sections(analysed: Analysed, verification: Verification) -> list[Sect
     results, design = analysed.results, analysed.registered.design
     concluded, wording = results.registered, Wording(analysed.registered)
     return [
-        Section("", list(opening(analysed, verification))),
+        Section("", list(opening(analysed, verification)), Depth.SUMMARY),
+        Section("Rows that got worse", list(losses(analysed)), Depth.SUMMARY),
         *people.sections(results, design),
         Section("Claims", [_claims(concluded.claims, wording)]),
         Section(

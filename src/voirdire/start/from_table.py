@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.findings import Findings
@@ -11,10 +10,9 @@ from voirdire.analysis.soundness import check_selections
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
 from voirdire.design.load import DESIGN_FILE
-from voirdire.design.problem import BLOCKING
 from voirdire.errors import BadInput
 from voirdire.exact import round_up, usd
-from voirdire.plan.cost import quote
+from voirdire.plan.cost import Tariff, quote
 from voirdire.plan.plan import Plan
 from voirdire.start.notes import design_notes, reach_of
 from voirdire.start.request import TableRequest
@@ -57,8 +55,8 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
         writer.tests_agreement = False
         priced = quote(plan := writer.plan(rows))
     check_selections(plan)
-    text = writer.text(rows, round_up(price, Decimal("0.01")) if budget is None else budget)
-    _refuse_if_hopeless(plan, request.table)
+    text = writer.text(rows, round_up(price + _spare(writer, plan), Decimal("0.01")) if budget is None else budget)
+    _refuse_if_hopeless(writer, plan)
     reach = reach_of(writer, plan, rows)
     cost = f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst ${usd(price)}."
     notes = [*design_notes(writer, rows), *filter(None, [reach.words]), cost]
@@ -66,6 +64,12 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
         notes, writer.kind, rows, reach.difference, reach.chance, priced.calls, price, priced.central_usd
     )
     return {DESIGN_FILE: text.encode(), writer.file: writer.data}, summary
+
+
+def _spare(writer: Writer, plan: Plan) -> Decimal:
+    """A standing check must also cover the week in which every row changes."""
+    unchanged = [call for call in plan.calls if not call.is_asked]
+    return Tariff(plan.design).reservation(unchanged) if writer.kind == "regress" else Decimal(0)
 
 
 def _can_agree(plan: Plan) -> bool:
@@ -78,10 +82,20 @@ def _can_agree(plan: Plan) -> bool:
     )
 
 
-def _refuse_if_hopeless(plan: Plan, table: Path) -> None:
-    problems = logic_problems(Outcomes(Findings(plan)), [])
-    if found := next((each for each in problems if each.code == "unreachable" and each.severity == BLOCKING), None):
+def _refuse_if_hopeless(writer: Writer, plan: Plan) -> None:
+    problems = list(logic_problems(Outcomes(Findings(plan)), []))
+    if writer.kind == "regress":
+        has_lost_rows = any(item.fixed_vote == -1 or not item.text.strip() for item in plan.items)
+        problems = [each for each in problems if each.subject != "worse" and not has_lost_rows]
+    if found := next(
+        (
+            each
+            for each in problems
+            if each.code == "unreachable" and each.disposed(plan.design.dispositions, {}).blocks
+        ),
+        None,
+    ):
         raise BadInput(
-            f"{table}: too few independent rows can be used. {found.message} "
+            f"{writer.request.table}: too few independent rows can be used. {found.message} "
             "Add rows or clusters, or ask for less: fewer candidates, or a wider margin."
         )

@@ -26,12 +26,14 @@ class Reached(NamedTuple):
 
 def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
     sizing = writer.sizing
-    if writer.kind == "replace":
+    if writer.kind in ("replace", "regress"):
+        new = writer.names[-1] if writer.kind == "replace" else writer.old_and_new[1]
         margin, (sizing, rows) = writer.margin(rows), writer.margin_sizing(rows)
-        words = f"It can show at best that {writer.names[-1]} is at most {points(margin)} worse."
+        words = f"It can show at best that {new} is at most {points(margin)} worse."
         if not sizing.clears(rows, margin):
             words += (
-                f" Even an equally good judge will often miss that: these rows support {points(sizing.margin(rows))}."
+                " Even one that is just as good will often miss that: these rows support "
+                f"{points(sizing.margin(rows))}."
             )
         elif not writer.request.margin:
             words += " Choose the margin that you can afford with --margin."
@@ -62,11 +64,13 @@ def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
 
 def design_notes(writer: Writer, rows: int) -> list[str]:
     table = writer.table
+    old_and_new = writer.old_and_new if writer.kind == "regress" else table.candidates
     asks = {
         "calibrate": f"It asks whether the jury can be trusted on the column {table.candidates[0]}",
         "rank": f"It asks which of {', '.join(table.candidates)} is best"
         + (f", for each {table.group}" if table.group else ""),
         "replace": f"It asks whether {writer.names[-1]} is nearly as good a judge as {writer.names[0]}",
+        "regress": f"It asks whether {old_and_new[-1]} is no worse than {old_and_new[0]}",
         "agree": f"It asks how far the jury agrees with people about {', '.join(table.candidates)}",
         "rate": (
             f"It asks what share of {table.candidates[0]} people would "

@@ -11,7 +11,14 @@ from voirdire.design.load import validate
 from voirdire.design.model import Budget
 from voirdire.errors import BadInput, did_you_mean
 
-KINDS = {"trust": "calibrate", "best": "rank", "cheaper": "replace", "agree": "agree", "rate": "rate"}
+KINDS = {
+    "trust": "calibrate",
+    "best": "rank",
+    "cheaper": "replace",
+    "agree": "agree",
+    "rate": "rate",
+    "regress": "regress",
+}
 """The design that answers each question."""
 
 

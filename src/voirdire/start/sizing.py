@@ -62,8 +62,10 @@ class Sizing:
             return min(len(lines), len(self.groups) * each)
         if self.kind == "replace":
             return len(lines) if clusters(lines) < len(lines) else min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
-        if self.kind in ("agree", "rate"):
-            return len(lines) if self.kind == "rate" else min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
+        if self.kind in ("rate", "regress"):
+            return len(lines)
+        if self.kind == "agree":
+            return min(len(lines), _MOST_ROWS_FOR_A_MARGIN)
         # One text costs half the calls of a pair.
         return min(len(lines), 2 * CARD_ROWS if self.single else CARD_ROWS)
 

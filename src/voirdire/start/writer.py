@@ -1,8 +1,10 @@
 """The text of a design for a user's table."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
+from shlex import quote
 
 from voirdire.design.files import Files
 from voirdire.design.jurors import FREE
@@ -23,7 +25,7 @@ from voirdire.start.jury import jury
 from voirdire.start.labels import LabelColumns, breakdowns, grade_of
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.request import TableRequest
-from voirdire.start.sizing import FEWEST_ROWS, Sizing
+from voirdire.start.sizing import CARD_ROWS, FEWEST_ROWS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
 from voirdire.start.templates import render
 
@@ -31,6 +33,7 @@ _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
 _FEWEST_FOR_LOOKS = 50
+_OLD = re.compile(r"(?i)(?<![a-z])(base(line)?|old|before|prev(ious)?)(?![a-z])")
 _LABELLER, _USUAL_LABELS = "people", 100
 
 
@@ -93,8 +96,13 @@ class Writer:
         judged = 1 if request.single else 2
         faults = [
             (
-                request.margin and kind != "replace",
-                "--margin goes with two jurors, and a table that has two candidates and the column expected.",
+                request.margin and kind not in ("replace", "regress"),
+                "--margin goes with --ask regress, or with two jurors and a table that has people's labels.",
+            ),
+            (
+                kind == "regress" and len(names) > 2,
+                "--ask regress compares two columns. Choose the old and then the new among "
+                f"{', '.join(names)} with --candidate.",
             ),
             (
                 kind == "replace" and not (self.labels and len(self.names) == 2),
@@ -102,7 +110,7 @@ class Writer:
                 "expected=NAME.",
             ),
             (
-                kind != "calibrate" and len(names) < (2 if kind == "rank" else judged),
+                kind != "calibrate" and len(names) < (2 if kind in ("rank", "regress") else judged),
                 f"There is only {names[0]} to judge. Name another with --candidate, or judge it alone with --single.",
             ),
             (
@@ -125,6 +133,8 @@ class Writer:
     def _people(self) -> Json:
         """The design's table of that name."""
         table, lines = self.table, self.table.lines
+        if self.kind == "regress":
+            return {}
         if self.labels and self.labels.cells(lines):
             people: Json = {
                 "scores" if self.labels.are_compared(lines, self.request) else "columns": self.labels.raters
@@ -157,6 +167,24 @@ class Writer:
         return people | ({"by": fields} if fields else {})
 
     @property
+    def plants_errors(self) -> bool:
+        return self.kind in ("calibrate", "rank", "regress")
+
+    @property
+    def old_and_new(self) -> tuple[str, str]:
+        """To take them the wrong way round would pass every regression."""
+        first, second = self.table.candidates
+        is_old = [bool(_OLD.search(name)) for name in (first, second)]
+        if self.request.candidates or is_old == [True, False]:
+            return first, second
+        if is_old == [False, True]:
+            return second, first
+        raise BadInput(
+            f"Which is the baseline? Name it first: --candidate {quote(first)} --candidate {quote(second)}, or "
+            f"--candidate {quote(second)} --candidate {quote(first)}."
+        )
+
+    @property
     def allows_a_tie(self) -> bool:
         return not self.request.single and (
             "jurors" in self.people or "N" in self.own_prompt.keys.get("labels", {}).values()
@@ -186,7 +214,7 @@ class Writer:
 
     def margin_sizing(self, rows: int) -> tuple[Sizing, int]:
         """Texts that people pass and fail are tested apart, so the rarer kind sets the margin."""
-        if not self.request.single:
+        if not self.request.single or self.kind == "regress":
             return self.sizing, rows
         passed = self._passed_lines()
         numbers = {line.number for line in passed}
@@ -231,7 +259,7 @@ class Writer:
 
     def _usable_lines(self) -> list[Line]:
         table = self.table
-        lines = filled(table.lines, table.candidates, min(2, len(table.candidates)))
+        lines = filled(table.lines, table.candidates, 1 if self.kind == "regress" else min(2, len(table.candidates)))
         if len(self.labels.columns) == 1 and (self._needs_labels or self.kind == "replace"):
             useless = ("", *TIES) if self.kind == "replace" and not self.request.single else ("",)
             lines = [line for line in lines if column_name(line.cells[self.labels.columns[0]]) not in useless]
@@ -271,6 +299,11 @@ class Writer:
             return {"margin": self.margin(rows), "points": points(self.margin(rows))}
         if self.kind in ("agree", "rate"):
             return {}
+        if self.kind == "regress":
+            size, independent = self.served(operator="damage", language=self.language, text=self.old_and_new[0])
+            self._require(independent, FEWEST_ROWS)
+            margin = self.margin(rows)
+            return {"size": min(size, CARD_ROWS), "margin": margin, "share": f"{(100 * margin).normalize():f}%"}
         if self.kind == "rank":
             wanted = self.sizing.calibration_rows(rows)
             where = {
