@@ -1,9 +1,10 @@
 """From findings to conclusions: families, gates, claims, readings, and the analysis again without some votes."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
 from .findings import KINDS
 from .outcomes import Result, decide, significant
@@ -40,12 +41,25 @@ def kleene(rule: Json, outcome: Callable[[str], bool | None]) -> bool | None:
     return decide(all(terms), False in terms)
 
 
-def fixed_labels(jurors: Iterable[Json], unregistered: bool, moved: bool) -> list[str]:
-    """The labels that come before those of gates."""
-    kinds = {"simulated" if juror["scripted"] else juror["provider"] for juror in jurors}
-    kinds |= {"imported"} if "column" in kinds else set()
-    labels = [kind.upper() for kind in ("simulated", "imported") if kind in kinds]
-    return labels + ["UNREGISTERED"] * unregistered + ["SEVERAL SERVERS"] * moved
+class Marks(NamedTuple):
+    """What the record as a whole gives a label to."""
+
+    moved: set[str]  # Jurors that answered from several servers.
+    drifted: set[str]
+    changed: set[str]  # Findings and claims that the parent had not registered.
+
+    def labels(self, jurors: list[tuple[str, Json]], unregistered: bool) -> list[str]:
+        """The labels that come before those of gates."""
+        names = {name for name, _ in jurors}
+        kinds = {"simulated" if juror["scripted"] else juror["provider"] for _, juror in jurors}
+        applies = {
+            "SIMULATED": "simulated" in kinds,
+            "IMPORTED": kinds & {"imported", "column"},
+            "UNREGISTERED": unregistered,
+            "SEVERAL SERVERS": names & self.moved,
+            "DRIFTED": names & self.drifted,
+        }
+        return [label for label in applies if applies[label]]
 
 
 def reported(entry: Json) -> Json:
@@ -163,13 +177,10 @@ class Gates:
 
 
 class Analysis(Gates):
-    def __init__(self, version: Version, form: int, moved: set[str], registered: "Analysis | None" = None) -> None:
-        """Given the registered analysis, this is the unregistered one.
-
-        `form` is the format of the results, and `moved` has the jurors that are labelled SEVERAL SERVERS.
-        """
+    def __init__(self, version: Version, form: int, marks: Marks, registered: "Analysis | None" = None) -> None:
+        """Given the registered analysis, this is the unregistered one. `form` is the format of the results."""
         super().__init__(version, finding_specs(version, not registered), version.design["gates"])
-        self.form, self.moved, self.unregistered = form, moved, registered is not None
+        self.form, self.marks, self.unregistered = form, marks, registered is not None
         if form >= 2:
             behind = (name for gate in version.halting for name in self.behind(gate))
             self.barred = {name: "behind a gate" for name in behind if not self.waits(name)}
@@ -201,7 +212,7 @@ class Analysis(Gates):
     def failed(self, *kinds: str) -> list[Json]:
         return [g for name, g in self.gates.items() if g["otherwise"] in kinds and self.states[name] == "failed"]
 
-    def labels(self, jurors: set[str], figures: set[str]) -> list[str]:
+    def labels(self, jurors: set[str], figures: set[str], changed: bool = False) -> list[str]:
         texts = set()
         for name, gate in self.gates.items():
             if gate["otherwise"] == "label" and figures.intersection(gate["figures"]):
@@ -209,8 +220,8 @@ class Analysis(Gates):
                     texts.add(gate["text"] or f"the gate {name} failed")
                 elif self.states[name] == "pending" and self.form >= 2:
                     texts.add(f"the gate {name} is pending")
-        own = (self.version.jurors[name] for name in jurors)
-        return fixed_labels(own, self.unregistered, bool(jurors & self.moved)) + sorted(texts)
+        own = [(name, self.version.jurors[name]) for name in jurors]
+        return self.marks.labels(own, self.unregistered or changed) + sorted(texts)
 
     def reason(self, name: str) -> str:
         """Why an undetermined finding or claim is so."""
@@ -225,7 +236,7 @@ class Analysis(Gates):
         return {
             "outcome": WORDS[outcome],
             "reason": self.reason(name) if outcome is None else None,
-            "labels": self.labels(jurors, within(self.claims, name)),
+            "labels": self.labels(jurors, within(self.claims, name), name in self.marks.changed),
         }
 
     def by_juror(self, name: str) -> Json:

@@ -35,7 +35,8 @@ def check_shared(version: Version) -> None:
 
 
 def check_calls(version: Version) -> None:
-    design, items, calls = version.design, version.manifest["items"], version.every
+    design, items = version.design, version.manifest["items"]
+    calls = [call for call in version.every if not call.is_recheck]  # Those are held against the manifest's `reuse`.
     require(len({(item["arm"], item["id"]) for item in items}) == len(items), "two items of an arm share an id")
     require(all(call.order in version.orders and call.replicate in (0, 1) for call in calls), "a call is malformed")
     left = Counter((call.stage, call.cell, call.order) for call in calls if not call.replicate)

@@ -17,10 +17,10 @@ Place = tuple[str | int, ...]
 # The objects whose keys are names. One name too many there is an invention, and not a key from a later release.
 NAMED = {"findings", "claims", "gates", "readings", "predictions", "arms", "stages", "cards", "sensitivity"}
 NAMED |= {"sensitivity.*", "spend.stages", "spend.jurors", "arms.*.jurors", "notes.threats", "findings.*.doses"}
-NAMED |= {"findings.*.groups.juror", "findings.*.groups.juror.*.doses", "corrected"}
+NAMED |= {"findings.*.groups.juror", "findings.*.groups.juror.*.doses", "corrected", "reuse.jurors"}
 # Keys that are known, and wrong wherever the record does not give them.
 CONDITIONAL = {"findings.*": {"withheld", "bounded", "p_adjusted"}, "findings.*.groups": {"juror"}}
-CONDITIONAL |= {"arms.*": {"withheld"}, "": {"corrected"}}
+CONDITIONAL |= {"arms.*": {"withheld"}, "": {"corrected", "reuse"}}
 FIGURES = {"p_smallest", "p_decimal", "positive", "negative", "ties", "incomplete", "unpaired", "effect", "sizes"}
 FIGURES |= {"units", "doses", "lowest", "pairs", "unseparated", "winner", "low", "high", "count", "of", "rival"}
 FIGURES |= {"variance", "distinct", "votes", "void", "groups", "balanced", "rows", "labelled", "missing", "strata"}

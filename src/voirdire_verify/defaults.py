@@ -16,7 +16,7 @@ DEFAULTS: dict[str, Json] = {
         "jury": [], "conditions": {"plain": {}}, "texts": {}, "passages": {}, "segments": {}, "operators": {},
         "overlaps": {}, "stages": {}, "probe": None, "repeats": None, "addenda": {}, "findings": {}, "claims": {},
         "gates": {}, "readings": {}, "predictions": {}, "sensitivity": {}, "card": None, "budget": {}, "dispatch": {},
-        "people": None, "seed": 0,
+        "people": None, "seed": 0, "reuse": None,
     },
     "design.task": {
         "kind": "pair", "instructions": "", "senses": {}, "scale": [1, 7], "pass_at": None, "allow_none": False,
@@ -30,7 +30,7 @@ DEFAULTS: dict[str, Json] = {
     },
     "design.jurors.*.price": {"request": "0", "batch": "1"},
     "design.jurors.*.prompt": {"system": "", "pattern": None, "take": "all", "labels": {}, "json_key": None},
-    "design.texts.*": {"encoding": "utf-8", "repairs": []},
+    "design.texts.*": {"encoding": "utf-8", "repairs": [], "also": [], "columns": {}},
     "design.segments.*": {
         "table": None, "texts": {}, "size": 12, "min_tail": 0, "max_size": None, "differ": None, "min_differing": 0,
         "label": "G", "join": " ",

@@ -9,12 +9,15 @@ from .calls import check_calls, check_prompts
 from .findings import KINDS
 from .looks import Looks
 from .materials import check_materials
+from .parent import Origin
 from .plan import Version, check_design
 from .record import Files, Log, require, sha256
+from .reuse import check_reuse
 from .votes import Pool
 
 
-def check_version(read: Files, version: Version, log: Log, name: str) -> None:
+def check_version(read: Files, version: Version, log: Log, name: str) -> dict[str, Origin]:
+    """Returns the origins of what it adopts from a parent."""
     with log.checking(f"the design of {name}"):
         check_design(read, version, log)
     with log.checking(f"the plan of {name}"):
@@ -22,6 +25,7 @@ def check_version(read: Files, version: Version, log: Log, name: str) -> None:
     with log.checking(f"the prompts of {name}"):
         check_prompts(version)
     check_materials(read, version, log)
+    return check_reuse(read, version, log, name)
 
 
 def check_kinds(version: Version, log: Log, *place: str) -> None:

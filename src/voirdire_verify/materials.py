@@ -64,7 +64,6 @@ def read_table(data: bytes, table: Json, form: int) -> Iterator[dict[str, str]]:
             if form == 1 or any(map(str.strip, cells.values())):
                 yield dict.fromkeys(columns, "") | cells
         return
-    require(table["kind"] == "delimited", "its kind is unknown")
     csv.field_size_limit(2**31 - 1)
     quoting: Any = csv.QUOTE_MINIMAL if table["quoted"] else csv.QUOTE_NONE
     rows = csv.reader(source, delimiter=table["delimiter"], skipinitialspace=table["skip_spaces"], quoting=quoting)
@@ -141,7 +140,7 @@ def check_cluster(item: Json, cluster: str) -> None:
 
 
 def is_read_again(table: Json) -> bool:
-    return bool(table["kind"] != "xlsx" and table["verbatim"])
+    return bool(table["kind"] in ("delimited", "json-lines") and table["verbatim"])
 
 
 def check_materials(read: Files, version: Version, log: Log) -> None:
@@ -178,7 +177,7 @@ def check_materials(read: Files, version: Version, log: Log) -> None:
         with log.checking(f"the table {name}"):
             items = wanted.pop(("table", name), {})
             if not is_read_again(table):
-                log.skip(f"The cells of the table {name} are not read again: it is a workbook, or was cleaned.")
+                log.skip(f"The cells of the table {name} are not read again: it is no plain table, or was cleaned.")
                 continue
             require(table["file"] == design["texts"].get(name, {"file": name})["file"], "its file is not the design's")
             segments = [built["segments"][s] for s in built["segments"] if design["segments"][s]["table"] == name]

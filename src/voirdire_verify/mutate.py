@@ -211,6 +211,13 @@ class Copy:
                 return True
         return False
 
+    def foreign_answer(self) -> bool:
+        for seq, event in self.find("adopted"):
+            # It holds the same vote, so that nothing but the parent's record can show it.
+            reply = blob(self.db, event["reply"]) if event.get("reply") else b""
+            return self.rewrite(seq, event | {"reply": self.store(reply + b" ")})
+        return False
+
 
 # Each way to damage a copy, and words of the failure that is meant for it. Others that follow prove nothing.
 DAMAGES = {
@@ -225,7 +232,9 @@ DAMAGES = {
     Copy.temperature_changed: "temperature",
     Copy.ceiling_passed: "passes the ceiling",
     Copy.failed_stop_gate_ignored: "held back by the gate",
+    Copy.foreign_answer: "is not the parent's",
 }
+NAMES = {"foreign_answer": "an adopted answer that is not the parent's"}  # Any other is named as its method is.
 
 
 def trial(folder: Path, damage: Callable[[Copy], bool]) -> list[Json] | None:
@@ -259,7 +268,8 @@ def mutations(folder: Path) -> Json:
             message = (
                 "The damaged copy failed only for other reasons." if failures else "The damaged copy still verified."
             )
-        found.append({"name": damage.__name__.replace("_", " "), "caught": caught, "message": message})
+        name = NAMES.get(damage.__name__, damage.__name__.replace("_", " "))
+        found.append({"name": name, "caught": caught, "message": message})
     return {"mutations": found}
 
 

@@ -1,6 +1,7 @@
 """A manifest as objects, and the check of its design against the stored files."""
 
 import codecs
+import copy
 import itertools
 import re
 import sys
@@ -50,6 +51,11 @@ class Call:
         return 1 if self.order == "text-first" else -1
 
     @property
+    def is_recheck(self) -> bool:
+        """A design from before reuse may have a regular stage of that name."""
+        return self.stage == "recheck" and self.replicate > 0
+
+    @property
     def candidate(self) -> str:
         """Of a single judgment."""
         return str(self.item["names"][self.order == "rival"])
@@ -82,6 +88,8 @@ class Version:
         self.manifest = manifest = read_manifest(source)
         self.format: int = manifest["format"]
         require(type(self.format) is int and 1 <= self.format <= FORMAT, f"the format {self.format!r} is unknown")
+        self.stored: Json = copy.deepcopy(manifest["design"])  # Without defaults, as reuse compares it.
+        self.reuse: Json | None = manifest.get("reuse")
         fill_defaults(manifest)
         self.signature = signature
         self.design: Json = manifest["design"]

@@ -92,6 +92,10 @@ def events(db: sqlite3.Connection) -> Iterator[tuple[int, str, str]]:
     return db.execute("SELECT seq, body, hash FROM events ORDER BY seq")
 
 
+def signature(registration: Json, digest: str) -> str:
+    return f"voirdire|version:{registration['version']}|frozen:{registration['time'][:19]}Z|{digest[:32]}"
+
+
 def batch_suffix(db: sqlite3.Connection) -> str:
     """What follows the attempt's id in the `custom_id` of a batch's line."""
     return f"-{db.execute('SELECT hash FROM events ORDER BY seq LIMIT 1').fetchone()[0][:12]}"

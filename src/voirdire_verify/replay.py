@@ -17,8 +17,9 @@ from .analysis import holding_back
 from .looks import Looks
 from .manifest import check_version
 from .plan import CHAT, Call, Version, fill, number, pieces
-from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256
+from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256, signature
 from .replies import Answer, dig
+from .reuse import Adoption
 from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
@@ -34,6 +35,7 @@ class History:
     answer: Answer | None = None
     failed: tuple[str, ...] = ()
     final: tuple[str, ...] = ()
+    adopted: bool = False  # Whether its last attempt is a parent's.
 
 
 class Attempt(NamedTuple):
@@ -45,6 +47,7 @@ class Attempt(NamedTuple):
 class Replay:
     registered: Version
     latest: Version
+    adoption: Adoption
 
     def __init__(
         self, db: sqlite3.Connection, log: Log, witnesses: list[Json], listen: Callable[[Json], object] | None
@@ -90,6 +93,8 @@ class Replay:
                 self.apply(json.loads(body))
             except Exception as error:
                 self.log.fail(f"event {seq}: {explain(error)}")
+        if self.versions:
+            self.adoption.close(self.log)
         for issued, _, _ in self.open.values():
             self.book(issued, {"state": "open", "basis": "worst", "usd": issued["worst"]})
 
@@ -98,12 +103,16 @@ class Replay:
         require(isinstance(event["time"], str), "it has no time")
         if kind in ("sealed", "critiqued", "registered") and event["answers_existed"] is not self.answers_exist:
             self.log.fail(f"answers_existed should be {self.answers_exist} in the {kind} event of {event['time']}")
+        if self.versions and kind != "adopted":
+            self.adoption.close(self.log)
         if kind == "issued":
             self.issue(event)
         elif kind == "settled":
             self.settle(event)
         elif kind == "registered":
             self.register(event)
+        elif kind == "adopted":
+            self.adopt(event)
         elif kind == "reserved":
             self.hold = event["hold"]
             for stage, usd in event["stages"].items():
@@ -128,16 +137,36 @@ class Replay:
             require(kind in ("critiqued", "deferred", "breached", "audited"), f"the kind {kind!r} is unknown")
 
     def register(self, event: Json) -> None:
+        self.latest = version = Version(open_blob(self.db, event["manifest"]), signature(event, self.head))
         self.versions += 1
-        signature = f"voirdire|version:{event['version']}|frozen:{event['time'][:19]}Z|{self.head[:32]}"
-        self.latest = version = Version(open_blob(self.db, event["manifest"]), signature)
         self.newest, self.started = max(self.newest, version.format), set()
         if not self.answers_exist:
             self.registered = version
-        check_version(partial(blob, self.db), version, self.log, f"version {self.versions}")
+        origins = check_version(partial(blob, self.db), version, self.log, f"version {self.versions}")
+        if self.versions == 1:
+            self.adoption = Adoption(version, origins)
+        with self.log.checking(f"version {self.versions}"):
+            self.adoption.check_version(version)
         for name in version.manifest["files"].values():
             open_blob(self.db, name).close()
         require(event["version"] == self.versions, "its version is out of sequence")
+
+    def adopt(self, event: Json) -> None:
+        require(self.versions, "an answer is adopted before any registration")
+        (call, origin), version, attempt = self.adoption.take(event), self.latest, event["attempt"]
+        reply = self.blob(event["reply"]) if event.get("reply") else b""
+        answer, failed = origin.answer(reply, call.juror, version), () if origin.answered else (attempt,)
+        self.histories[call.id] = History(call, version, 1, None if failed else answer, failed, failed, adopted=True)
+        self.readable |= origin.readable
+        if origin.answered:
+            self.note_answer({"purpose": "vote", "juror": call.juror}, event, version.jurors[call.juror])
+            if self.watched and (what := fill(call.prompt["user"], call.values())) in self.watched:
+                self.proven.add(what)
+        borne_out = bool(answer) == origin.answered or (failed and replies.is_extreme(reply))
+        require(borne_out, f"{attempt} is {event['state']}, which its reply does not bear out")
+
+    def answer(self, name: str) -> Answer | None:
+        return self.histories[name].answer if name in self.histories else None
 
     def is_owed(self, history: History) -> bool:
         return not history.answer and self.excused.issuperset(history.final)
@@ -183,7 +212,7 @@ class Replay:
             if event.get("batch"):
                 self.awaited.add(attempt)
             history.call = call = self.latest.calls.get(name)
-            history.version = self.latest
+            history.version, history.adopted = self.latest, False
             require(call, f"the call {name} is not in the version in force")
             require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
@@ -370,7 +399,7 @@ class Replay:
 
     def check_stops(self) -> None:
         """No vote was answered past the stop of the version under which it was issued."""
-        answered = (history for history in self.histories.values() if history.answer)
+        answered = (history for history in self.histories.values() if history.answer and not history.adopted)
         for version, histories in grouped(answered, lambda history: history.version).items():
             if version and version.sequential:
                 self.give_votes(version)

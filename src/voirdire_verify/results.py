@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from .analysis import Analysis, fixed_labels
+from .analysis import Analysis, Marks
 from .plan import Call, Version
 from .record import Json
 from .replay import Replay
 from .replies import dig
+from .reuse import drifted
 from .votes import VOTE, factor, grouped, observe_unit, texts, unit_counts, units
 
 
@@ -54,10 +55,12 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
         replay.check_shown(version)
     replay.check_stops()
     moved = {juror for juror, servers in replay.servers.items() if len(servers) > 1 and form >= 2}
-    first = last = Analysis(registered, form, moved)
+    reuse = replay.adoption.figures(replay.answer)
+    marks = Marks(moved, drifted(reuse["jurors"]), set(reuse["changed"])) if reuse else Marks(moved, set(), set())
+    first = last = Analysis(registered, form, marks)
     results, changes = first.conclusions() | {"arms": arms(first)}, {}
     if latest is not registered or design["addenda"] or first.specs != design["findings"]:
-        last, unlabelled = Analysis(latest, form, moved, first), {"labels": None}
+        last, unlabelled = Analysis(latest, form, marks, first), {"labels": None}
         for part, entries in (last.conclusions() | {"arms": arms(last)}).items():
             # An entry may differ only in what is not checked, so one that is stated is checked and not refused.
             changes[part] = {
@@ -73,8 +76,7 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
     for call in latest.remaining.values():
         stages[call.stage]["calls"] += call.standing is None
         stages[call.stage]["owed"] += call.owed
-    jurors = [*registered.jurors.values(), *latest.jurors.values()]
-    labels = fixed_labels(jurors, bool(unregistered), bool(moved & {*registered.jurors, *latest.jurors}))
+    labels = marks.labels([*registered.jurors.items(), *latest.jurors.items()], bool(unregistered or marks.changed))
     stated_record = {key: value for key, value in stated["record"].items() if key in ("events", "format")}
     notes = {key: design[key] for key in ("evaluates", "parent", "limitations", "threats")}
     return {
@@ -89,6 +91,7 @@ def expected(replay: Replay, stated: Json, form: int) -> Json:
         "stages": stages,
         **results,
         **first.extras(results["findings"]),
+        **({"reuse": reuse} if reuse else {}),
         "unregistered": unregistered,
         "withdrawn": replay.withdrawn,
         "notes": notes | {"problems": registered.manifest["problems"]},

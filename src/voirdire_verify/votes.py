@@ -120,7 +120,7 @@ class Pool:
     """The calls that findings may select. It is indexed, since each of a hundred groups selects again."""
 
     def __init__(self, version: Version, without: Where) -> None:
-        self.version, self.calls = version, [call for call in version.every if call.stage != "probe"]
+        self.version, self.calls = version, [c for c in version.every if c.stage != "probe" and not c.is_recheck]
         self.unwanted = without.get("candidate")  # What that leaves out differs between units and texts.
         for name in without.keys() - {"candidate"}:
             self.calls = matching(self.calls, name, without[name], wanted=False)

@@ -25,7 +25,7 @@ from voirdire_verify.record import sha256
 Json = dict[str, Any]
 PACKAGE = Path(voirdire_verify.__file__).parent
 RULE = {"min_for": 0, "max_for": None, "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False}
-SIMULATED_MUTATIONS = [True] * 8 + [None] * 3  # It has no chat juror, no money and no gate.
+SIMULATED_MUTATIONS = [True] * 8 + [None] * 4  # It has no chat juror, no money, no gate and no parent.
 DESIGN = """
 format = 1
 title = "Small"
@@ -178,7 +178,7 @@ def test_recomputation_and_not_the_chain_catches_each_mutation(folder: Path) -> 
 
 def test_mutations_prove_nothing_on_a_folder_that_fails(folder: Path) -> None:
     edit_results(folder, lambda results: results.update(title="Other"))
-    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 11
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 12
 
 
 @pytest.mark.parametrize(
