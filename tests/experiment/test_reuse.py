@@ -112,7 +112,7 @@ def test_a_judge_that_has_changed_is_noticed_and_bought_afresh(old, follow, run,
 def test_a_noisy_judge_has_not_drifted(tmp_path, service, run, follow):
     coin = random.Random(1)
     service.reply = lambda body: completion(json.dumps({"preference": coin.choice("AB")}))
-    run(old := make(tmp_path / "old", service.juror(), rows=200))
+    run(old := make(tmp_path / "old", service.juror(), rows=200, ceiling="5"))
     juror = run(follow(old, "new", pairs(200)))["reuse"]["jurors"]["mine"]
     assert juror["same"] < juror["rechecked"] / 2 and not juror["drifted"]
 
@@ -158,6 +158,6 @@ def test_what_cannot_be_adopted_is_refused_with_its_cause(old, tmp_path, cli, fo
     assert 'no column "rival"' in cli(*again, status=2).err
     assert "keeps the whole design" in cli(*again, "--juror", "simulated", status=2).err
     with sqlite3.connect(old / "record.sqlite") as db:
-        db.execute("UPDATE blobs SET data = replace(data, 'It is good', 'It is fine') WHERE data LIKE '%It is good%'")
+        db.execute("UPDATE blobs SET data = replace(data, 'It is good', 'It is fine') WHERE instr(data, 'It is good')")
     assert "does not verify" in cli(*again, status=1).err
     assert not (tmp_path / "other").exists()
