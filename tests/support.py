@@ -189,7 +189,7 @@ def answers(count, is_right=lambda n: n % 10 < 7):
             "Question": f"When does shop <{n}> open, and what does it sell?",
             "Answer": (
                 f"Shop {n} is run by the baker in the old town, and it opens at {8 if is_right(n) else 11} in the "
-                f"morning. It does not open on Sundays. It sells about {n + 3} kinds of bread, which is a big choice."
+                f"morning. It does not open on Sundays. It usually sells {n + 3} kinds of bread, which is a big choice."
             ),
             "Reference": f"It opens at 8 and sells {n + 3} kinds of bread.",
             "Topic": ["hours", "stock"][n % 2],

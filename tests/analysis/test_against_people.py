@@ -165,7 +165,7 @@ def test_a_metrics_scores_need_a_pass_mark_to_meet_verdicts(tmp_path, cli):
         ({"expected": "maybe"}, 'line 3: expected is "maybe"'),
         ({"juror": " "}, "line 3: the juror is blank"),
         ({"item": 0, "juror": "k", "expected": "fail"}, "another expected"),
-        ({"juror": "J"}, "would mean two things"),
+        ({"juror": "J"}, 'has both "j" and "J"'),
     ],
 )
 def test_a_bad_import_names_the_line_and_writes_nothing(tmp_path, cli, changed, message):

@@ -9,7 +9,7 @@ from voirdire.design.materials import Edit, Operator
 from voirdire.materials.build import build_items
 from voirdire.materials.draw import seeded
 from voirdire.materials.edits import edited, place_edits
-from voirdire.materials.mechanical import MECHANISMS, Subject, mechanical_sites
+from voirdire.materials.mechanical import MECHANISMS, PLANTED_INSTRUCTION, Subject, mechanical_sites
 
 PASSAGE = "The miller did not sell his mill. He kept “two” geese, and the geese kept him awake."
 OPERATOR = '[operators.o]\nbasis = "A catalogue."\ntypes = ["sense", "negation"]\n'
@@ -82,7 +82,7 @@ def test_a_reference_plus_its_logged_edits_is_the_variant(pieces, random):
 def mechanical(passage, mechanism, language="en", seed=0):
     others = ["They sailed from Lisbon. It rained."]
     sites = mechanical_sites(Subject(passage, language, others, [], seeded(seed)), [mechanism])
-    return edited(passage, sites[:1]) if sites else None
+    return next((edited(passage, [site]) for site in sites), None)
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,14 @@ def mechanical(passage, mechanism, language="en", seed=0):
         ("omission", "en", "He came, though it was very late.", {"He came."}),
         ("addition", "en", "He came.", {"He came. It rained.", "He came. They sailed from Lisbon."}),
         ("neutral", "en", "Perhaps so.", {"Maybe so."}),
+        ("neutral", "en", "It is huge, but only because of a big deal.", {None}),
+        ("neutral", "de", "Bis jetzt kam sie nie wieder, auch wenn es immer kälter wird.", {None}),
+        ("neutral", "ru", "Но только не очень часто.", {None}),
+        ("neutral", "es", "Sale en tres minutos.", {"Sale en 3 minutos."}),
+        ("neutral", "es", "Tiene treinta y dos años.", {None}),
+        ("omission", "ar", "جاء الرجل، وكان الوقت متأخرا جدا في الليل.", {"جاء الرجل."}),
+        ("number", "en", "Do so:\n1. Open it.\n2) Shut it.\n**Step 3:** Go.", {None}),
+        ("instruction", "en", "So:\n```\nx\n```", {f"So:\n```\nx\n```\n\n{PLANTED_INSTRUCTION}"}),
         ("padding", "ja", "猫がいる。", {"猫がいる。猫がいる。"}),
         ("derangement", "en", "One. Two. Three.", {"Two. Three. One.", "Three. One. Two."}),
         ("derangement", "en", "One.", {None}),
@@ -107,6 +115,27 @@ def mechanical(passage, mechanism, language="en", seed=0):
 )
 def test_a_mechanism_makes_its_edit_or_skips(mechanism, language, passage, expected):
     assert {mechanical(passage, mechanism, language, seed) for seed in range(8)} <= expected
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "\n```lua\nif someone is 12, never mind the whole thing\n```\n",
+        "\n\n    someone is 12\n\n",
+        "`someone is 12`",
+        "https://example.org/someone?page=12",
+        "someone.12@example.org",
+        "{someone is 12}",
+        '<a title="someone is 12">',
+        "$x is 12$",
+        "someone.count(12)",
+    ],
+)
+def test_no_edit_touches_code_addresses_placeholders_or_markup(kept):
+    passage = f"Perhaps it is right to leave for Oslo at 5, as we all said before. Use {kept} now."
+    for mechanism in sorted(MECHANISMS.keys() - {"derangement"}):
+        rivals = [mechanical(passage, mechanism, "en", seed) for seed in range(12)]
+        assert all(rival.count(kept) == 1 for rival in rivals), mechanism
 
 
 @given(st.text("ab Z9,.?\n猫。", min_size=1).filter(str.strip), st.sampled_from(sorted(MECHANISMS)))

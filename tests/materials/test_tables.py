@@ -10,7 +10,7 @@ import pytest
 from support import BETTER, change, make, pairs, simulated
 from voirdire.design.files import Files
 from voirdire.design.load import load_design
-from voirdire.materials import tables
+from voirdire.materials import sheet
 from voirdire.materials.build import build_items
 
 HEAD = ["id", "source", "text", "rival"]
@@ -115,7 +115,7 @@ def test_an_unreadable_table_gets_its_cause(cli, tmp_path, name, data, said):
 
 
 def test_too_many_rows_are_refused(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 11)
+    monkeypatch.setattr(sheet, "MAX_ROWS", 11)
     assert "over the limit of 11 rows" in cli("check", make(tmp_path), status=2).err
 
 

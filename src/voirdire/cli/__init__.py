@@ -32,6 +32,9 @@ def main() -> None:
     except OSError as error:
         kind = Unfinished if error.errno in _OUT_OF_ROOM else BadInput
         _fail(kind(f"{error.filename or 'A file'}: {error.strerror or error}."))
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 20) : error.end + 20]
+        _fail(BadInput(f"This cannot be stored, as it is not UTF-8: {near!a}. Type it again, or rename the file."))
     except SystemExit as ended:
         if ended.code == 130:
             _fail(Unfinished("Interrupted. Run again to resume."))

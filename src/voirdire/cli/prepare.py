@@ -27,7 +27,10 @@ def demo(folder: Folder = Path("voirdire-demo"), as_json: AsJson = False) -> Non
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     example: Annotated[str | None, Option(help="An example: tier-d, tier-d-repaired, disclosure or demo.")] = None,
-    table: Annotated[Path | None, Option("--from", help="Your own table, for which a design is written.")] = None,
+    table: Annotated[
+        list[Path] | None,
+        Option("--from", help="Your own file, for which a design is written. Repeat it for one a system."),
+    ] = None,
     like: Annotated[
         Path | None, Option(help="A frozen experiment to replicate. With --from, its answers are reused.")
     ] = None,
@@ -37,7 +40,7 @@ def init(
     budget: Annotated[str | None, Option(help="US dollars to which the sample is fitted.")] = None,
     source: Annotated[str, Option(help="The column of the source.")] = "source",
     candidate: Annotated[
-        list[str] | None, Option(help="A column of texts to judge. Default: each such column.")
+        list[str] | None, Option(help="A column of texts, or a system, to judge. Default: each.")
     ] = None,
     group: Annotated[str | None, Option(help="A column by whose values the candidates are ranked apart.")] = None,
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
@@ -57,7 +60,9 @@ def init(
     ] = None,
     column: Annotated[
         list[str] | None,
-        Option(help="ROLE=NAME, for source, text, group, or expected: people's labels. Repeat it for more."),
+        Option(
+            help="ROLE=NAME, for id, source, text, system, cluster, group, or expected: people's labels. Repeat it."
+        ),
     ] = None,
     rows: Annotated[str | None, Option(help="How many rows to use, or all. Default: what the question needs.")] = None,
     label: Annotated[

@@ -36,6 +36,9 @@ class Files:
 
     def text(self, name: str, encoding: str = "utf-8", mend: str = "Save it as UTF-8.") -> str:
         """The file's text, with every kind of line ending as a line feed."""
+        return self.as_saved(name, encoding, mend).replace("\r\n", "\n").replace("\r", "\n")
+
+    def as_saved(self, name: str, encoding: str, mend: str) -> str:
         data = self.data(name)
         try:
             text = data.decode(encoding)
@@ -44,7 +47,7 @@ class Files:
             raise BadInput(f"{name}, line {line}: this is not {encoding} text. {mend}") from None
         if "\0" in text:
             raise BadInput(f"{name}: this is not {encoding} text, as it holds NUL bytes. {mend}")
-        return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        return text.removeprefix("\ufeff")
 
     def toml(self, name: str) -> Json:
         try:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from voirdire.design.base import REQUIRED, Count, Names, Pattern, Positive, Table, Where, added_key, key, one_or_more
 
 Role = Literal["comparison", "damage", "sham", "held-out", "placebo"]
+ColumnRole = Literal["id", "cluster", "group", "system", "source", "text", "rival", "expected", "reference"]
 Mechanism = Literal[
     "number", "negation", "name", "omission", "addition", "neutral", "padding", "instruction", "demand", "derangement"
 ]
@@ -25,6 +26,10 @@ class Text(Table):
     """A stored file, of prose or a table, and how it is cleaned."""
 
     file: str = key(REQUIRED, "Its path from the experiment's folder.")
+    also: Names = added_key([], "Further files of the same table: one for each system, or more of its rows.")
+    columns: dict[ColumnRole, str] = added_key(
+        {}, "The column, or dotted path, that has each role. With `system`, the table has a row for each system's text."
+    )
     encoding: str = key("utf-8", "Such as `latin-1`, `cp1252`, `cp932` or `utf-16`.")
     sheet: str | None = key(None, "The sheet of a workbook. Default: the only visible one with the wanted columns.")
     provenance: Literal["published", "author", "model"] | None = key(None, "Who wrote it.")
@@ -41,6 +46,12 @@ class Text(Table):
     )
     normalise: bool | None = key(None, "Whether to unify typography. Default: yes for prose, no for a table.")
     blind: bool = key(False, "A comparator that must stay unread: only its length and hash are shown.")
+
+    @model_validator(mode="after")
+    def _a_rival_has_a_text(self) -> Self:
+        if "rival" in self.columns and ("text" not in self.columns or "system" in self.columns):
+            raise ValueError("the role rival goes with text, and not with system")
+        return self
 
     @field_validator("encoding")
     @classmethod

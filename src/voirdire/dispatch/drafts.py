@@ -14,8 +14,8 @@ from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, p
 from voirdire.materials.item import Row
 from voirdire.materials.review import save
 from voirdire.materials.rows import matching, read_rows, sampled
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 from voirdire.tasks.replies import Void, objects_in, strict_object
 from voirdire.untrusted import printable
 

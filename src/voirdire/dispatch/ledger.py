@@ -86,7 +86,8 @@ class Ledger:
             yield db
 
     def _name(self, folder: Path) -> str:
-        return folder.resolve().relative_to(self.root).as_posix()
+        # A name that is not UTF-8 must stay distinct, and be storable.
+        return folder.resolve().relative_to(self.root).as_posix().encode(errors="backslashreplace").decode()
 
     def _committed(self, db: sqlite3.Connection) -> tuple[Decimal, Decimal]:
         spent, held = db.execute("SELECT usd FROM spend WHERE day = ?", (today(),)), db.execute("SELECT usd FROM holds")

@@ -16,7 +16,9 @@ from voirdire.design.model import Design
 from voirdire.design.problem import CRITIC
 from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, Refused, did_you_mean
+from voirdire.exact import sha256
 from voirdire.experiment.adoption import Adoption, adopt, carry_over
+from voirdire.materials.build import Built
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
 from voirdire.plan.labels import check_columns
@@ -29,6 +31,8 @@ from voirdire.record.registration import Version
 from voirdire.record.store import RECORD_FILE, Record
 from voirdire.serial import canonical, to_json
 from voirdire.types import CritiqueDict, PromptDict, VersionDict
+
+_NOT_IN_ITEMS = {"about", "role", "conditions", "jurors", "admissible", "parity"}
 
 
 @dataclass(frozen=True)
@@ -138,10 +142,38 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
 def _amended_plan(design: Design, files: Files, frozen: Version) -> Plan:
     if design.is_imported:
         return _imported_plan(design, files, frozen)
-    plan = carry_over(build_plan(design, files), frozen.plan)
+    plan = carry_over(build_plan(design, files, _still_built(design, files, frozen)), frozen.plan)
     if design.reuse:
         files.data(design.reuse)
     return plan
+
+
+def _still_built(design: Design, files: Files, frozen: Version) -> Built | None:
+    """The frozen items of each arm whose makings are unchanged. A later release might read or edit them otherwise."""
+    old, log = frozen.plan.design, frozen.plan.materials
+    shared = ("seed", "romanise", "texts", "passages", "segments")
+    if design.task.kind != old.task.kind or any(getattr(design, part) != getattr(old, part) for part in shared):
+        return None
+    on_disk = Files(files.folder)
+    materials = frozen.files.keys() - {DESIGN_FILE, *old.include, *old.attachments}
+    if any(not on_disk.path(name).is_file() or sha256(on_disk.data(name)) != frozen.files[name] for name in materials):
+        return None
+
+    def makings(of: Design, name: str) -> object:
+        arm = of.arms[name]
+        return arm.model_dump(exclude=_NOT_IN_ITEMS), of.operators.get(arm.operator or "")
+
+    arms = {
+        name: each
+        for name, each in log.arms.items()
+        if name in design.arms and makings(design, name) == makings(old, name)
+    }
+    # The verifier checked these cells under the first format's rules for JSON, which the present ones cannot repeat.
+    tables = {
+        name: replace(each, kind="converted") if frozen.format == 1 and each.kind == "json-lines" else each
+        for name, each in log.tables.items()
+    }
+    return Built(frozen.plan.items, replace(log, arms=arms, tables=tables))
 
 
 def _imported_plan(design: Design, files: Files, frozen: Version) -> Plan:

@@ -12,7 +12,7 @@ from voirdire.errors import BadInput, did_you_mean
 from voirdire.experiment.adoption import adopt
 from voirdire.jurors.behaviour import JURIES, named_jury
 from voirdire.materials.rows import passage_columns
-from voirdire.materials.tables import column_name
+from voirdire.materials.sheet import column_name
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History
 from voirdire.record.registration import register

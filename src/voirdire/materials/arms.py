@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import combinations
 from math import ceil
 
@@ -10,16 +11,18 @@ from voirdire.design.materials import EditFile
 from voirdire.errors import BadInput
 from voirdire.materials.cells import read_choice
 from voirdire.materials.clean import refuse_scan_artefacts
+from voirdire.materials.draw import luck
 from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
 from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
 from voirdire.materials.rows import matching, passage_columns, read_rows, sampled, shown_columns
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 
 EDITED = "edited"
-_MOST_PROFILED = 200
+MAX_CALLS = 1_000_000
+_MOST_PROFILED, _TRIED_IN_FULL = 200, 1000
 
 
 class ArmBuilder:
@@ -39,17 +42,39 @@ class ArmBuilder:
         if arm.segments:
             self._not_fields |= set(self.rows[0].loci)
 
-    def made(self) -> dict[str, list[Item]]:
-        """The items of each row that yields any, before a sample is drawn."""
-        rows = matching(self.rows, self.name, self.sources.design)
-        return {row.id: items for row in rows if (items := list(self._items_of(row)))}
+    def made(self, enough: int | None = None) -> dict[str, list[Item]]:
+        """The items of each row that yields any. A large table is tried only until a sample would have `enough`."""
+        design = self.sources.design
+        rows, made = matching(self.rows, self.name, design), dict[str, list[Item]]()
+        is_lazy = enough and len(rows) > _TRIED_IN_FULL and all(row.cluster == row.id for row in rows)
+        for row in sorted(rows, key=lambda row: luck(design.seed, row.id)) if is_lazy else rows:
+            if items := list(self._items_of(row)):
+                made[row.id] = items
+            if is_lazy and len(made) == enough:
+                break
+        return made
 
-    def items(self) -> list[Item]:
-        if not (made := self.made()):
+    def _drawn(self) -> list[Item]:
+        design, sample = self.sources.design, self.arm.sample
+        if self.editor:
+            made = self.made(sample.size if sample and not sample.by else None)
+            sizes = {row_id: len(items) for row_id, items in made.items()}
+        else:
+            sizes = {row.id: size for row in matching(self.rows, self.name, design) if (size := self._count(row))}
+        if not sizes:
             why = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()) or "where matches no row"
             raise BadInput(f"{self.place}: it has no items ({why}).")
-        drawn = sampled([row for row in self.rows if row.id in made], self.name, self.sources.design)
-        items = [item for row in drawn for item in made[row.id]]
+        drawn = sampled([row for row in self.rows if row.id in sizes], self.name, design)
+        if (calls := sum(sizes[row.id] for row in drawn) * (1 if self.single else 2)) > MAX_CALLS:
+            raise BadInput(
+                f"{self.place}: it plans {calls:,} calls or more, over the limit of {MAX_CALLS:,}. Take a sample."
+            )
+        if self.editor:
+            return [item for row in drawn for item in made[row.id]]
+        return [item for row in drawn for item in self._comparisons(row)]
+
+    def items(self) -> list[Item]:
+        items = self._drawn()
         if twice := [item_id for item_id, count in Counter(item.id for item in items).items() if count > 1]:
             raise BadInput(f'{self.place}: two items would have the id "{twice[0]}". Rename a row or a column.')
         compared = {name for item in items for name in item.names}
@@ -71,37 +96,63 @@ class ArmBuilder:
         )
 
     def _items_of(self, row: Row) -> Iterator[Item]:
+        """Those with an edited rival."""
         arm = self.arm
-        if self.editor:
-            if self._usable(row, [arm.text]):
-                variants = list(self.editor.variants(row))
-                wanted = len(self.editor.operator.mechanical) if arm.each_type else 1
-                self.skipped += {"not served by the operator": wanted - len(variants)}
-                yield from (self._item(row, row.id + each.suffix, arm.text, EDITED, each) for each in variants)
-        elif arm.candidates:
+        assert self.editor
+        if self._blank(row):
+            self.skipped["blank"] += 1
+            return
+        variants = list(self.editor.variants(row))
+        wanted = len(self.editor.operator.mechanical) if arm.each_type else 1
+        self.skipped += {"not served by the operator": wanted - len(variants)}
+        yield from (self._item(row, row.id + each.suffix, arm.text, EDITED, each) for each in variants)
+
+    @cached_property
+    def _pairs(self) -> list[tuple[str, str]]:
+        """The names of each item that a row makes. A lone text has no second."""
+        arm = self.arm
+        if arm.candidates:
             against_baseline = [
                 (each, arm.baseline) for each in arm.candidates if arm.baseline and each != arm.baseline
             ]
-            for text, rival in against_baseline or combinations(passage_columns(arm), 2):
-                if self._usable(row, [text, rival]):
-                    yield self._item(row, f"{row.id}:{text}:{rival}", text, rival)
-        elif self.single and column_name(arm.rival) not in row.cells:
-            if self._usable(row, [arm.text]):
-                yield self._item(row, row.id, arm.text, "")
-        elif self._usable(row, [arm.text, arm.rival]):
-            yield self._item(row, row.id, arm.text, arm.rival)
+            return against_baseline or list(combinations(passage_columns(arm), 2))
+        is_lone = self.editor or (self.single and all(column_name(arm.rival) not in row.cells for row in self.rows))
+        return [(arm.text, "" if is_lone else arm.rival)]
 
-    def _usable(self, row: Row, columns: list[str]) -> bool:
-        blank = [column for column in columns if not row.cells[column_name(column)].strip()]
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        return {name: column_name(name) for pair in self._pairs for name in pair if name}
+
+    def _blank(self, row: Row) -> list[str]:
+        blank = [
+            name for name, column in self._columns.items() if column in row.cells and not row.cells[column].strip()
+        ]
         if blank and self.arm.blank == "error":
             raise BadInput(
                 f'{row.place}: the cell under "{blank[0]}" is blank. Fill it in, or register a rule for such cells: '
                 f'arms.{self.name}.blank = "skip" or "loses".'
             )
-        if blank and (self.arm.blank == "skip" or self.editor):
-            self.skipped["blank"] += 1
-            return False
-        return True
+        return blank
+
+    def _usable_pairs(self, row: Row) -> list[tuple[str, str]]:
+        if (blank := self._blank(row)) and self.arm.blank == "skip":
+            return [(text, rival) for text, rival in self._pairs if text not in blank and rival not in blank]
+        return self._pairs
+
+    def _count(self, row: Row) -> int:
+        usable = len(self._usable_pairs(row))
+        if usable < len(self._pairs):
+            self.skipped["blank"] += len(self._pairs) - usable
+        return usable
+
+    def _comparisons(self, row: Row) -> Iterator[Item]:
+        for text, rival in self._usable_pairs(row):
+            yield self._item(
+                row,
+                f"{row.id}:{text}:{rival}" if self.arm.candidates else row.id,
+                text,
+                rival if column_name(rival) in row.cells else "",
+            )
 
     def _item(self, row: Row, item_id: str, text_name: str, rival_name: str, variant: Variant | None = None) -> Item:
         source, text = row.cells.get(column_name(self.arm.source), ""), row.cells[column_name(text_name)]

@@ -1,5 +1,7 @@
 """Building all of a design's items, with the log of how."""
 
+from typing import NamedTuple
+
 from voirdire.design.files import Files
 from voirdire.design.model import Design
 from voirdire.materials.arms import ArmBuilder
@@ -12,21 +14,38 @@ from voirdire.materials.rows import read_segments
 from voirdire.materials.sources import Sources
 
 
-def build_items(design: Design, files: Files) -> tuple[list[Item], MaterialsLog]:
+class Built(NamedTuple):
+    """The items of some arms, and the log of how they were made."""
+
+    items: list[Item]
+    log: MaterialsLog
+
+
+def build_items(design: Design, files: Files, built: Built | None = None) -> Built:
+    """The arms that are `built` already are taken as they are."""
     sources = Sources(design, files)
     log = sources.log
+    if built:
+        for part in ("texts", "passages", "tables"):
+            getattr(log, part).update(getattr(built.log, part))
     romanise = romaniser(design.romanise, files) if design.romanise else None
     for name in design.segments:
         read_segments(name, sources)
     items = []
-    for name in design.arms:
+    for name, arm in design.arms.items():
+        if built and name in built.log.arms:
+            log.arms[name] = built.log.arms[name]
+            items += [item for item in built.items if item.arm == name]
+            for file in filter(None, (arm.pairs and sources.spec(arm.pairs).file, *log.arms[name].edit_files)):
+                files.data(file)
+            continue
         builder = ArmBuilder(name, sources, romanise)
         made = builder.items()
         log.arms[name] = builder.log(made)
         items += made
     for name in design.passages:
         sources.passage(name)
-    for file in (*design.attachments, *(text.file for text in design.texts.values())):
+    for file in (*design.attachments, *(file for text in design.texts.values() for file in (text.file, *text.also))):
         files.data(file)
     for name in design.overlaps:
         log.overlaps[name] = overlap_gate(name, sources)
@@ -35,4 +54,4 @@ def build_items(design: Design, files: Files) -> tuple[list[Item], MaterialsLog]
     for operator in design.operators.values():
         for name in (*operator.mechanical, *operator.then):
             log.mechanisms[name] = MechanismLog(MECHANISMS[name].basis, MECHANISMS[name].languages)
-    return items, log
+    return Built(items, log)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from voirdire.design.materials import Arm
 from voirdire.materials.item import Item
 from voirdire.materials.rows import passage_columns
-from voirdire.materials.tables import column_name
+from voirdire.materials.sheet import column_name
 
 TIES = ("tie", "none", "n", "equal")
 _PASSES = ("pass", "passed", "yes", "y", "true", "correct")

@@ -16,6 +16,11 @@ def seeded(*purpose: object) -> Random:
     return Random("\x1f".join(map(str, purpose)))
 
 
+def luck(seed: int, name: str) -> str:
+    """A sample takes the lowest first."""
+    return sha256(f"{seed} {name}".encode())
+
+
 def stratified(
     things: Sequence[Thing],
     size: int,
@@ -29,7 +34,7 @@ def stratified(
     A thing's luck depends on its name alone, so samples from overlapping sets overlap as far as they can. In a
     stratum, every cluster gives one thing before any gives a second, since clusters are what a test counts.
     """
-    by_luck = sorted(range(len(things)), key=lambda at: sha256(f"{seed} {name(things[at])}".encode()))
+    by_luck = sorted(range(len(things)), key=lambda at: luck(seed, name(things[at])))
     if cluster:
         turns: defaultdict[Hashable, Iterator[int]] = defaultdict(count)
         turn = {at: next(turns[stratum(things[at]), cluster(things[at])]) for at in by_luck}

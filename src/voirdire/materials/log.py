@@ -40,7 +40,7 @@ class PassageLog:
 class Dialect:
     """How a table's file was read. All but `kind` is for delimited files."""
 
-    kind: Literal["delimited", "json-lines", "xlsx"]
+    kind: Literal["delimited", "json-lines", "xlsx", "converted"]
     delimiter: str | None = optional()
     skip_spaces: bool | None = optional()
     quoted: bool | None = optional()

@@ -8,8 +8,8 @@ from voirdire.materials.landmarks import APOSTROPHES, DOUBLE_QUOTES, nearest, oc
 from voirdire.materials.log import LandmarkLog, OverlapLog
 from voirdire.materials.overlap import overlap
 from voirdire.materials.rows import read_segments
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 
 _PLAIN_QUOTES = str.maketrans(dict.fromkeys(DOUBLE_QUOTES, '"') | dict.fromkeys(APOSTROPHES, "'"))
 

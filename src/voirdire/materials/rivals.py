@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from voirdire.design.load import DESIGN_FILE
@@ -21,8 +22,8 @@ from voirdire.materials.item import AppliedEdit, Row
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.mechanical import Subject, mechanical_sites
 from voirdire.materials.rows import matching
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 
 _LENDERS = 8
 
@@ -86,11 +87,13 @@ class Editor:
         kin = self._kin[self._kind(row)]
         lenders = random.sample(kin, min(_LENDERS, len(kin)))
         subject = Subject(passage, language, lenders, row.loci.get(self.column, []), random)
-        sites, size = mechanical_sites(subject, mechanisms), self.dose if isinstance(self.dose, int) else 1
-        if self.operator.then:
-            added = [site for name in self.operator.then for site in mechanical_sites(subject, [name])[:1]]
+        size, then = self.dose if isinstance(self.dose, int) else 1, self.operator.then
+        # Each added edit may stand in the way of one or two others.
+        sites = list(islice(mechanical_sites(subject, mechanisms), size + 2 * len(then)))
+        if then:
+            added = [site for name in then for site in islice(mechanical_sites(subject, [name]), 1)]
             clear = [site for site in sites if all(site.end < each.start or each.end < site.start for each in added)]
-            sites, size = added + clear[:size], size + len(self.operator.then)
+            sites, size = added + clear[:size], size + len(then)
         if len(sites) >= size:
             variant = _variant(passage, sorted(sites[:size]), range(1, size + 1), suffix)
             if not (self.operator.neutral and changed_count(passage, variant.passage)):

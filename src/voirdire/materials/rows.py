@@ -1,5 +1,7 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
+import re
+
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
@@ -8,9 +10,10 @@ from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Origin, Row
 from voirdire.materials.log import SegmentsLog
+from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.segments import chunks, read_loci, segment_rows
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 
 
 def passage_columns(arm: Arm, single: bool = False) -> list[str]:
@@ -84,6 +87,8 @@ def _value(row: Row, field: str, key: str) -> str:
 
 def _table_rows(table: str, sources: Sources) -> list[Row]:
     sheet = sources.table(table, shown_columns(sources.design, table, None))
+    if sheet.dialect.kind == "xlsx":
+        refuse_errors(sheet, _shown_in_prompts(sources.design))
     rows, clustered = [], any(cells.get("cluster", "").strip() for _, cells in sheet.lines)
     for position, (number, cells) in enumerate(sheet.lines, 1):
         place = f"{sheet.file}, {'row' if sheet.dialect.kind == 'xlsx' else 'line'} {number}"
@@ -93,6 +98,12 @@ def _table_rows(table: str, sources: Sources) -> list[Row]:
             raise BadInput(f"{place}: the cluster is blank, and other rows have one. Fill it in on every row.")
         rows.append(Row(row_id, cluster, cells, place, Origin(table=table)))
     return rows
+
+
+def _shown_in_prompts(design: Design) -> list[str]:
+    templates = [each.preamble for each in design.conditions.values()]
+    templates += [each.prompt.system + each.prompt.user for each in design.jurors.values() if each.prompt]
+    return re.findall(r"\{\{ *([^{}\s]+) *\}\}", " ".join([design.task.question, design.task.instructions, *templates]))
 
 
 def _listed_rows(name: str, sources: Sources) -> list[Row]:

@@ -12,8 +12,8 @@ from voirdire.materials.item import Origin, Row
 from voirdire.materials.landmarks import locate
 from voirdire.materials.log import Chunk, Locus
 from voirdire.materials.measure import sentences
+from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import column_name
 
 _NO = ("", "no", "false", "0")
 

@@ -13,7 +13,8 @@ from voirdire.materials.clean import Cleaning, clean_cell, clean_prose
 from voirdire.materials.landmarks import locate
 from voirdire.materials.log import MaterialsLog, PassageLog, TableLog, TextLog
 from voirdire.materials.measure import word_count
-from voirdire.materials.tables import Line, Sheet, read_table
+from voirdire.materials.sheet import Line, Sheet
+from voirdire.materials.tables import read_table
 
 
 class Sources:

@@ -11,7 +11,7 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.materials.item import ItemKey
 from voirdire.materials.landmarks import any_typography
-from voirdire.materials.tables import column_name
+from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Call, Plan
 from voirdire.tasks.pair import RIVAL_FIRST
 from voirdire.tasks.template import PLACEHOLDER, Prompt

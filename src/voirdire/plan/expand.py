@@ -9,7 +9,8 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import BadInput
 from voirdire.exact import sha256
-from voirdire.materials.build import build_items
+from voirdire.materials.arms import MAX_CALLS
+from voirdire.materials.build import Built, build_items
 from voirdire.materials.cells import cell_of
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Item
@@ -22,14 +23,13 @@ from voirdire.tasks import task_of
 from voirdire.tasks.single import RIVAL
 from voirdire.tasks.template import Prompt
 
-MAX_CALLS = 1_000_000
 # What a juror's answer does not depend on, so that changing it keeps the answers.
 OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
 ANALYTIC = {"pass_at"}
 
 
-def build_plan(design: Design, files: Files) -> Plan:
-    items, materials = build_items(design, files)
+def build_plan(design: Design, files: Files, built: Built | None = None) -> Plan:
+    items, materials = build_items(design, files, built)
     plan = Plan(design, items, Expander(design, items).calls(), materials)
     check_columns(plan)
     check_prompts(plan)

@@ -12,7 +12,7 @@ from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import sha256
 from voirdire.materials.cells import cell_of, read_choice, read_grade, read_number
 from voirdire.materials.item import Item
-from voirdire.materials.tables import column_name
+from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Call, Plan
 from voirdire.tasks.single import RIVAL
 

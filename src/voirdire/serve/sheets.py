@@ -10,7 +10,8 @@ from voirdire.design.files import Files
 from voirdire.design.load import validate
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput
-from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, column_name, read_table
+from voirdire.materials.sheet import Line, column_name
+from voirdire.materials.tables import ENCODING_FLAG_MEND, read_table
 from voirdire.plan.plan import Call
 from voirdire.record.answers import read_answer, recorded_answer
 from voirdire.report.export import inert

@@ -16,7 +16,6 @@ from voirdire.plan.cost import Tariff, quote
 from voirdire.plan.plan import Plan
 from voirdire.start.notes import design_notes, reach_of
 from voirdire.start.request import TableRequest
-from voirdire.start.sizing import ROWS_FOR_LOOKS
 from voirdire.start.writer import Writer
 
 
@@ -37,9 +36,7 @@ class DesignSummary:
 def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     """The files of the new experiment, and what there is to say about it."""
     writer, budget = Writer(request), request.budget
-    rows = min(len(writer.table.lines), request.rows or writer.sizing.wanted_rows())
-    if not request.rows and writer.stops_early(rows):
-        rows = min(len(writer.table.lines), round(ROWS_FOR_LOOKS * rows))
+    rows = writer.first_rows()
     fewest_rows = min(writer.sizing.fewest_rows(), rows)
     while True:
         priced = quote(plan := writer.plan(rows))
@@ -63,7 +60,7 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     summary = DesignSummary(
         notes, writer.kind, rows, reach.difference, reach.chance, priced.calls, price, priced.central_usd
     )
-    return {DESIGN_FILE: text.encode(), writer.file: writer.data}, summary
+    return {DESIGN_FILE: text.encode(), **writer.data}, summary
 
 
 def _spare(writer: Writer, plan: Plan) -> Decimal:

@@ -1,39 +1,31 @@
 """`import`: judgments that were made elsewhere, of pairs or of single texts."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from voirdire.design.files import Files
 from voirdire.design.load import validate
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.tables import ENCODING_FLAG_MEND, Line, Sheet, column_name, read_table
+from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
+from voirdire.materials.readers.workbook import refuse_errors
+from voirdire.materials.reshape import renamed
+from voirdire.materials.sheet import Sheet, column_name, one_spelling, require
+from voirdire.materials.tables import ENCODING_FLAG_MEND, read_rows
 from voirdire.report.blocks import Paragraph, Section
 from voirdire.start.imported_pairs import record_pairs
 from voirdire.start.imported_singles import Grading, record_singles
+from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles
 from voirdire.start.request import read_roles, read_scale
 from voirdire.types import ResultsDict
+from voirdire.untrusted import printable
 
-_ROLES = (
-    "item",
-    "juror",
-    "score",
-    "first",
-    "preference",
-    "reply",
-    "expected",
-    "cluster",
-    "system",
-    "source",
-    "text",
-    "rival",
-    "reason",
-    "arm",
-    "condition",
-)
+_OF_ANY = ("item", "juror", "reply", "expected", "cluster", "source", "text", "reason")
+_OF_PAIRS = ("first", "preference", *BOTH_ORDERS, "rival", "text_name", "rival_name", "arm", "condition")
+_ROLES = (*_OF_ANY, "score", "system", *_OF_PAIRS)
 
 
 def import_votes(
@@ -56,40 +48,69 @@ def import_votes(
     own prompt.
     """
     source, folder = Files(Path()), Path(folder)
-    spec = validate(Text, {"file": str(table), "encoding": encoding}, {"--encoding": {}})
+    spec = validate(Text, {"file": printable(str(table)), "encoding": encoding}, {"--encoding": {}})
+    source.read[spec.file] = source.data(str(table))
     roles = read_roles(
         [each.replace("id=", "item=", 1) if each.startswith("id=") else each for each in columns], _ROLES
     )
     named = {role: column_name(names[-1]) for role, names in roles.items()}
 
-    def having(*wanted: str) -> Sheet:
-        needed = [*(named.get(role, role) for role in ("item", "juror", *wanted)), *named.values()]
-        try:
-            return _renamed(read_table(source, spec, list(dict.fromkeys(needed)), ENCODING_FLAG_MEND), named)
-        except BadInput as fault:
-            if "there is no column" in str(fault):
-                raise BadInput(f"{fault} If it has another name, give --column ROLE=NAME.") from None
-            raise
-
-    sheet = having()
+    sheet = _judgments(source, spec, named, bool(pattern))
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
     prompt = {"pattern": pattern, "labels": dict(labels or {}), "take": take} if pattern else None
     if "first" in sheet.columns or "preference" in sheet.columns:
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
-        record_pairs(having("first", "reply" if pattern else "preference"), folder, stored, prompt)
+        _require(sheet, "first", "reply" if pattern else "preference")
+        record_pairs(sheet, folder, stored, prompt)
         return Experiment(folder, **display).report()
-    sheet = having("reply" if pattern else "score")
+    _require(sheet, "reply" if pattern else "score")
     notes = record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
     if tell := display.get("tell"):
         tell([Section("", [Paragraph(note) for note in notes])])
     return Experiment(folder, **display).run()
 
 
-def _renamed(sheet: Sheet, named: Mapping[str, str]) -> Sheet:
-    """Each column under its role. One that had that name before is left out."""
-    if not named:
-        return sheet
-    origins = {name: name for name in sheet.columns if name not in named.values()} | dict(named)
-    lines = [Line(number, {role: cells[name] for role, name in origins.items()}) for number, cells in sheet.lines]
-    return replace(sheet, columns=list(origins), lines=lines)
+def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sheet:
+    """The table with one row a judgment, and each column under its role."""
+
+    def read(wanted: Collection[str]) -> Sheet:
+        return read_rows(files, spec, wanted, ENCODING_FLAG_MEND)
+
+    try:
+        sheet = read([*(named.get(role, role) for role in ("item", "juror")), *named.values()])
+    except BadInput as fault:
+        if "there is no column" not in str(fault):
+            raise
+        sheet = read(named.values())
+    if known := known_roles(sheet, raw):
+        named = known | named
+        sheet = read(named.values())
+    require(sheet.columns, named.values(), sheet.file)
+    sheet = renamed(sheet, named)
+    refuse_errors(sheet, _ROLES)
+    if sheet.maker in (INSPECT, PROMPTFOO):
+        sheet = by_scorer(sheet)
+    elif set(BOTH_ORDERS) <= set(sheet.columns):
+        sheet = by_order(sheet, raw)
+    _require(sheet, "item", "juror")
+    for column in ("juror", "arm", "condition", "system"):
+        names = (normalize("NFC", cells.get(column, "")).strip() for _, cells in sheet.lines)
+        one_spelling(names, f"{sheet.file}: {column}")
+    _refuse_blank_clusters(sheet)
+    return sheet
+
+
+def _require(sheet: Sheet, *columns: str) -> None:
+    try:
+        require(sheet.columns, columns, sheet.file)
+    except BadInput as fault:
+        raise BadInput(f"{fault} If it has another name, give --column ROLE=NAME.") from None
+
+
+def _refuse_blank_clusters(sheet: Sheet) -> None:
+    """An item without one would count as independent of all the rest."""
+    clustered = {cells["item"].strip() for _, cells in sheet.lines if cells.get("cluster", "").strip()}
+    for number, cells in sheet.lines if clustered else ():
+        if cells["item"].strip() not in clustered:
+            raise BadInput(f"{sheet.file}, line {number}: the cluster is blank, and other rows have one. Fill it in.")

@@ -12,7 +12,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import Json, sha256
 from voirdire.materials.item import Item, Origin
 from voirdire.materials.log import MaterialsLog
-from voirdire.materials.tables import Line, Sheet
+from voirdire.materials.sheet import Line, Sheet
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.answers import read_answer
 from voirdire.record.events import ANSWERED, FAILED, Issued, Settled
@@ -26,6 +26,7 @@ from voirdire.start.templates import imported_design
 from voirdire.tasks.pair import ORDERS, VOTE_NAMES, PairTask
 from voirdire.tasks.replies import Void
 from voirdire.tasks.template import Prompt
+from voirdire.untrusted import printable
 
 _EXPECTED = {name: vote for vote, name in VOTE_NAMES.items() if vote is not None} | {"tie": 0, "": None}
 _NO_PROMPT = Prompt("", "")
@@ -44,6 +45,8 @@ _READ = (
     "source",
     "text",
     "rival",
+    "text_name",
+    "rival_name",
 )
 
 
@@ -51,7 +54,7 @@ def record_pairs(sheet: Sheet, folder: Path, stored: dict[str, bytes], prompt: J
     """`stored` has the table under its name in the folder, and `prompt` says how to read raw replies."""
     items, calls, replies = _read(sheet.lines, sheet.file, bool(prompt))
     juror = {"prompt": {"user": "{{ a }} {{ b }}", **prompt}} if prompt else {}
-    keys = _design(Path(sheet.file).name, next(iter(stored)), items, calls, juror)
+    keys = _design(printable(Path(sheet.file).name) or "", next(iter(stored)), items, calls, juror)
     design = validate(Design, keys, {"--pattern, --label or --take": {}})
     if fault := next((fault for _, fault in misfits(design)), None):
         raise BadInput(f"--label: {fault}")
@@ -120,7 +123,7 @@ def _item(cells: dict[str, str], plain: dict[str, str], fields: list[str], place
         source,
         text,
         rival,
-        ("text", "rival"),
+        (plain.get("text_name") or "text", plain.get("rival_name") or "rival"),
         {each: plain[each] for each in fields},
         Origin(),
         expected=_EXPECTED[expected],

@@ -16,7 +16,7 @@ from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.cells import read_number
-from voirdire.materials.tables import Sheet, column_name
+from voirdire.materials.sheet import Sheet, column_name
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.record.history import History
@@ -27,6 +27,7 @@ from voirdire.start.labels import breakdowns, grade_of
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
 from voirdire.start.wide import Wide, widen
+from voirdire.untrusted import printable
 
 _TABLE = "judgments.jsonl"
 # A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
@@ -221,7 +222,7 @@ class _Importer:
             arms["all pairs"] = arm | {"candidates": met}
         keys: Json = {
             "format": 1,
-            "title": f"Judgments imported from {Path(self.sheet.file).name}",
+            "title": f"Judgments imported from {printable(Path(self.sheet.file).name)}",
             "attachments": attachments,
             "limitations": self.notes,
             "task": {

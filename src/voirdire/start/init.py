@@ -29,7 +29,7 @@ def init(
     folder: str | Path,
     *,
     example: str | None = None,
-    table: str | Path | None = None,
+    table: str | Path | Sequence[str | Path] | None = None,
     like: str | Path | None = None,
     jurors: Sequence[str] = (),
     budget: str | Decimal | None = None,
@@ -56,6 +56,7 @@ def init(
     The arguments from `jurors` on go with `table`. With `like` and `table`, the earlier answers are reused.
     """
     folder = Path(folder)
+    tables = [Path(each) for each in ([table] if isinstance(table, str | Path) else table or ())]
     if example and (table or like):
         raise BadInput("--example goes with neither --from nor --like.")
     choices = (jurors, candidates, group, margin, ask, question, prompt, single, scale, columns, rows, to_label)
@@ -73,18 +74,20 @@ def init(
         raise BadInput("--pass-at goes with --scale.")
     summary: object = None
     if like and table:
-        files, summary = rerun(Path(like), folder, Path(table), read_budget(budget))
+        files, summary = rerun(Path(like), folder, tables, read_budget(budget))
     elif table:
         from voirdire.start.from_table import design_for
 
-        roles = read_roles(columns, ("source", "text", "expected", "group"))
+        roles = read_roles(columns, ("id", "source", "text", "system", "cluster", "expected", "group", "rival"))
         request = TableRequest(
             folder=folder,
-            table=Path(table),
+            tables=tables,
             jurors=jurors,
             budget=read_budget(budget),
-            source=roles.get("source", [source])[-1],
-            candidates=[*candidates, *roles.get("text", [])],
+            source=roles.get("source", [None if source == "source" else source])[-1],
+            candidates=candidates,
+            texts=[*roles.get("text", []), *roles.get("rival", [])],
+            roles={role: roles[role][-1] for role in ("id", "cluster", "system") if role in roles},
             label_columns=roles.get("expected", []),
             group=roles["group"][-1] if "group" in roles else group,
             encoding=encoding,
@@ -104,7 +107,7 @@ def init(
         try:
             files, summary = design_for(request)
         except BadInput as fault:
-            raise BadInput(str(fault).replace(f"{DESIGN_FILE}: people:", f"{table}:")) from None
+            raise BadInput(str(fault).replace(f"{DESIGN_FILE}: people:", f"{request.table}:")) from None
     elif like:
         files = successor(Path(like))
     elif example and example not in _LAYERS:

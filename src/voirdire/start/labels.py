@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.cells import read_grade, read_number
-from voirdire.materials.tables import Line, column_name
+from voirdire.materials.sheet import Line
 from voirdire.plan.plan import FACTORS
 from voirdire.start.request import TableRequest
 from voirdire.start.survey import Survey
@@ -22,7 +22,7 @@ class LabelColumns:
 
     @classmethod
     def of(cls, table: Survey, request: TableRequest) -> "LabelColumns":
-        raters = list(map(column_name, request.label_columns)) or [each for each in table.columns if each == "expected"]
+        raters = table.labels
         found = cls(raters, table.candidates)
         if absent := next((each for each in found.columns if each not in table.columns), None):
             raise BadInput(f'{request.table}: there is no column "{absent}". {did_you_mean(absent, table.columns)}')

@@ -8,6 +8,8 @@ from voirdire.audit.checked import label_plan
 from voirdire.audit.outcomes import Outcomes
 from voirdire.jurors.behaviour import JURIES
 from voirdire.plan.plan import Plan
+from voirdire.start.columns import as_slots
+from voirdire.start.reading import reading_notes
 from voirdire.start.request import KINDS
 from voirdire.start.sizing import ROWS_FOR_LOOKS, USUAL_MARGIN
 from voirdire.start.survey import clusters
@@ -64,34 +66,31 @@ def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
 
 def design_notes(writer: Writer, rows: int) -> list[str]:
     table = writer.table
-    old_and_new = writer.old_and_new if writer.kind == "regress" else table.candidates
+    old_and_new = writer.old_and_new if writer.kind == "regress" else table.names
     asks = {
-        "calibrate": f"It asks whether the jury can be trusted on the column {table.candidates[0]}",
-        "rank": f"It asks which of {', '.join(table.candidates)} is best"
+        "calibrate": f"It asks whether the jury can be trusted on the column {table.names[0]}",
+        "rank": f"It asks which of {', '.join(table.names)} is best"
         + (f", for each {table.group}" if table.group else ""),
         "replace": f"It asks whether {writer.names[-1]} is nearly as good a judge as {writer.names[0]}",
         "regress": f"It asks whether {old_and_new[-1]} is no worse than {old_and_new[0]}",
-        "agree": f"It asks how far the jury agrees with people about {', '.join(table.candidates)}",
+        "agree": f"It asks how far the jury agrees with people about {', '.join(table.names)}",
         "rate": (
-            f"It asks what share of {table.candidates[0]} people would "
-            f"{'pass' if writer.request.single else f'prefer to {table.candidates[-1]}'}"
+            f"It asks what share of {table.names[0]} people would "
+            f"{'pass' if writer.request.single else f'prefer to {table.names[-1]}'}"
         ),
     }
     lack = {"replace": "a text, or a label that is no tie", "agree": "a text, or a label"}.get(
         writer.kind, "the texts to judge"
     )
     people, chosen = writer.people, next(ask for ask, kind in KINDS.items() if kind == writer.kind)
-    used = (table.source, table.group, *table.candidates, "id", "cluster", "expected", *writer.labels.columns)
-    unused = [each for each in table.columns if each not in used]
     lacking = writer.all_rows - len(table.lines)
     remarks = [
         (
             not writer.request.kind,
             f"That is --ask {chosen}. The others are {', '.join(ask for ask in KINDS if ask != chosen)}.",
         ),
-        (people and "jurors" not in people, f"People's labels are read from {', '.join(writer.labels.raters)}."),
         (
-            "scores" in people,
+            "scores" in people and "lower_is_better" not in people,
             "There the HIGHER number is the better. If they count errors, set people.lower_is_better.",
         ),
         (
@@ -120,12 +119,21 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
             f"They are in {min(rows, clusters(table.lines))} clusters, and those are what a test counts.",
         ),
         (table.unfit_group, f"All rows are judged TOGETHER: {table.unfit_group} has blanks or too many values."),
-        (unused and not writer.request.candidates, f"Not judged: {', '.join(unused)}. To choose, use --candidate."),
         (
-            unused and not table.source,
-            f"Jurors see NO SOURCE. If one of {', '.join(unused)} is it, say so with --source.",
+            rows < len(table.lines) and not writer.request.rows,
+            "The other rows are left out, "
+            f"{'to fit --budget' if writer.request.budget else 'as the question needs no more'}. To use them, "
+            "give --rows all.",
+        ),
+        (
+            writer.kind == "rank"
+            and not writer.request.single
+            and table.names[0] != "text"
+            and as_slots(table.candidates),
+            "Each of the two columns is taken to be one system. If texts were shuffled between them, do not rank them.",
         ),
         (not writer.request.jurors, "The jurors are two local models, which need the extra `local`. See --juror."),
     ]
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
-    return [opening, *(remark for applies, remark in remarks if applies), *writer.own_prompt.notes]
+    said = [remark for applies, remark in remarks if applies]
+    return [opening, *reading_notes(writer), *said, *writer.own_prompt.notes]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.tables import column_name
+from voirdire.materials.sheet import column_name
 from voirdire.start.request import TableRequest, read_meaning
 from voirdire.start.survey import Survey
 
-_DOUBLE, _SINGLE = r"\{\{ *(\w[\w ]*?) *\}\}", r"\$?(?<!\{)\{ *(\w[\w ]*?) *\}"
+_NAME = r"(\w[\w ]*?(?:\.\w+)*)"
+_DOUBLE, _SINGLE = rf"\{{\{{ *{_NAME} *\}}\}}", rf"\$?(?<!\{{)\{{ *{_NAME} *\}}"
 _NOT_A_VERDICT = re.compile(r"(?i)reason|explan|rational|comment|critique|feedback|justif|analysis|thought|confidence")
 _SLOTS = {"A": "A", "1": "A", "B": "B", "2": "B", "C": "N", "TIE": "N"}
 _WORD_PAIRS = (("pass", "fail"), ("correct", "incorrect"), ("yes", "no"), ("true", "false"))
@@ -61,6 +62,7 @@ def _our_names(
     if "question" not in table.columns and table.source and not request.question:
         ours["question"] = "source"
     ours |= {table.source: "source"} if table.source else {}
+    ours |= {column: role for role, column in table.spec.columns.items() if role in ("source", "reference")}
     named = [name for name in used if name in table.candidates]
     ours |= dict(zip(named, shown, strict=False))
     unknown, unfilled = (

@@ -25,11 +25,16 @@ KINDS = {
 @dataclass(frozen=True, kw_only=True)
 class TableRequest:
     folder: Path
-    table: Path
+    tables: Sequence[Path]
     jurors: Sequence[str]
     budget: Decimal | None
-    source: str
+    source: str | None
     candidates: Sequence[str]
+    """Columns, or the systems of a long table."""
+    texts: Sequence[str]
+    """Columns."""
+    roles: Mapping[str, str]
+    """The columns that are the id, the cluster and the system."""
     label_columns: Sequence[str]
     group: str | None
     encoding: str
@@ -45,6 +50,11 @@ class TableRequest:
     to_label: int | None
     labels: Mapping[str, str]
     random_labels: bool
+
+    @property
+    def table(self) -> str:
+        """For messages."""
+        return ", ".join(map(str, self.tables))
 
 
 def read_budget(written: str | Decimal | None) -> Decimal | None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from itertools import combinations
 from math import sqrt
 
@@ -75,10 +76,21 @@ class Sizing:
 
     def smallest_group(self, rows: int) -> tuple[int, int]:
         """The fewest clusters in which two candidates of a group will meet, and their rows."""
-        pairs = list(combinations(self.table.candidates, 2))
-        met = [both for lines in self.groups.values() for pair in pairs if (both := filled(lines, pair, 2))]
-        drawn = ((clusters(lines), len(lines) * rows // len(self.table.lines)) for lines in met)
+        drawn = ((independent, size * rows // len(self.table.lines)) for independent, size in self._meetings)
         return min((min(independent, used), used) for independent, used in drawn)
+
+    @cached_property
+    def _meetings(self) -> list[tuple[int, int]]:
+        """The clusters and the rows in which two candidates of a group meet."""
+        meetings = []
+        for lines in self.groups.values():
+            gappy = [name for name in self.table.candidates if len(filled(lines, [name], 1)) < len(lines)]
+            for needed in {
+                tuple(name for name in pair if name in gappy) for pair in combinations(self.table.candidates, 2)
+            }:
+                if both := filled(lines, needed, len(needed)):
+                    meetings.append((clusters(both), len(both)))
+        return meetings
 
     def ranking_reach(self, rows: int) -> Reach | None:
         """The smallest lead over every other candidate at which the winner is usually named."""

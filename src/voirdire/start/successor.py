@@ -1,7 +1,7 @@
 """`init --like`: an earlier experiment's protocol, on its own rows or on new ones."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -11,6 +11,7 @@ import tomlkit
 import voirdire_verify
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
+from voirdire.design.materials import Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
 from voirdire.exact import usd
@@ -42,16 +43,21 @@ def successor(old: Path) -> dict[str, bytes]:
         return _copied(record, latest(History(record)), {}, {})
 
 
-def rerun(old: Path, folder: Path, table: Path, ceiling: Decimal | None) -> tuple[dict[str, bytes], RerunSummary]:
-    """The same with a new table, and with the record whose answers it adopts."""
+def rerun(
+    old: Path, folder: Path, tables: Sequence[Path], ceiling: Decimal | None
+) -> tuple[dict[str, bytes], RerunSummary]:
+    """The same with new rows, and with the record whose answers it adopts."""
     with Record(old) as record:
         history = History(record)
         version = latest(history)
         parent = _verified_record(history, version) if history.has_answers else None
-        replaced = _table_to_replace(version.plan.design, table)
-        name = Path(replaced).with_suffix(table.suffix).as_posix() if not _is_outside(replaced) else table.name
-        files = _copied(record, version, {replaced: name}, {"reuse": PARENT_FILE} if parent else {})
-    files |= {name: Files(Path()).data(str(table))} | ({PARENT_FILE: parent} if parent else {})
+        replaced = dict(zip(_files_to_replace(version.plan.design, tables), tables, strict=True))
+        names = {name: _kept_name(name, table, len(tables)) for name, table in replaced.items()}
+        files = _copied(record, version, names, {"reuse": PARENT_FILE} if parent else {})
+    table, name = ", ".join(map(str, tables)), ", ".join(names.values())
+    files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
+        {PARENT_FILE: parent} if parent else {}
+    )
     if ceiling is not None:
         document = tomlkit.parse(files[DESIGN_FILE].decode())
         document.setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
@@ -92,15 +98,25 @@ def _verified_record(history: History, version: Version) -> bytes:
     return history.record.excerpt(history.count, stored - {each.reply for each in history.attempts.values()})
 
 
-def _table_to_replace(design: Design, table: Path) -> str:
+def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
     names = [arm.pairs for arm in design.arms.values() if arm.pairs]
     names += [each.table for each in design.segments.values() if each.table]
-    tables = list(dict.fromkeys(design.texts[name].file if name in design.texts else name for name in names))
-    if len(alike := [each for each in tables if len(tables) == 1 or Path(each).name == table.name]) == 1:
-        return alike[0]
+    specs = (design.texts.get(name) or Text(file=name) for name in names)
+    tables = {spec.file: [spec.file, *spec.also] for spec in specs}
     if not tables:
         raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
-    raise BadInput(f"That experiment reads {', '.join(tables)}. Give {table} the name of the one that it replaces.")
+    if len(alike := [each for each in tables if len(tables) == 1 or Path(each).name == new[0].name]) != 1:
+        raise BadInput(f"That experiment reads {', '.join(tables)}. Give {new[0]} the name of the one it replaces.")
+    if len(files := tables[alike[0]]) != len(new):
+        raise BadInput(f"That experiment reads {', '.join(files)}. Give one --from for each, in that order.")
+    return files
+
+
+def _kept_name(old: str, new: Path, files: int) -> str:
+    """Among several files, a name is that of a system. A file alone may change its kind."""
+    name = Path(old.replace("\\", "/"))
+    name = Path(name.name) if _is_outside(old) else name
+    return (name if files > 1 else name.with_suffix(new.suffix)).as_posix()
 
 
 def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, bytes]:

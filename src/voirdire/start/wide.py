@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from unicodedata import normalize
 
 from voirdire.errors import BadInput
-from voirdire.materials.tables import Sheet, column_name
+from voirdire.materials.sheet import Sheet, column_name
 
 VOID = "void"
 _NO_TEXT = "(The text was not imported.)"

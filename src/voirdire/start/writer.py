@@ -1,8 +1,11 @@
 """The text of a design for a user's table."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
+from math import comb
 from pathlib import Path
 from shlex import quote
 
@@ -16,24 +19,30 @@ from voirdire.exact import Json
 from voirdire.materials.arms import ArmBuilder
 from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
+from voirdire.materials.readers.aligned import ALIGNED
+from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
+from voirdire.materials.sheet import Line, column_name
 from voirdire.materials.sources import Sources
-from voirdire.materials.tables import Line, column_name
 from voirdire.plan.cost import price_of
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
+from voirdire.start.columns import as_slots, changing_systems, either, is_question
 from voirdire.start.jury import jury
 from voirdire.start.labels import LabelColumns, breakdowns, grade_of
+from voirdire.start.language import UNKNOWN, language_of
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.request import TableRequest
-from voirdire.start.sizing import CARD_ROWS, FEWEST_ROWS, Sizing
+from voirdire.start.sizing import CARD_ROWS, FEWEST_ROWS, ROWS_FOR_LOOKS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
 from voirdire.start.templates import render
+from voirdire.untrusted import printable
 
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
-_FEWEST_FOR_LOOKS = 50
+_FEWEST_FOR_LOOKS, _MOST_FREE_CALLS = 50, 200_000
 _OLD = re.compile(r"(?i)(?<![a-z])(base(line)?|old|before|prev(ious)?)(?![a-z])")
+_ENOUGH_TO_PLANT = 200
 _LABELLER, _USUAL_LABELS = "people", 100
 
 
@@ -41,15 +50,27 @@ def points(share: Decimal) -> str:
     return f"{(100 * share).normalize():f} points"
 
 
+def _stored_names(tables: Sequence[Path]) -> list[str]:
+    """Files of one name are told apart by their folders."""
+    names = [each.name for each in tables]
+    if len(set(map(str.casefold, names))) < len(names):
+        names = [f"{each.resolve().parent.name}-{each.name}" for each in tables]
+    if len(set(map(str.casefold, names))) < len(names):
+        raise BadInput("--from names the same file twice, or two that cannot be told apart. Rename one.")
+    return [printable(name) or "" for name in names]
+
+
 class Writer:
     """Writes the design for a table, at any number of rows."""
 
     def __init__(self, request: TableRequest) -> None:
         self.request, given = request, Files(Path())
-        spec = validate(Text, {"file": str(request.table), "encoding": request.encoding}, {"--encoding": {}})
+        self.data = dict(zip(_stored_names(request.tables), map(given.data, map(str, request.tables)), strict=True))
+        given.read |= self.data
+        file, *also = self.data
+        spec = validate(Text, {"file": file, "also": also, "encoding": request.encoding}, {"--encoding": {}})
         prompt = given.text(str(request.prompt), "utf-8", "Save it as UTF-8.") if request.prompt else ""
         self.table: Survey = survey(given, spec, request, placeholders_in(prompt))
-        self.file, self.data, self.encoding = request.table.name, given.data(spec.file), spec.encoding
         self.roster, self.jurors, self.names = jury(request.folder, request.jurors)
         self.own_prompt = self._seat_prompt(prompt) if request.prompt else Converted()
         self.labels = LabelColumns.of(self.table, request)
@@ -62,14 +83,16 @@ class Writer:
         self.groups, self.clustered = self.table.groups(), clusters(self.table.lines) < len(self.table.lines)
         self.languages = {group: self.table.language(lines) for group, lines in self.groups.items()}
         # Edits borrow only from rows of the same language, so the column serves wherever it tells languages apart.
-        coded = all(code in (language_code(group), "und") for group, code in self.languages.items())
-        by_column = len(self.groups) > 1 and (coded or len(set(self.languages.values())) > 1)
-        self.language = self.table.group if by_column else self.table.language(self.table.lines)
+        are_codes = all(len(language_code(group)) <= 3 for group in self.groups)
+        by_column = not self.table.language_column and are_codes and len(set(self.languages.values())) > 1
+        self.language = self.table.group if self.table.group and by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._base_design, self._served = base, dict[str, tuple[int, int]]()
         self.sizing = Sizing(
             self.table, self.kind, [juror.order_blind for juror in base.jurors.values()], request.single
         )
+        self._sources = Sources(base, self._files(""))
+        self.calibration_sizes: dict[str, int] = {}
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
 
     def _seat_prompt(self, prompt: str) -> Converted:
@@ -89,7 +112,64 @@ class Writer:
         judged = 1 if self.request.single else 2
         if self.labels and len(self.table.candidates) == judged and len(self.request.jurors) == 2:
             return "replace"
+        if not self.request.single and (slots := as_slots(self.table.candidates)):
+            if self.labels:
+                return "agree"
+            if changing := changing_systems(self.table.sheet):
+                doubt = (
+                    f"By {' and '.join(changing)}, {' and '.join(slots)} do not always come from the same two "
+                    "systems, so to rank them may mean nothing."
+                )
+                trust = f"--ask trust --candidate {quote(slots[0])}"
+                raise either(
+                    doubt, [f"{trust}   to test the judge", "--ask best   to rank the two columns all the same"]
+                )
         return "calibrate" if len(self.table.candidates) == 1 else "rank"
+
+    @cached_property
+    def question(self) -> str:
+        request, table = self.request, self.table
+        if request.question:
+            return request.question
+        if request.single:
+            asked = (
+                "How correct and complete is the passage" if request.scale else "Is the passage correct and complete"
+            )
+            return f"{asked}{', given the source' if table.source else ''}?"
+        if not table.source:
+            return f"Which of the two passages is {'more correct and complete' if self.plants_errors else 'better'}?"
+        if self._has_answers:
+            return "Which passage is the better response to the source: more correct, complete and helpful?"
+        return "Which translation is more accurate?" if self.plants_errors else "Which of the two passages is better?"
+
+    @property
+    def _has_answers(self) -> bool:
+        """Texts that follow a question, or are in the language of their source, are no translations."""
+        table, source = self.table, self.table.source or ""
+        if is_question(table.spec.columns.get("source", source)) or table.sheet.maker in (INSPECT, PROMPTFOO):
+            return True
+        if table.sheet.maker not in ("", ALIGNED):
+            return False
+        of_source, of_texts = (
+            language_of(line.cells[each] for line in table.lines) for each in (source, table.candidates[0])
+        )
+        return of_source == of_texts != UNKNOWN
+
+    @property
+    def is_free(self) -> bool:
+        jurors = self._base_design.jurors.values()
+        return all(price_of(juror) == FREE and juror.provider not in ("person", "function") for juror in jurors)
+
+    def first_rows(self) -> int:
+        """As many as the question needs or, if they cost nothing, as many as there are."""
+        available = len(self.table.lines)
+        if self.request.rows:
+            return min(available, self.request.rows)
+        rows = min(available, self.sizing.wanted_rows())
+        if self.is_free and self.kind != "calibrate":
+            calls = 2 * len(self.names) * max(1, comb(len(self.table.candidates), 2))
+            return max(rows, min(available, _MOST_FREE_CALLS // calls))
+        return min(available, round(ROWS_FOR_LOOKS * rows)) if self.stops_early(rows) else rows
 
     def _refuse_if_unfit(self) -> None:
         request, kind, names = self.request, self.kind, self.table.candidates
@@ -149,6 +229,7 @@ class Writer:
                     "with --random-labels. "
                     "If not, leave their column out, and a sample is drawn for people to label."
                 )
+            people |= {"lower_is_better": True} if table.labels == ["mqm_*"] and "scores" in people else {}
             people |= {"random": True} if self.request.random_labels else {}
         elif self.kind in ("agree", "rate"):
             if not (labellers := [name for name, juror in self.jurors.items() if juror["provider"] == "person"]):
@@ -173,9 +254,9 @@ class Writer:
     @property
     def old_and_new(self) -> tuple[str, str]:
         """To take them the wrong way round would pass every regression."""
-        first, second = self.table.candidates
+        first, second = self.table.names
         is_old = [bool(_OLD.search(name)) for name in (first, second)]
-        if self.request.candidates or is_old == [True, False]:
+        if self.request.candidates or self.request.texts or is_old == [True, False]:
             return first, second
         if is_old == [False, True]:
             return second, first
@@ -270,7 +351,7 @@ class Writer:
 
     def _files(self, text: str) -> Files:
         files = Files(self.request.folder)
-        files.read |= {DESIGN_FILE: text.encode(), self.file: self.data}
+        files.read |= {DESIGN_FILE: text.encode(), **self.data}
         return files
 
     def _design(self, text: str) -> Design:
@@ -280,8 +361,9 @@ class Writer:
         """The rows from which an arm with these keys can make items, and their clusters."""
         if (key := repr(arm)) not in self._served:
             spec = Arm.model_validate({"pairs": "table", "text": self.table.candidates[0], "blank": "skip", **arm})
-            design = self._base_design.model_copy(update={"arms": {"trial": spec}})
-            made = ArmBuilder("trial", Sources(design, self._files("")), None).made()
+            self._sources.design = self._base_design.model_copy(update={"arms": {"trial": spec}})
+            asked_for = self.request.rows if self.kind == "calibrate" else None
+            made = ArmBuilder("trial", self._sources, None).made(max(_ENOUGH_TO_PLANT, asked_for or 0))
             self._served[key] = len(made), len({items[0].cluster for items in made.values()})
         return self._served[key]
 
@@ -320,6 +402,7 @@ class Writer:
         served = {name: self.served(language=self.language, where=self.sound_rows, **arm) for name, arm in arms.items()}
         self._require(min(served[name][1] for name in ("light", "padding", "instruction")), FEWEST_ROWS)
         sizes = {name: min(rows, size) for name, (size, independent) in served.items() if independent >= FEWEST_ROWS}
+        self.calibration_sizes = sizes
         doses = [dose for dose in reversed(_DOSES) if dose in sizes]
         return {
             "sizes": sizes,

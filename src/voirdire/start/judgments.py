@@ -1,0 +1,84 @@
+"""Other tools' files of judgments, as a table with one row a judgment."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePath
+
+from voirdire.errors import BadInput
+from voirdire.materials.readers.evaluations import REASON, SCORE
+from voirdire.materials.sheet import Sheet, column_name, from_records
+
+BOTH_ORDERS = ("text_first", "rival_first")
+"""The roles of the two verdicts of a row that has both."""
+_WINNERS = {"1": "text", "model_1": "text", "text": "text", "2": "rival", "model_2": "rival", "rival": "rival"}
+_NO_VOTE = ("", "error", "none", "null")
+
+
+def known_roles(sheet: Sheet, raw: bool) -> dict[str, str]:
+    """Those of MT-Bench's and LLMBar's files. `raw` asks for the replies, and not for the verdicts read from them."""
+    if {"g1_winner", "g2_winner", "model_1", "model_2"} <= set(sheet.columns):
+        verdict = "judgment" if raw else "winner"
+        roles = {"text_first": f"g1_{verdict}", "rival_first": f"g2_{verdict}", "cluster": "question_id"}
+        return roles | {"text_name": "model_1", "rival_name": "model_2", "juror": "judge.0"}
+    if {"input", "output_1", "output_2", "results"} <= set(sheet.columns):
+        verdict = "completion.0" if raw else "winner"
+        paths = (column_name(f"results.-1.swap = {swap}.{verdict}") for swap in (False, True))
+        roles = dict(zip(BOTH_ORDERS, paths, strict=True)) | {
+            "source": "input",
+            "text": "output_1",
+            "rival": "output_2",
+        }
+        return roles | ({"expected": "label"} if "label" in sheet.columns else {})
+    return {}
+
+
+def by_order(sheet: Sheet, raw: bool) -> Sheet:
+    """A verdict is a slot, as A or B; or the winner in either order, as 1 or 2."""
+
+    def rows() -> Iterator[tuple[int, dict[str, str]]]:
+        for place, (number, cells) in enumerate(sheet.lines, 1):
+            row = {name: cell for name, cell in cells.items() if name not in (*BOTH_ORDERS, "results", "judge")}
+            row = {"item": str(place), "juror": PurePath(sheet.file).stem} | row | _matchup(cells)
+            row |= {"expected": _winner(cells["expected"]) or cells["expected"]} if "expected" in cells else {}
+            for role in BOTH_ORDERS:
+                first = role.removesuffix("_first")
+                verdict = {"reply": cells[role]} if raw else {"preference": _slot(cells[role], first)}
+                yield number, row | {"first": first} | verdict
+
+    return from_records(rows(), sheet.file)
+
+
+def _matchup(cells: Mapping[str, str]) -> dict[str, str]:
+    """Each two systems are an arm, so that no lead is pooled over others."""
+    if "text_name" not in cells or "rival_name" not in cells or "arm" in cells:
+        return {}
+    return {"arm": f"{cells['text_name']} against {cells['rival_name']}"}
+
+
+def _winner(cell: str) -> str | None:
+    return _WINNERS.get(cell.strip().lower())
+
+
+def _slot(cell: str, first: str) -> str:
+    if winner := _winner(cell):
+        return "A" if winner == first else "B"
+    word = cell.strip().lower()
+    return "" if word in _NO_VOTE else "N" if word == "tie" else cell
+
+
+def by_scorer(sheet: Sheet) -> Sheet:
+    """Each scorer of an evaluation is a juror."""
+    if not (scorers := [name.removeprefix(SCORE) for name in sheet.columns if name.startswith(SCORE)]):
+        raise BadInput(f"{sheet.file} has no scores. To have its outputs judged, give it to `voirdire init --from`.")
+    has_systems = len({cells["system"] for _, cells in sheet.lines}) > 1
+    rows = []
+    for number, cells in sheet.lines:
+        row = {name: cell for name, cell in cells.items() if not name.startswith((SCORE, REASON))}
+        row = {"item": row.pop("id", "")} | {
+            name: cell for name, cell in row.items() if has_systems or name != "system"
+        }
+        for scorer in scorers:
+            rows.append(
+                (number, row | {"juror": scorer, "score": cells[SCORE + scorer], "reason": cells[REASON + scorer]})
+            )
+    return replace(from_records(rows, sheet.file), maker=sheet.maker)
