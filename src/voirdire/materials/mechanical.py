@@ -90,13 +90,26 @@ def _prose_sentences(passage: str) -> list[tuple[int, int]]:
     return [(start, end) for start, end in spans if regex.fullmatch(r"[^\n#>*-][^\n]*[^\n:]", passage[start:end])]
 
 
+def _says_something(words: str) -> bool:
+    """Anything shorter is too often a filler ("as you know", "Sure!") or a stray abbreviation."""
+    return word_count(words) > 3
+
+
+def _spare_sentences(passage: str) -> Iterator[tuple[int, int]]:
+    """Each with the space before it, unless the rest of its line would then join a heading or a fence."""
+    prose = set(_prose_sentences(passage))
+    for (_, before), (start, end) in pairwise(_sentence_spans(passage)):
+        joins_lines = "\n" in passage[before:start] and passage[end : end + 1] not in ("", "\n")
+        if (start, end) in prose and _says_something(passage[start:end]) and not joins_lines:
+            yield before, end
+
+
 def _omission(subject: Subject) -> list[Change]:
     """A clause or, failing that, a sentence or the last words."""
     passage = subject.passage
-    clauses = [match.span() for match in _CLAUSE.finditer(passage) if word_count(match[0]) > 3]
-    ends, is_protected = [end for _, end in _sentence_spans(passage)], protected(passage).touches
-    spans = [span for span in clauses if not is_protected(span[0], span[1] + 1)]
-    spans = spans or [span for span in pairwise(ends) if not is_protected(*span)]
+    clauses = [match.span() for match in _CLAUSE.finditer(passage) if _says_something(match[0][1:])]
+    spans = [span for span in clauses if not protected(passage).touches(span[0], span[1] + 1)]
+    spans = spans or list(_spare_sentences(passage))
     if not spans and word_count(passage) >= 7 and (last := regex.search(r"(?r)(?: \w+){3}(?=\W*\Z)", passage)):
         spans = [last.span()]
     return [(start, end, "") for start, end in spans]
@@ -108,7 +121,8 @@ def _after(passage: str, end: int, addition: str) -> Change:
 
 def _addition(subject: Subject) -> Iterator[Change]:
     lent = dict.fromkeys(other[start:end] for other in subject.others for start, end in _prose_sentences(other))
-    shortest = list(islice((each for each in sorted(lent, key=len) if each not in subject.passage), 20))
+    by_length = sorted(list(filter(_says_something, lent)) or lent, key=len)
+    shortest = list(islice((each for each in by_length if each not in subject.passage), 20))
     subject.random.shuffle(shortest)
     for (_, end), sentence in zip(_prose_sentences(subject.passage), shortest, strict=False):
         yield _after(subject.passage, end, sentence)
@@ -154,10 +168,9 @@ def _neutral(subject: Subject) -> list[Change]:
         return swaps
     # A figure for a small number is as harmless, and comes last because it stands out.
     figures = lexicon()["figures"][subject.language]
+    beside = rf"\b(?i:{figures['not_beside']})\b"
     counts = regex.finditer(
-        rf"(?<=\w )(?<!\b(?:{figures['not_beside']}) )\L<words> (?=\p{{L}}{{3}})(?!(?:{figures['not_beside']})\b)",
-        passage,
-        words=figures["words"],
+        rf"(?<=\w )(?<!{beside} )\L<words> (?=\p{{L}}{{3}})(?!{beside})", passage, words=figures["words"]
     )
     return [(match.start(), match.end() - 1, str(figures["words"].index(match[0].strip()) + 2)) for match in counts]
 
