@@ -59,6 +59,7 @@ WITHOUT = {
     "Which of these": "the winner is second",
     "Judging one": "told no two texts apart",
     "What share": "people.csv: 20 rows",
+    "Is this week": "answers are adopted",
     "Does a label": "label-hurts",
     "Judgments that": "People would pass about",
     "The reference": "2187/4096",

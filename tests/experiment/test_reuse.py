@@ -101,6 +101,11 @@ def test_choosing_rows_after_the_answers_unregisters_everything(old, follow, run
     assert run(new)["findings"]["better"]["labels"] == ["UNREGISTERED"]
 
 
+def test_rows_that_were_dropped_are_counted_in_the_report(old, follow, run):
+    assert run(new := follow(old, "new", edited(pairs(40), range(9))[5:]))["reuse"]["dropped_rows"] == 5
+    assert "5 rows of the earlier run are gone" in (new / "summary.md").read_text()
+
+
 def test_a_judge_that_has_changed_is_noticed_and_bought_afresh(old, follow, run, cli, service):
     service.reply = lambda body: completion('{"preference": "%s"}' % ("B" if '"A"' in str(discerning(body)) else "A"))
     results = run(new := follow(old, "new", pairs(40)))

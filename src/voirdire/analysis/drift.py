@@ -33,6 +33,7 @@ class Reused:
     answers: int
     void: int
     changed: list[str]
+    dropped_rows: int
     jurors: dict[str, JurorReuse]
 
     @property
@@ -55,7 +56,9 @@ def reused(plan: Plan, history: History) -> Reused | None:
     for name, votes_of_juror in triples.items():
         own = [each for each in adopted if each.juror == name]
         jurors[name] = _compared(len(own), votes_of_juror, sorted({each.model for each in own if each.model}))
-    return Reused(len(adopted), sum(each.state == FAILED for each in adopted), plan.reuse.changed, jurors)
+    return Reused(
+        len(adopted), sum(each.state == FAILED for each in adopted), plan.reuse.changed, plan.reuse.dropped_rows, jurors
+    )
 
 
 def _compared(answers: int, triples: list[list[int]], models: list[str]) -> JurorReuse:

@@ -1,7 +1,7 @@
 """Taking over a parent's answers to the calls that are the same."""
 
 import json
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -60,6 +60,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         adopted={call.id: attempt.id for call, attempt in taken},
         rechecks=_rechecks(plan, [call for call, attempt in taken if attempt.state == ANSWERED]),
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
+        dropped_rows=(_rows(version.plan) - _rows(plan)).total() if taken else 0,
     )
     return Adoption(_with(plan, reuse), answers)
 
@@ -76,7 +77,7 @@ def carry_over(plan: Plan, frozen: Plan) -> Plan:
     remaining = {call.id for call in plan.calls}
     adopted = {call: origin for call, origin in reuse.adopted.items() if call in remaining}
     rechecks = {call: again for call, again in reuse.rechecks.items() if call in remaining}
-    return _with(plan, Reuse(adopted, rechecks, reuse.changed, carried=True))
+    return _with(plan, replace(reuse, adopted=adopted, rechecks=rechecks, carried=True))
 
 
 @contextmanager
@@ -112,6 +113,11 @@ def _request(call: Call, design: Json) -> str:
     settings = without(juror, _NOT_IN_A_REQUEST), without(design["task"], _NOT_IN_A_REQUEST)
     source = call.item.source if juror["provider"] == "local" else ""
     return sha256(json.dumps([call.juror, settings, prompt.system, prompt.user, source], sort_keys=True).encode())
+
+
+def _rows(plan: Plan) -> Counter[str]:
+    """Each by its source, which stays when its texts or its place change."""
+    return Counter({item.row: item.source or item.row for item in plan.items}.values())
 
 
 def _event(call: Call, origin: Attempt) -> Adopted:

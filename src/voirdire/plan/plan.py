@@ -135,6 +135,8 @@ class Reuse:
     """The two calls that ask an adopted one again."""
     changed: list[str]
     """The findings and claims that the parent had not registered."""
+    dropped_rows: int
+    """The parent's rows that are gone, perhaps because their answers were known."""
     carried: bool = False
     """Whether it was settled by an earlier version."""
 

@@ -67,6 +67,12 @@ def _alarms(results: Results) -> Iterator[Block]:
             "earlier run were known.",
             "alarm",
         )
+    if results.reuse and (dropped := results.reuse.dropped_rows):
+        yield Paragraph(
+            f"{dropped} rows of the earlier run are gone. Their answers were known by then, so ask why they "
+            "were dropped.",
+            "alarm",
+        )
     if results.withdrawn:
         yield Paragraph("WITHDRAWN: these did not reproduce. Every claim that rests on them goes with them.", "alarm")
         yield Bullets([failure(each) for each in results.withdrawn[:10]])

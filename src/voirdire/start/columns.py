@@ -29,10 +29,14 @@ def _cells(sheet: Sheet, column: str) -> list[str]:
     return [cell for line in sheet.lines[:_SAMPLE] if (cell := line.cells[column].strip())]
 
 
+def _has_words(sheet: Sheet, column: str) -> bool:
+    return median(map(word_count, _cells(sheet, column) or [""])) >= 3
+
+
 def holds_prose(sheet: Sheet, column: str) -> bool:
     cells = _cells(sheet, column)
     is_json = bool(cells) and all(cell[0] + cell[-1] in ("[]", "{}") for cell in cells)
-    return bool(cells) and median(map(word_count, cells)) >= 3 and len(set(cells)) > len(cells) / 2 and not is_json
+    return _has_words(sheet, column) and len(set(cells)) > len(cells) / 2 and not is_json
 
 
 def is_question(column: str) -> bool:
@@ -59,7 +63,7 @@ def likely_source(sheet: Sheet, taken: Collection[str], has_own_prompt: bool) ->
         cells = _cells(sheet, "source")
         if not asked or len(set(cells)) > len(cells) / 2:
             return "source"
-    named = [each for each in free if each != "source" and _SOURCES & set(_words(each)) and holds_prose(sheet, each)]
+    named = [each for each in free if each != "source" and _SOURCES & set(_words(each)) and _has_words(sheet, each)]
     likely = named or asked or [column for word in _QUESTIONS for column in free if _words(column)[-1] == word]
     distinct = list(
         {tuple(_cells(sheet, column)): column for column in reversed(likely) if _cells(sheet, column)}.values()

@@ -105,6 +105,8 @@ def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[
         sheet = _sheet(files, spec, [*chosen, *filter(None, (source, group))])
         labels = ["expected"] if "expected" in roles else [each for each in labels if each != "expected"]
     grouping = group or next((each for each in ("group", *_LANGUAGES) if each in sheet.columns), None)
+    if sheet.maker and not group and grouping and len({line.cells[grouping] for line in sheet.lines}) == 1:
+        grouping = None
     found = Survey(spec, sheet, sheet.lines, source, chosen, labels, grouping)
     if len(groups := found.groups()) > _MOST_GROUPS or (grouping and "" in groups):
         if group:

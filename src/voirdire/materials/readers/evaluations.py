@@ -58,6 +58,9 @@ def inspect_sheet(header: Json, samples: Iterable[Json], file: str) -> Sheet:
     with _understood(file, INSPECT):
         repeated = int(dig(header, "eval", "config", "epochs") or 1) > 1
         rows = [_sample(each, header["eval"]["model"], repeated) for each in samples]
+        # An archive has them in the order in which they finished.
+        places = {name: at for at, name in enumerate(dig(header, "eval", "dataset", "sample_ids") or [])}
+        rows.sort(key=lambda row: (places.get(row.get("cluster", row["id"]), 0), row["id"]))
     return replace(from_records(enumerate(rows, 1), file), maker=INSPECT, is_long=True)
 
 

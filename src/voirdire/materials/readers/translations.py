@@ -64,5 +64,5 @@ def _xliff(data: bytes, file: str) -> Iterator[dict[str, str | None]]:
     for unit in store.units:
         if unit.istranslatable() and unit.source and "gettext-domain-header" not in unit.xmlelement.get("restype", ""):
             # The library puts the name of the unit's file before its id.
-            name = unit.getid().rpartition("\x04")[2]
+            name = (unit.getid() or "").rpartition("\x04")[2]
             yield {"id": name, "source": unit.source, "text": unit.target, "language": language}
