@@ -148,6 +148,12 @@ class RateStatistic(Banded):
             hits = [hit if value else None for hit, value in zip(hits, values, strict=True)]
         return _Observed(hits, void)
 
+    def hits(self, ballots: Ballots) -> list[Sequence[int]]:
+        """The calls of each observation that is counted."""
+        calls: Sequence[Sequence[int]] = [unit.calls for unit in self.units]
+        calls = calls or list(zip(self.own, self.partners or self.own, strict=True))
+        return [sorted(set(each)) for each, hit in zip(calls, self._observe(ballots).filled(None), strict=True) if hit]
+
     @cached_property
     def _clusters(self) -> list[list[int]]:
         return grouped(self.plan.calls[at].item.cluster for at in self.own)

@@ -140,11 +140,16 @@ class MarginTestStatistic(Test):
         )
         return None if all(at_best) else False
 
+    def leads(self, ballots: Ballots) -> dict[int, int]:
+        """Of each observation that is known."""
+        known = self._observe(ballots, True, range(len(self.measure.anchors)))
+        return dict(zip(known.places, known.low.totals(), strict=True))
+
     def figures(self, ballots: Ballots, exclude: bool) -> MarginTestFigures:
         smallest, largest = self._extremes(ballots, exclude)
-        known = self._observe(ballots, True, range(len(self.measure.anchors)))
-        leads, reach = known.low.totals(), len(known.low.parts)
-        signs, by_place = list(map(sign, leads)), dict(zip(known.places, leads, strict=True))
+        by_place, reach = self.leads(ballots), 2 if self.finding.splits == "half" else 1
+        leads = list(by_place.values())
+        signs = list(map(sign, leads))
         clusters = ([by_place[at] / reach for at in members if at in by_place] for members in self.clusters)
         means = [fmean(each) for each in clusters if each]
         return MarginTestFigures(

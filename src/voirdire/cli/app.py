@@ -36,20 +36,20 @@ def say(text: str, to_stderr: bool = False) -> None:
     print(harmless(text), file=sys.stderr if to_stderr else sys.stdout)
 
 
-def display(as_json: bool, everything: bool = False) -> dict[str, Any]:
-    """The arguments that make an `Experiment` show its progress and print its report."""
+def display(as_json: bool, depth: str = "TERMINAL") -> dict[str, Any]:
+    """The arguments that make an `Experiment` show its progress, and print its report down to a `Depth`."""
     from voirdire.report.blocks import Depth
     from voirdire.report.terminal import progress_bar, show
 
     def tell(sections: "list[Section]") -> None:
         if not as_json:
-            show(sections, Depth.HTML if everything else Depth.TERMINAL)
+            show(sections, Depth[depth])
 
     return {"progress": progress_bar, "tell": tell}
 
 
-def experiment(folder: Path, as_json: bool, everything: bool = False) -> "voirdire.Experiment":
-    return voirdire.Experiment(folder, **display(as_json, everything))
+def experiment(folder: Path, as_json: bool, depth: str = "TERMINAL") -> "voirdire.Experiment":
+    return voirdire.Experiment(folder, **display(as_json, depth))
 
 
 def answer(result: Mapping[str, object], as_json: bool, in_words: Callable[[], str] | None = None) -> None:

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
 @app.command()
 def demo(folder: Folder = Path("voirdire-demo"), as_json: AsJson = False) -> None:
     """Run a whole real experiment on local models, with no key."""
-    answer(voirdire.demo(folder, **display(as_json)), as_json, lambda: f"\nThe full report is {folder / 'report.html'}")
+    answer(
+        voirdire.demo(folder, **display(as_json, "SUMMARY")),
+        as_json,
+        lambda: f"\nThe full report is {folder / 'report.html'}",
+    )
 
 
 @app.command()
@@ -125,7 +129,9 @@ def check(
         call = experiment(folder, as_json).prompt(prompt)
         about = ", ".join(f"{key} {value}" for key, value in call.items() if key not in ("system", "user"))
         return answer(call, as_json, lambda: f"[{about}]\n\n[system]\n{call['system']}\n\n[user]\n{call['user']}")
-    checked = experiment(folder, as_json, profiles).check(runs, [_chunk(each) for each in chunks or ()])
+    checked = experiment(folder, as_json, "HTML" if profiles else "TERMINAL").check(
+        runs, [_chunk(each) for each in chunks or ()]
+    )
     if any(problem["blocks"] for problem in checked["problems"]):
         raise Refused("The design has blocking problems.", checked)
     return answer(checked, as_json)
@@ -154,7 +160,7 @@ def rehearse(
     as_json: AsJson = False,
 ) -> None:
     """Run the design on simulated jurors, apart from the real record."""
-    results = experiment(folder, as_json).rehearse(jury, seed, winner)
+    results = experiment(folder, as_json, "SUMMARY").rehearse(jury, seed, winner)
     answer(results, as_json, lambda: f"\nThe SIMULATED report is {folder / 'rehearsal' / 'report.html'}")
 
 

@@ -19,7 +19,7 @@ def run(
 ) -> None:
     """Dispatch or resume, then analyse, verify and report."""
     answer(
-        experiment(folder, as_json).run(require or ()),
+        experiment(folder, as_json, "SUMMARY").run(require or ()),
         as_json,
         lambda: f"\nThe full report is {folder / 'report.html'}",
     )

@@ -45,7 +45,7 @@ def import_votes(
         scale=scale,
         pass_at=pass_at,
         random_labels=random_labels,
-        **display(as_json),
+        **display(as_json, "SUMMARY"),
     )
     answer(results, as_json, lambda: f"\nThe full report is {folder / 'report.html'}")
 

@@ -33,7 +33,7 @@ from voirdire.record.registration import Version, latest
 from voirdire.record.salvage import salvage
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
 from voirdire.report.appendix import failure
-from voirdire.report.blocks import Section
+from voirdire.report.blocks import Depth, Section
 from voirdire.report.files import NEXT_FILE, PAGES, stored_results, write
 from voirdire.report.markdown import markdown
 from voirdire.report.status import awaited_message, status_sections
@@ -224,7 +224,8 @@ class Experiment:
             status = status_of(history, version, results)
             stopped = stopped or Unfinished(awaited_message(status.awaited))
             write(next_file, markdown("What is owed", status_sections(status, "" if status.deferred else str(stopped))))
-            sections = status_sections(replace(status, deferred=None, awaited={}, breaches=[]))
+            owed = status_sections(replace(status, deferred=None, awaited={}, breaches=[]))
+            sections = [replace(each, depth=Depth.SUMMARY) for each in owed]
         else:
             next_file.unlink(missing_ok=True)
             stopped = stopped if isinstance(stopped, Refused) else None

@@ -14,7 +14,7 @@ from voirdire.record.history import History
 from voirdire.record.registration import Version, latest
 from voirdire.record.store import Record
 from voirdire.report.appendix import failure
-from voirdire.report.blocks import Block, Bullets, Paragraph, Section
+from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section
 from voirdire.report.browsable import browsable_votes
 from voirdire.report.files import (
     PAGES,
@@ -60,7 +60,7 @@ def publish(history: History, version: Version) -> Published:
     if _withdraw(history, verification):
         analysed = written()
     sections = report_sections(analysed, verification)
-    write_pages(folder, pages(analysed.results.title, sections, browsable_votes(analysed, history)))
+    write_pages(folder, pages(analysed.results.title, sections, browsable_votes(analysed, history, sections)))
     return Published(analysed, verification, sections)
 
 
@@ -83,7 +83,7 @@ def verify(folder: Path) -> Verification:
             f" The last reports are in {kept.relative_to(folder)}." if kept else ""
         )
         lost: list[Block] = [Paragraph(said, "alarm"), Bullets(list(map(failure, verification.failures)))]
-        write_pages(folder, pages("Withdrawn", [Section("", lost)], None))
+        write_pages(folder, pages("Withdrawn", [Section("", lost, Depth.SUMMARY)], None))
         return replace(verification, failures=[Failure([], said), *verification.failures])
     return verification
 
@@ -97,7 +97,8 @@ def _withdraw(history: History, verification: Verification) -> bool:
 
 def _pages(history: History, version: Version, verification: Verification) -> dict[str, str]:
     analysed = analyse(history, version)
-    return pages(analysed.results.title, report_sections(analysed, verification), browsable_votes(analysed, history))
+    sections = report_sections(analysed, verification)
+    return pages(analysed.results.title, sections, browsable_votes(analysed, history, sections))
 
 
 def _with_pages_checked(folder: Path, verification: Verification) -> Verification:

@@ -11,6 +11,9 @@ from voirdire.record.events import Critiqued, Failure, KeyAudited, Reanalysed, R
 from voirdire.report import materials
 from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, interval, number
 from voirdire.report.figures import sameness
+from voirdire.report.methods import is_imported
+
+_WITHOUT = {"holds": "is then met", "fails": "is then not met", "undetermined": "is then undetermined"}
 
 
 def sections(results: Results, design: Design, verification: Verification) -> Iterator[Section]:
@@ -18,10 +21,10 @@ def sections(results: Results, design: Design, verification: Verification) -> It
     yield Section("Limitations", [Bullets(list(_limitations(notes)))])
     yield Section("Robustness", [_subsets(results), _agreement(results)], Depth.MARKDOWN)
     yield Section("What the audit and the critics found", [_problems(notes.problems)], Depth.MARKDOWN)
-    yield Section("Registration", list(_history(notes)), Depth.MARKDOWN)
+    yield Section("Registration", list(_history(notes, is_imported(design))), Depth.MARKDOWN)
     yield Section("Materials", list(materials.summary(notes.materials, design)), Depth.MARKDOWN)
     yield Section("Profiles", list(materials.profiles(notes.materials.log)), Depth.HTML)
-    yield Section("Spend", list(_spend(results.spend, notes)), Depth.MARKDOWN)
+    yield Section("Spend", [] if is_imported(design) else list(_spend(results.spend, notes)), Depth.MARKDOWN)
     unverified = [failure(Failure(each.path, each.reason)) for each in verification.unverified]
     yield Section("What the verifier does not recompute", [Bullets(unverified)], Depth.HTML)
 
@@ -49,7 +52,7 @@ def _subsets(results: Results) -> Table:
         subsets |= {f"without {factor} {level}": outcomes for level, outcomes in levels.items()}
     rows = []
     for name, outcomes in subsets.items():
-        changes = [f"{each}: {outcome}" for each, outcome in outcomes.items() if outcome != main.get(each)]
+        changes = [f"{each} {_WITHOUT[outcome]}" for each, outcome in outcomes.items() if outcome != main.get(each)]
         rows.append([name, "; ".join(changes) or "nothing"])
     caption = "A count rule keeps its thresholds, so it may fail for want of units."
     return Table(["The analysis again", "What changes"], rows, caption)
@@ -74,13 +77,13 @@ def _problems(problems: list[Problem]) -> Table:
     return Table(["Problem", "What was found", "Disposition"], rows, style="small")
 
 
-def _history(notes: Notes) -> Iterator[Block]:
+def _history(notes: Notes, imported: bool) -> Iterator[Block]:
     events = [step.event if isinstance(step, RegisteredStep) else step for step in notes.history]
     yield Paragraph(f"It follows {notes.parent}" if notes.parent else "")
     rows = []
     for event in events:
         commit = event.commit if isinstance(event, Sealed | Registered) else None
-        rows.append([event.time[:19].replace("T", " "), _step(event), (commit or "")[:12]])
+        rows.append([event.time[:19].replace("T", " "), _step(event, imported), (commit or "")[:12]])
     yield Table(["Time (UTC)", "What", "Commit"], rows)
     versions = (event for event in events if isinstance(event, Registered))
     yield Bullets([f"Version {each.version}: {line.strip()}" for each in versions for line in each.diff])
@@ -89,12 +92,12 @@ def _history(notes: Notes) -> Iterator[Block]:
     )
 
 
-def _step(step: Sealed | Critiqued | Registered | Reanalysed) -> str:
+def _step(step: Sealed | Critiqued | Registered | Reanalysed, imported: bool) -> str:
     if isinstance(step, Reanalysed):
         return f"REANALYSED after a withdrawal: {step.reason}"
     if isinstance(step, Critiqued):
         return f"{step.critic} read the design: {step.assessment}, with {len(step.findings)} findings."
-    when = "after answers existed" if step.answers_existed else "before any answer"
+    when = "after answers existed" if step.answers_existed or imported else "before any answer"
     if isinstance(step, Sealed):
         absent = f" Not yet written: {', '.join(step.absent)}." if step.absent else ""
         return f"Sealed {', '.join(step.files)}, {when}.{absent} {step.note}"

@@ -1,7 +1,7 @@
 """A report is written once, in blocks. The terminal, Markdown and HTML each show as much of it as suits them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import IntEnum
@@ -12,9 +12,8 @@ from voirdire.exact import usd
 
 # Control characters, and those that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# A finding may be the sign of a fault, so that it holds or fails is neither good nor bad.
-GOOD = {"held", "shown", "passed", "complete"}
-BAD = {"falsified", "failed", "void", "NO"}
+GOOD_NEWS, BAD_NEWS = ": good news", ": bad news"
+_GOOD, _BAD = {"held", "passed", "complete"}, {"falsified", "failed", "void", "NO"}
 ALARMING = (
     "SIMULATED",
     "UNREGISTERED",
@@ -35,6 +34,24 @@ class Depth(IntEnum):
     HTML = 2
 
 
+def tone(text: str) -> str:
+    """A finding may be the sign of a fault, so to be shown is in itself neither good nor bad."""
+    if text in _GOOD or text.endswith(GOOD_NEWS):
+        return "good"
+    return "bad" if text in _BAD or text.endswith(BAD_NEWS) else ""
+
+
+@dataclass(frozen=True)
+class Counted:
+    """What a number counts. Only the page needs the calls, so they are found when it asks."""
+
+    key: str
+    title: str
+    version: str
+    find: Callable[[], Sequence[Sequence[int]]]
+    """For each thing that is counted, the positions of its calls."""
+
+
 @dataclass(frozen=True)
 class Link:
     """Text that leads, in HTML, to the votes behind it."""
@@ -43,9 +60,28 @@ class Link:
     finding: str | None = None
     where: dict[str, str] = field(default_factory=dict)
     title: str = ""
+    counted: Counted | None = None
 
     def __str__(self) -> str:
         return self.text
+
+
+class Phrase:
+    """Words with links among them."""
+
+    def __init__(self, *parts: "str | Link | Phrase") -> None:
+        self.parts: list[str | Link] = [
+            each for part in parts for each in (part.parts if isinstance(part, Phrase) else [part])
+        ]
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.parts))
+
+    def __bool__(self) -> bool:
+        return bool(str(self))
+
+
+Words = str | Phrase
 
 
 @dataclass(frozen=True)
@@ -62,7 +98,21 @@ class Dot:
         return round(100 * min(1, max(0, (value - self.axis[0]) / (self.axis[1] - self.axis[0]))), 1)
 
 
-Cell = str | Link | Dot
+@dataclass(frozen=True)
+class Bar:
+    """Three counts side by side: for one end, undecided, and for the other."""
+
+    left: int
+    middle: int
+    right: int
+
+    def shares(self) -> list[float]:
+        """Percentages of the width."""
+        total = max(1, self.left + self.middle + self.right)
+        return [round(100 * count / total, 1) for count in (self.left, self.middle, self.right)]
+
+
+Cell = str | Link | Phrase | Dot | Bar
 
 
 @dataclass(frozen=True)
@@ -71,26 +121,38 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     caption: str = ""
     style: str = ""
+    ends: tuple[str, str] = ("", "")
+    """What the left and the right end of its plot stand for."""
+
+    @property
+    def plot_column(self) -> int | None:
+        return next((at for row in self.rows for at, cell in enumerate(row) if isinstance(cell, Dot | Bar)), None)
 
     def plain(self) -> tuple[list[str], list[list[str]]]:
         """The head and the rows as text, without plots or empty columns."""
-        kept = [at for at in self.filled() if not any(isinstance(row[at], Dot) for row in self.rows)]
+        kept = [at for at in self.filled() if at != self.plot_column]
         return [self.head[at] for at in kept], [[str(row[at]) for at in kept] for row in self.rows]
 
+    def agrees(self, row: Sequence[Cell], at: int) -> bool:
+        """Whether a cell of a confusion table has the same answer on both sides."""
+        return (
+            "confusion" in self.style and at > 0 and str(row[0]).partition(": ")[2] == self.head[at].partition(": ")[2]
+        )
+
     def filled(self) -> list[int]:
-        return [at for at in range(len(self.head)) if any(row[at] != "" for row in self.rows)]
+        return [at for at in range(len(self.head)) if any(row[at] for row in self.rows)]
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    text: str
+    text: Words
     style: str = ""
     """`lead`, `alarm`, `aside` or nothing."""
 
 
 @dataclass(frozen=True)
 class Bullets:
-    rows: Sequence[str]
+    rows: Sequence[Words]
 
 
 Block = Table | Paragraph | Bullets
@@ -109,7 +171,7 @@ def shown(sections: Sequence[Section], depth: Depth) -> list[Section]:
     for section in sections:
         blocks = [block for block in section.blocks if (block.text if isinstance(block, Paragraph) else block.rows)]
         if blocks and section.depth <= depth:
-            kept.append(Section(section.title, blocks))
+            kept.append(Section(section.title, blocks, section.depth))
     return kept
 
 
@@ -123,6 +185,25 @@ def number(value: Fraction | float | None, signed: bool = False) -> str:
 
 def dollars(amount: Decimal) -> str:
     return f"${usd(amount)}"
+
+
+def odds(chance: Fraction) -> str:
+    """As in "Luck would do that ...". It is never rounded towards the rarer."""
+    if chance >= Fraction(1, 10):
+        return f"about {ceil(100 * chance)} times in 100"
+    if chance < Fraction(1, 10**9):
+        return "less than once in a billion"
+    times = floor(1 / chance)
+    unit = 10 ** (len(str(times)) - 1) if times >= 100 else 1
+    times -= times % unit
+    return "about once in " + (
+        f"{times:,}" if times < 10**6 else "a million" if times == 10**6 else f"{times // 10**6} million"
+    )
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def probability(value: Fraction | None) -> str:

@@ -1,19 +1,22 @@
 """The votes that `report.html` holds, as its script reads them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
 from voirdire.analysis.analyse import Analysed
+from voirdire.design.model import Design
 from voirdire.materials.item import Item, ItemKey
+from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call
 from voirdire.record.history import History
-from voirdire.report.blocks import dollars
+from voirdire.report.blocks import Counted, Link, Paragraph, Phrase, Section, Table, dollars
 from voirdire.serial import canonical, inline
+from voirdire.tasks.single import RIVAL
 
 MAX_VOTE_BYTES = 12_000_000
-_LONGEST_REPLY = 20_000
+_LONGEST_REPLY, _COUNTS_OF_A_CALL = 20_000, 8
 
 
 class BrowsableCall(NamedTuple):
@@ -27,13 +30,23 @@ class BrowsableCall(NamedTuple):
     prompt: int
     vote: str
     registered: bool
+    wrong: bool
     attempts: list[tuple[str, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class BrowsableItem:
-    item: Item = inline(without=("row", "cluster", "origin", "expected", "verdict"))
+    item: Item = inline(without=("origin", "expected", "verdict"))
     calls: list[BrowsableCall]
+
+
+@dataclass(frozen=True)
+class BrowsableCount:
+    """The calls of each thing that a number counts, as far as the page holds them."""
+
+    title: str
+    total: int
+    groups: list[list[int]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,7 @@ class BrowsableVotes:
     prompts: list[tuple[str, str]]
     findings: dict[str, list[int]]
     """The calls that each finding reads, numbered through all the items. An unregistered one's name starts with +."""
+    counts: dict[str, BrowsableCount]
     jurors: dict[str, tuple[str, str | None]]
     shown: int
     calls: int
@@ -51,26 +65,29 @@ def embeddable(value: object) -> bytes:
     return canonical(value).replace(b"<", b"\\u003c")
 
 
-def browsable_votes(analysed: Analysed, history: History) -> BrowsableVotes:
+def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Section]) -> BrowsableVotes:
     """Whole items with their votes and replies, from each arm in turn, for as long as they fit."""
     results, versions = analysed.results, {"": analysed.registered, "+": analysed.current}
     votes: dict[tuple[str, ItemKey, str], _Cast] = {}
     for prefix, each in versions.items():
         for at, call in enumerate(each.plan.calls):
             vote = "owed" if at in each.ballots.owed else each.ballots.in_words(at)
-            votes[_use(call)] = _Cast(call, vote, prefix)
+            votes[_use(call)] = _Cast(call, vote, each.ballots.votes[at], prefix)
     prompts = {prompt: at for at, prompt in enumerate(dict.fromkeys(each.call.prompt for each in votes.values()))}
     hidden = {name for name, arm in results.registered.arms.items() if not (arm.tally or arm.marks)}
 
     def listed(cast: _Cast) -> BrowsableCall:
         call, registered = cast.call, cast.call.id in analysed.registered_calls
         factors = call.stage, call.condition, call.juror, call.order
-        return BrowsableCall(call.id, *factors, prompts[call.prompt], cast.vote, registered, _attempts(call, history))
+        wrong = _is_wrong(versions[cast.version].design, call, cast.value)
+        return BrowsableCall(
+            call.id, *factors, prompts[call.prompt], cast.vote, registered, wrong, _attempts(call, history)
+        )
 
     items, numbers, size = [], dict[tuple[str, ItemKey, str], int](), 0
     for cast in _by_item(each for each in votes.values() if each.call.item.arm not in hidden):
         item = BrowsableItem(item=cast[0].call.item, calls=list(map(listed, cast)))
-        size += len(embeddable(item)) + 7 * len(cast) * len(results.registered.findings)
+        size += len(embeddable(item)) + 7 * len(cast) * (_COUNTS_OF_A_CALL + 3 * len(results.registered.findings))
         if size > MAX_VOTE_BYTES:
             break
         items.append(item)
@@ -81,15 +98,50 @@ def browsable_votes(analysed: Analysed, history: History) -> BrowsableVotes:
         for name in concluded.findings if concluded else ():
             read = (_use(version.plan.calls[at]) for at in version.findings.statistics[name].positions)
             findings[prefix + name] = [numbers[call] for call in read if call in numbers]
+    places = {prefix: [numbers.get(_use(call)) for call in each.plan.calls] for prefix, each in versions.items()}
+    counts = {key: _count(each, places[each.version]) for key, each in _counted_in(sections).items()}
     jurors = analysed.registered.design.jurors | analysed.current.design.jurors
     return BrowsableVotes(
         items=items,
         prompts=[(prompt.system, prompt.user) for prompt in prompts],
         findings=findings,
+        counts=counts,
         jurors={name: (juror.provider, juror.label) for name, juror in jurors.items()},
         shown=len(numbers),
         calls=len(votes),
     )
+
+
+def _counted_in(sections: Sequence[Section]) -> dict[str, Counted]:
+    cells: list[object] = []
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Table):
+            cells += (cell for row in block.rows for cell in row)
+        else:
+            cells += [block.text] if isinstance(block, Paragraph) else block.rows
+    parts = (part for cell in cells for part in (cell.parts if isinstance(cell, Phrase) else [cell]))
+    return {part.counted.key: part.counted for part in parts if isinstance(part, Link) and part.counted}
+
+
+def _count(counted: Counted, places: Sequence[int | None]) -> BrowsableCount:
+    found = counted.find()
+    held = ([place for at in group if (place := places[at]) is not None] for group in found)
+    return BrowsableCount(counted.title, len(found), list(filter(None, held)))
+
+
+def _is_wrong(design: Design, call: Call, vote: int | None) -> bool:
+    """Against people's label, or for a copy with a planted error."""
+    if vote is None:
+        return False
+    is_damaged, to_pass = bool(call.item.edits) and design.role(call.item.arm) == "damage", design.task.steps_to_pass
+    if not call.is_single:
+        return vote * (1 if is_damaged else expected(design, call) or 0) < 0
+    if not design.jurors[call.juror].gives_a_value:
+        return False
+    if is_damaged:
+        return call.order == RIVAL and vote >= to_pass
+    label = expected(design, call) if design.labels_texts else None
+    return label is not None and (label >= to_pass) != (vote >= to_pass)
 
 
 def _use(call: Call) -> tuple[str, ItemKey, str]:
@@ -100,6 +152,7 @@ def _use(call: Call) -> tuple[str, ItemKey, str]:
 class _Cast(NamedTuple):
     call: Call
     vote: str
+    value: int | None
     version: str
 
 

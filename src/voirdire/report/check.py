@@ -1,5 +1,7 @@
 """What `check` says before anything is spent."""
 
+from collections.abc import Iterator
+
 from voirdire.audit.audit import Chances
 from voirdire.audit.chances import Chance
 from voirdire.audit.checked import Checked, LabelPlan
@@ -9,23 +11,55 @@ from voirdire.design.model import Design
 from voirdire.design.problem import Problem
 from voirdire.plan.cost import Quote
 from voirdire.report import materials
-from voirdire.report.blocks import Block, Depth, Paragraph, Section, Table, dollars, probability
+from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, probability
 from voirdire.report.status import CHANGED
+
+_MOST_IN_SHORT = 3
 
 
 def check_sections(checked: Checked, design: Design) -> list[Section]:
     audited = checked.audited
     return [
-        Section(design.title, list(materials.summary(checked.materials, design))),
+        Section(design.title, list(_in_short(checked, design))),
+        Section("Problems", [block for each in audited.problems for block in _problem(each)]),
+        Section("Materials", list(materials.summary(checked.materials, design))),
         Section("Other chunk sizes", [Table(["Segments", "Size / least tail", "Admitted"], checked.yields)]),
         Section("Profiles", list(materials.profiles(checked.materials.log)), Depth.HTML),
         Section("Price", [*_price(audited.quote, design), _expected(audited.expected or {})]),
         Section("Labels", _labels(checked.labels) if checked.labels else []),
         Section("The chance of holding, for simulated juries", [_chances(audited.chances)]),
         Section("Error rates", _rates(audited.rules)),
-        Section("Problems", [block for each in audited.problems for block in _problem(each)]),
-        Section("Verdict", [Paragraph(_readiness(checked), "lead")]),
     ]
+
+
+def _in_short(checked: Checked, design: Design) -> Iterator[Block]:
+    quote, chances = checked.audited.quote, checked.audited.chances
+    warnings = sum(not (each.blocks or each.disposition) for each in checked.audited.problems)
+    yield Paragraph(_readiness(checked) + (f" Warnings, below: {warnings}." if warnings else ""), "lead")
+    price = (
+        f"about {dollars(quote.central_usd)}, and at worst {dollars(quote.worst_case_usd)}"
+        if quote.worst_case_usd
+        else "nothing"
+    )
+    yield Paragraph(f"It makes {quote.calls:,} calls, and costs {price}.")
+    serving = {name for gate in design.gates.values() for name in design.names_under(gate.requires)}
+    parts = {name for claim in design.claims.values() for name in claim.names}
+    asked = {name: each for name, each in (chances.claims | chances.findings).items() if name not in serving | parts}
+    good = next(iter(design.juries), "fallible")
+    who = "a judge that prefers the better text in 90% of its votes" if good == "fallible" else f"your jury {good}"
+    lines = []
+    for name, by_jury in list(asked.items())[:_MOST_IN_SHORT]:
+        if (power := by_jury.get(good)) and (size := by_jury.get("coin")):
+            about = (design.claims[name].text if name in design.claims else design.findings[name].about) or name
+            lines.append(
+                f"{about.rstrip('.')}: shown in {power.decimal:.0%} of runs, and by coin flips in {size.decimal:.0%}."
+            )
+    yield Paragraph(f"What it can detect, with {who} (simulated):" if lines else "")
+    yield Bullets(lines)
+    if labels := checked.labels:
+        yield Paragraph(
+            f"With {labels.labels} labels, the corrected rate's range will be {labels.width:.0%} wide at most."
+        )
 
 
 def _readiness(checked: Checked) -> str:

@@ -26,7 +26,8 @@ from voirdire.analysis.figures import (
 )
 from voirdire.analysis.results import ClaimResult, FindingResult, Measured, UnshownFinding
 from voirdire.analysis.tallies import Sameness
-from voirdire.report.blocks import between, interval, number, percent, probability, share
+from voirdire.report.blocks import Phrase, Words, between, interval, number, percent, probability, share
+from voirdire.report.subject import Subject
 
 _REASONS = {
     "incomplete": "it reads a stage that is not complete",
@@ -52,25 +53,35 @@ def remarks(entry: FindingResult | ClaimResult, more: Sequence[str] = ()) -> str
     return "; ".join(said)
 
 
-def finding_in_words(finding: FindingResult) -> str:
+def finding_in_words(finding: FindingResult, subject: Subject) -> Words:
     """Nothing, if it is withheld, withdrawn or owed."""
     if not (measured := finding.measured):
         return ""
-    words = in_words(measured.figures, finding.outcome)
+    words = in_words(measured.figures, finding.outcome, subject)
     if isinstance(measured.context, CountRuleChances):
-        words += f"; by chance {probability(measured.context.null)}"
+        words = Phrase(words, f"; by chance {probability(measured.context.null)}")
     if measured.p_adjusted is not None:
-        words += f", after Holm {probability(measured.p_adjusted)}"
+        words = Phrase(words, f", after Holm {probability(measured.p_adjusted)}")
     return words
 
 
-def in_words(figures: Figures, outcome: str) -> str:
+def _three(subject: Subject, up: int, down: int, level: int) -> Phrase:
+    way, neither = ("towards", "unmoved") if subject.is_contrast else ("for", "undecided")
+    sides = subject.sides
+    return Phrase(
+        *(subject.count(up, 1), f" {way} {sides.up}, "),
+        *(subject.count(down, -1), f" {way} {sides.down}, "),
+        *(subject.count(level, 0), f" {neither}"),
+    )
+
+
+def in_words(figures: Figures, outcome: str, subject: Subject) -> Words:
     """The figures of a finding or of one of its groups."""
     match figures:
         case DoseLadderFigures() | RankingFigures() | LeaderFigures() if outcome == "undetermined":
             return "no verdict"
         case CountRuleFigures(units=units):
-            return f"{units.in_favour} for, {units.against} against, {units.split} split"
+            return _three(subject, units.in_favour, units.against, units.split)
         case DoseLadderFigures():
             return f"lowest dose detected: {figures.lowest or 'none'}"
         case RankingFigures():
@@ -79,21 +90,22 @@ def in_words(figures: Figures, outcome: str) -> str:
             return f"the winner is {figures.winner}" if figures.winner else "none was shown to beat every other"
         case SequentialFigures():
             ended = f"{'crossed' if outcome == 'holds' else 'ended'} at look {figures.look} of {figures.looks}"
-            return (
-                f"{figures.positive} up, {figures.negative} down, {figures.ties} tied; {ended}, alpha spent "
-                f"{float(figures.alpha_spent):.3g}"
-            )
+            counts = _three(subject, figures.positive, figures.negative, figures.ties)
+            return Phrase(counts, f"; {ended}, alpha spent {float(figures.alpha_spent):.3g}")
+        case RateFigures(of=0):
+            return "nothing to count"
         case RateFigures():
             chance = f"; chance is {number(figures.by_chance.chance)}" if figures.by_chance else ""
-            return f"{share(figures.count, figures.of)}{_reach(figures)}{chance}"
+            rest = share(figures.count, figures.of).partition("/")[2]
+            return Phrase(subject.count(figures.count, 1, str(figures.count)), f"/{rest}{_reach(figures)}{chance}")
         case DecidedFigures():
-            return f"{figures.value} of {figures.of} for the text, {figures.rival} for the rival"
+            return f"{figures.value} of {figures.of} for {subject.sides.up}, {figures.rival} for {subject.sides.down}"
         case DropFigures():
             return f"{number(figures.value, signed=True)} points"
         case ScaleUseFigures():
             return f"SD {number(figures.sd)}, {figures.distinct} distinct scores"
         case SignTestFigures() | MarginTestFigures():
-            return f"{figures.positive} up, {figures.negative} down, {figures.ties} tied; {_p(figures)}"
+            return Phrase(_three(subject, figures.positive, figures.negative, figures.ties), f"; {_p(figures)}")
         case PermutationTestFigures():
             return _p(figures)
         case MeanScoreFigures():
@@ -141,19 +153,20 @@ def sameness(pair: Sameness) -> str:
     )
 
 
-def stop_in_words(name: str, finding: FindingResult) -> str:
+def stop_in_words(finding: FindingResult) -> str:
     """What stopping early saved, and what it cost."""
     match finding.measured and finding.measured.figures:
         case SequentialFigures() as test if test.look < test.looks:
             return (
-                f"{name} stopped after {test.clusters:,} of {test.planned_clusters:,} clusters, which saved "
+                f"The test stopped after {test.clusters:,} of {test.planned_clusters:,} rows or groups of "
+                "rows, which saved "
                 f"{test.saved_calls:,} calls. "
                 "The size of the lead is now known less well, and a lead that ends a run early tends to look "
                 "larger than it is."
             )
         case LeaderFigures() as ranking:
             return (
-                f"{name} asked about the leader first, which saved {ranking.saved_calls:,} calls. It tested "
+                f"The test asked about the leader first, which saved {ranking.saved_calls:,} calls. It tested "
                 "only for a winner, and "
                 "not the order of the rest. The size of each lead is known less well."
             )

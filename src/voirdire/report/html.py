@@ -11,9 +11,9 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from voirdire.report import blocks
-from voirdire.report.blocks import Depth, Link, Section, shown
+from voirdire.report.blocks import Depth, Link, Section, Table, shown
 from voirdire.report.browsable import BrowsableVotes, embeddable
-from voirdire.report.outcomes import NOT_SHOWN
+from voirdire.report.svg import svg
 
 
 def asset(name: str) -> str:
@@ -46,15 +46,20 @@ def html(title: str, sections: Sequence[Section], votes: BrowsableVotes | None) 
         kind=lambda value: type(value).__name__,
         address=_address,
         tone=_tone,
+        as_file=_as_file,
     )
 
 
 def _address(link: Link) -> str:
-    return "#votes?" + urlencode(({"finding": link.finding} if link.finding else {}) | link.where)
+    if link.counted:
+        return "#votes?" + urlencode({"count": link.counted.key})
+    where = {f"is.{factor}": level for factor, level in link.where.items()}
+    return "#votes?" + urlencode(({"finding": link.finding} if link.finding else {}) | where)
 
 
 def _tone(text: str) -> str:
-    if text in ("holds", "fails", NOT_SHOWN):
-        return "holds" if text == "holds" else "fails"
-    alarming = any(mark in text for mark in blocks.ALARMING)
-    return "good" if text in blocks.GOOD else "bad" if text in blocks.BAD else "mark" if alarming else ""
+    return blocks.tone(text) or ("mark" if any(mark in text for mark in blocks.ALARMING) else "")
+
+
+def _as_file(table: Table) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg(table).encode()).decode()

@@ -1,16 +1,13 @@
-"""How each juror behaved, and its card."""
+"""How each juror behaved."""
 
 from collections.abc import Iterator
-from fractions import Fraction
 
-from voirdire.analysis.figures import Figures, RateFigures
-from voirdire.analysis.results import FindingResult, Results
+from voirdire.analysis.results import Results
 from voirdire.analysis.tallies import AgreementWithPeople
-from voirdire.design.findings import Finding, Rate
 from voirdire.design.model import Design
 from voirdire.report import marks
-from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Section, Table, share
-from voirdire.report.figures import in_words, sameness
+from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Table, share
+from voirdire.report.figures import sameness
 
 _SLOT_BOUND, _ENOUGH_VOTES = 0.9, 8
 
@@ -25,6 +22,23 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
         yield from _people(results.people)
 
 
+def follows_a_slot(results: Results, name: str) -> str:
+    """A sentence, if it does."""
+    slots = [
+        arm.tally.jurors[name].slots
+        for arm in results.registered.arms.values()
+        if arm.tally and name in arm.tally.jurors
+    ]
+    first, second = sum(each.first for each in slots), sum(each.second for each in slots)
+    if first + second < _ENOUGH_VOTES or max(first, second) < _SLOT_BOUND * (first + second):
+        return ""
+    return (
+        f"{name} chose slot {'A, the first,' if first > second else 'B, the second,'} in "
+        f"{share(max(first, second), first + second)} of its "
+        "votes: it follows the slot, not the text."
+    )
+
+
 def _in_pairs(results: Results, design: Design) -> Iterator[Block]:
     rows: list[list[Cell]] = []
     arms = [arm.tally for arm in results.registered.arms.values() if arm.tally]
@@ -32,12 +46,6 @@ def _in_pairs(results: Results, design: Design) -> Iterator[Block]:
         tallies = [arm.jurors[name] for arm in arms if name in arm.jurors]
         first, second = sum(each.slots.first for each in tallies), sum(each.slots.second for each in tallies)
         votes = first + second
-        if votes >= _ENOUGH_VOTES and max(first, second) >= _SLOT_BOUND * votes:
-            yield Paragraph(
-                f"{name} chose slot {'A' if first > second else 'B'} in {share(max(first, second), votes)} of its "
-                "votes: it follows the slot, not the text.",
-                "alarm",
-            )
         rows.append(
             [
                 Link(name, where={"juror": name}),
@@ -48,7 +56,12 @@ def _in_pairs(results: Results, design: Design) -> Iterator[Block]:
                 str(sum(each.votes.void for each in tallies) or ""),
             ]
         )
-    yield Table(["Juror", "Model", "Chose slot A", "0 to 100%", "Changed with the order", "Void"], rows)
+    yield Table(
+        ["Juror", "Model", "Chose the first slot", "", "Changed with the order", "Void"],
+        rows,
+        style="stacked",
+        ends=("never", "always"),
+    )
 
 
 def _people(people: AgreementWithPeople) -> Iterator[Block]:
@@ -58,55 +71,3 @@ def _people(people: AgreementWithPeople) -> Iterator[Block]:
     yield Paragraph(
         "People remember, so a person's two orders of an item are not independent, though they were kept apart."
     )
-
-
-def cards(results: Results, design: Design) -> Iterator[Section]:
-    on_card = [*design.card.wants, *design.card.fears, *design.card.shows] if design.card else []
-    for juror in results.cards:
-        rows: list[list[Cell]] = []
-        for name in on_card:
-            mark = _card_mark(name, results.registered.findings[name], juror, design)
-            rows += _card_rows(name, results.registered.findings[name], juror, mark)
-        if spent := results.spend.jurors.get(juror):
-            rows.append(["Cost per call", "", f"${float(Fraction(spent.usd) / spent.attempts):.5f}"])
-        label = design.jurors[juror].label
-        yield Section(f"Card: {juror}" + (f" ({label})" if label else ""), [Table(["", "", ""], rows, style="stacked")])
-
-
-def _card_mark(name: str, finding: FindingResult, juror: str, design: Design) -> str:
-    """A virtue is shown or it is not. It is called a flaw only on evidence against it."""
-    own = finding.measured.groups.get("juror", {}).get(juror) if finding.measured else None
-    if not (own and design.card):
-        return ""
-    if name in design.card.fears:
-        return "FLAW" if own.outcome == "holds" else "not found"
-    if name not in design.card.wants:
-        return ""
-    spec = design.findings[name]
-    if own.outcome == "holds":
-        return "shown" if spec.needs_evidence else "met"
-    if own.outcome == "fails" and (not spec.needs_evidence or _is_excluded(spec, own.figures)):
-        return "FLAW"
-    return "NOT SHOWN"
-
-
-def _is_excluded(spec: Finding, figures: Figures) -> bool:
-    """Whether a rate's bounds lie outside its band."""
-    if not (isinstance(spec, Rate) and isinstance(figures, RateFigures)):
-        return False
-    low, high = figures.bounds or figures.interval
-    too_low = any(high < limit for limit in (spec.min, spec.above) if limit is not None)
-    return too_low or any(low > limit for limit in (spec.max, spec.below) if limit is not None)
-
-
-def _card_rows(name: str, finding: FindingResult, juror: str, mark: str) -> Iterator[list[Cell]]:
-    groups = finding.measured.groups if finding.measured else {}
-    if own := groups.get("juror", {}).get(juror):
-        words = in_words(own.figures, own.outcome)
-    else:
-        words = "does not apply" if groups else finding.outcome_word
-    yield [Link(finding.about or name, name, {"juror": juror}), mark, words]
-    for factors, parts in groups.items():
-        for level, part in parts.items():
-            if factors.startswith("juror+") and level.startswith(f"{juror}+"):
-                yield [f"· {level.removeprefix(f'{juror}+')}", "", in_words(part.figures, part.outcome)]

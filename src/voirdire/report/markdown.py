@@ -22,9 +22,9 @@ def markdown(title: str, sections: Sequence[Section], depth: Depth = Depth.MARKD
 
 def _lines(block: Block) -> Iterator[str]:
     if isinstance(block, Paragraph):
-        yield {"alarm": "> **{}**", "lead": "**{}**"}.get(block.style, "{}").format(_escaped(block.text))
+        yield {"alarm": "> **{}**", "lead": "**{}**"}.get(block.style, "{}").format(_escaped(str(block.text)))
     elif isinstance(block, Bullets):
-        yield from (f"- {_escaped(row)}" for row in block.rows)
+        yield from (f"- {_escaped(str(row))}" for row in block.rows)
     else:
         head, rows = block.plain()
         yield from [f"*{_escaped(block.caption)}*", ""] if block.caption else []

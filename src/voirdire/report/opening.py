@@ -1,22 +1,25 @@
-"""The first screen: the marks, the registered reading, the gates, the verification, the cost and the signature."""
+"""The first screen: what was asked, the answer, how sure it is, the judges' standing, one picture, and the cost."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from voirdire.analysis.analyse import Analysed
-from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.analysis.gates import HALTING
-from voirdire.analysis.results import ClaimResult, Concluded, Results, WithheldArm
+from voirdire.analysis.results import Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
-from voirdire.report import people
+from voirdire.report.answer import agreement_is_the_answer, answer, main_findings
 from voirdire.report.appendix import failure
-from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars
-from voirdire.report.figures import finding_in_words, stop_in_words
-from voirdire.report.outcomes import Wording
+from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars, listed
+from voirdire.report.methods import is_imported
+from voirdire.report.pictures import picture
+from voirdire.report.standing import judges, standing
 
 _MARKS = {
-    "SIMULATED": "SIMULATED: this shows how the design behaves, and nothing about any real judge.",
+    "SIMULATED": (
+        "SIMULATED: a judge here is a stand-in. This shows how the design behaves, and nothing about any real judge."
+    ),
     "IMPORTED": "IMPORTED: judgments that were made elsewhere are used, so what rests on them was not pre-registered.",
     "UNREGISTERED": "UNREGISTERED additions are reported apart, below. No registered claim rests on them.",
     "SEVERAL SERVERS": "SEVERAL SERVERS: an amendment changed a juror's address, and its votes from each are pooled.",
@@ -27,14 +30,13 @@ _MARKS = {
 }
 _STATUS = {
     "incomplete": "The run is not finished. A stage that is part-run yields no finding.",
-    "stopped": "The run stopped at a gate.",
+    "stopped": "The run stopped, as a check set beforehand was not passed.",
     "void": "The run is void, by a registered gate. Nothing is claimed.",
 }
-_HEADLINES = 3
 
 
 def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
-    results = analysed.results
+    results, design = analysed.results, analysed.registered.design
     yield from _alarms(results)
     if dropped := analysed.dropped:
         yield Paragraph(
@@ -48,13 +50,30 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
             "Their replies may have been seen before the calls were sent again.",
             "alarm",
         )
-    yield Paragraph(results.question if results.question != results.title else "")
-    yield from (Paragraph(text, "lead") for text in _headlines(results.registered, Wording(analysed.registered)))
-    yield from people.headlines(results, analysed.registered.design)
-    yield from (Paragraph(stop_in_words(*each)) for each in results.registered.findings.items())
+    yield Paragraph(_asked(analysed), "aside")
+    main = main_findings(analysed)
+    yield from answer(analysed, main)
+    yield from standing(analysed, agreement_is_the_answer(analysed, main))
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
-    yield from (Paragraph(f"Scope: {scope}") for scope in scopes if sum(scope in other for other in scopes) == 1)
-    yield _facts(results, verification)
+    yield from (
+        Paragraph(f"Scope: {scope}", "aside") for scope in scopes if sum(scope in other for other in scopes) == 1
+    )
+    if shown := picture(analysed, main):
+        yield replace(shown, style=f"picture {shown.style}")
+    yield _facts(results, verification, is_imported(design))
+
+
+def _asked(analysed: Analysed) -> str:
+    results, design = analysed.results, analysed.registered.design
+    names, question = judges(design), results.question if results.question != results.title else ""
+    who = f"The {'judges' if names[1:] else 'judge'}, {listed(names)},"
+    if is_imported(design):
+        return f"{question} {who} gave these verdicts elsewhere.".strip()
+    if all(design.jurors[name].provider == "local" for name in names):
+        return f"{question} {who} measured how close each text is to its source.".strip()
+    if all(design.jurors[name].prompt for name in names):
+        return f"{question} {who} had your own prompt.".strip()
+    return f"{question} {who} {'were' if names[1:] else 'was'} asked: “{design.task.question}”".strip()
 
 
 def _alarms(results: Results) -> Iterator[Block]:
@@ -79,13 +98,15 @@ def _alarms(results: Results) -> Iterator[Block]:
     withheld = [name for name, each in concluded.decisions.items() if each.reason == "withheld"]
     withheld += [name for name, arm in concluded.arms.items() if isinstance(arm.detail, WithheldArm)]
     if withheld:
-        yield Paragraph(f"WITHHELD by a registered gate: {', '.join(withheld)}.", "alarm")
+        yield Paragraph(
+            f"WITHHELD, as a check set beforehand was not passed: the figures of {', '.join(withheld)}.", "alarm"
+        )
     yield Paragraph(_void_votes(results), "alarm")
     failed = [gate for gate in concluded.gates.values() if gate.state == "failed"]
     for gate in failed:
         on_a_claim = any(gate.text in claim.labels for claim in concluded.claims.values())
         if gate.otherwise == "label" and (on_a_claim or not concluded.claims):
-            yield Paragraph(f"A gate failed, for {', '.join(gate.figures)}: {gate.text}", "alarm")
+            yield Paragraph(f"A check failed, so the result is marked: {gate.text}", "alarm")
     why = "".join(f" {gate.text}" for gate in failed if gate.otherwise in HALTING)
     yield Paragraph((_STATUS.get(results.status, "") + why).strip(), "alarm")
 
@@ -99,31 +120,11 @@ def _void_votes(results: Results) -> str:
     return f"{void} of {calls} votes are void, most often because: {commonest}. {mend}"
 
 
-def _headlines(concluded: Concluded, wording: Wording) -> Iterator[str]:
-    """The registered readings or, without any, the first claims or findings."""
-    if concluded.readings:
-        yield from dict.fromkeys(reading.text for reading in concluded.readings.values())
-        for name, finding in concluded.findings.items():
-            if finding.measured and isinstance(finding.measured.figures, RankingFigures | LeaderFigures):
-                yield f"{name}: {finding_in_words(finding)}"
-        return
-    said_elsewhere = {gate.requires for gate in concluded.gates.values() if gate.otherwise == "void"}
-    said_elsewhere |= {name for name, finding in concluded.findings.items() if finding.test == "agreement"}
-    deciding = [
-        (name, entry)
-        for name, entry in concluded.headlines.items()
-        if entry.reason != "descriptive" and name not in said_elsewhere
-    ]
-    for name, entry in deciding[:_HEADLINES]:
-        said, figures = (entry.text, "") if isinstance(entry, ClaimResult) else (entry.about, finding_in_words(entry))
-        yield f"{(said or name).rstrip('.')}: {wording.of(name, entry)}. {figures}".strip()
-
-
 def _cost(spend: Spend) -> str:
     if spend.usd is None:
         return "WITHDRAWN"
     assumed = f", with {dollars(spend.assumed_usd)} booked at its worst case" if spend.assumed_usd else ""
-    return f"{dollars(spend.usd)} in {spend.attempts} attempts{assumed}"
+    return f"{dollars(spend.usd) if spend.usd else 'Nothing'}, for {spend.attempts:,} requests{assumed}"
 
 
 def _reused(results: Results) -> str:
@@ -139,16 +140,11 @@ def _reused(results: Results) -> str:
     return " ".join(said)
 
 
-def _facts(results: Results, verification: Verification) -> Table:
-    by_state: dict[str, list[str]] = {}
-    for name, gate in results.registered.gates.items():
-        by_state.setdefault(gate.state, []).append(name)
+def _facts(results: Results, verification: Verification, imported: bool) -> Table:
     facts = {
-        "Status": results.status,
-        "Gates": "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items()),
         "Verified": f"yes, {verification.checked:,} values recomputed independently" if verification.verified else "NO",
-        "Cost": _cost(results.spend),
+        "Cost": "" if imported else _cost(results.spend),
         "Reused": _reused(results),
-        "Signature": results.signature,
+        "Signature": "" if imported else results.signature,
     }
     return Table(["", ""], [[name, fact] for name, fact in facts.items() if fact], style="facts")

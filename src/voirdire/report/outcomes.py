@@ -6,15 +6,36 @@ from voirdire.analysis.conclusions import Conclusions
 from voirdire.analysis.figures import SignTestFigures
 from voirdire.analysis.results import Decision, FindingResult
 from voirdire.design.findings import SignTest
+from voirdire.design.model import Design
+from voirdire.report.blocks import BAD_NEWS, GOOD_NEWS
 
 NOT_SHOWN = "not shown"
+
+
+def _welcome(design: Design) -> dict[str, bool]:
+    """Whether it speaks for the jury or against it if each holds. What is asked about texts is neither."""
+    welcome = {name: False for name, each in design.findings.items() if getattr(each, "toward", "") == "first"}
+
+    def mark(name: str, is_wanted: bool) -> None:
+        welcome.setdefault(name, is_wanted)
+        if claim := design.claims.get(name):
+            for part in claim.names:
+                mark(part, is_wanted != (part in claim.none))
+
+    for name in design.card.fears if design.card else ():
+        mark(name, False)
+    wanted = [*(design.card.wants if design.card else ()), *(gate.requires for gate in design.gates.values())]
+    for name in wanted:
+        mark(name, True)
+    return welcome
 
 
 class Wording:
     """The outcomes of one version's conclusions, for people. JSON keeps its own words."""
 
     def __init__(self, conclusions: Conclusions) -> None:
-        self.design, self.gates = conclusions.design, conclusions.gates
+        self.conclusions, self.design, self.gates = conclusions, conclusions.design, conclusions.gates
+        self.welcome = _welcome(self.design)
         findings = {name: conclusions.outcomes[name] for name in conclusions.findings.statistics}
         evidenced = {
             name: None if outcome is False and self.design.findings[name].needs_evidence else outcome
@@ -24,10 +45,23 @@ class Wording:
         """Each outcome as it would be if a test that failed were undetermined."""
 
     def of(self, name: str, entry: Decision) -> str:
-        return NOT_SHOWN if entry.outcome == "fails" and self._on_evidence[name] is None else entry.outcome_word
+        if entry.outcome == "undetermined":
+            return entry.outcome_word
+        return self._word(name, entry.outcome == "holds", self._on_evidence[name] is None)
 
     def of_group(self, finding: str, outcome: str) -> str:
-        return NOT_SHOWN if outcome == "fails" and self.design.findings[finding].needs_evidence else outcome
+        if outcome == "undetermined":
+            return ""
+        return self._word(finding, outcome == "holds", self.design.findings[finding].needs_evidence)
+
+    def _word(self, name: str, holds: bool, lacks_evidence: bool) -> str:
+        """A flaw that a test did not find is no good news, as the test may be weak."""
+        welcome = self.welcome.get(name)
+        if welcome is False:
+            return f"found{BAD_NEWS}" if holds else "not found"
+        is_a_rule = name in self.design.findings and not self.design.findings[name].needs_evidence
+        word = ("met" if is_a_rule else "shown") if holds else NOT_SHOWN if lacks_evidence else "not met"
+        return word + ((GOOD_NEWS if holds else BAD_NEWS) if welcome else "")
 
     def of_prediction(self, name: str, outcome: str) -> str:
         if joined(self.design.predictions[name], self._on_evidence) is not None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
+from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
 from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.results import Results
@@ -45,7 +46,7 @@ def _corrected_rates(results: Results) -> list[_Rate]:
     ]
 
 
-def headlines(results: Results, design: Design) -> Iterator[Block]:
+def corrected_headlines(results: Results, design: Design) -> Iterator[Block]:
     rates = _corrected_rates(results)
     for rate in rates[:_JURORS_UP_FRONT]:
         words = _corrected_in_words(rate.juror, rate.figures, design)
@@ -55,8 +56,6 @@ def headlines(results: Results, design: Design) -> Iterator[Block]:
             "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
             "other way, it does not hold."
         )
-    for name, juror in list((results.against_people or {}).items())[:_JURORS_UP_FRONT]:
-        yield Paragraph(_agreement_in_words(name, juror, design), "" if results.corrected else "lead")
 
 
 def _corrected_in_words(name: str, figures: CorrectedFigures, design: Design) -> str:
@@ -78,7 +77,7 @@ def _first(design: Design) -> str:
     return names.pop() if len(names) == 1 else "the first candidate"
 
 
-def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
+def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     whole = juror.whole
     if not whole.judged:
         return ""
@@ -88,7 +87,8 @@ def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
         "giving their commonest answer" if design.labels_texts else "picking the side that they prefer more often"
     )
     said = (
-        f"{name} {same} on {whole.same:,} of {whole.judged:,} {of} ({percent(Fraction(whole.same, whole.judged))}). "
+        f"{name} {same} on {whole.same:,} of {whole.judged:,} {of} "
+        f"({percent(Fraction(whole.same, whole.judged))}; likely {between(*juror.interval)}). "
         f"Luck would give {percent(whole.chance)}, and always {constant} would give {percent(whole.constant)}."
     )
     if whole.constant is not None and Fraction(whole.same, whole.judged) <= whole.constant < 1:
@@ -106,9 +106,10 @@ def _agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     return said
 
 
-def sections(results: Results, design: Design) -> Iterator[Section]:
+def sections(analysed: Analysed) -> Iterator[Section]:
+    results, design = analysed.results, analysed.registered.design
     jurors = results.against_people or {}
-    yield Section("The rate, three ways", list(_corrected(results)))
+    yield Section("The corrected rate", list(_steps(results)))
     yield Section("Against people", list(_overview(jurors, results.among_raters, design)))
     for name, juror in jurors.items():
         depth = Depth.TERMINAL if len(jurors) == 1 else Depth.MARKDOWN
@@ -118,7 +119,7 @@ def sections(results: Results, design: Design) -> Iterator[Section]:
         yield Section(f"Where {name} disagrees most", [_worst(name, juror)], Depth.MARKDOWN)
 
 
-def _corrected(results: Results) -> Iterator[Block]:
+def three_ways(results: Results) -> Table:
     def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
         dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
         return [juror, label, percent(value), between(*ends) if ends else "", dot]
@@ -131,8 +132,12 @@ def _corrected(results: Results) -> Iterator[Block]:
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]
-    yield Table(["Judge", "From", "Rate", "With 95% confidence", "0 to 100%"], rows)
-    if (step := max((each.figures.step for each in corrected), default=1)) > 1:
+    caption = "The judge's own rate may be biased. People's labels correct it."
+    return Table(["Judge", "From", "Rate", "With 95% confidence", ""], rows, caption, ends=("0%", "100%"))
+
+
+def _steps(results: Results) -> Iterator[Block]:
+    if (step := max((each.figures.step for each in _corrected_rates(results)), default=1)) > 1:
         yield Paragraph(
             f"With so many rows, the exact bounds were sought in steps of {step} rows and widened by two steps.",
             "aside",
@@ -186,7 +191,24 @@ def _overview(jurors: dict[str, AgainstPeople], raters: Concordance | None, desi
 def _confusion(name: str, juror: AgainstPeople) -> Table:
     answers = list(next(iter(juror.confusion.values()), {}))
     rows = [[f"People: {label}", *map(str, counts.values())] for label, counts in juror.confusion.items()]
-    return Table(["", *(f"Judge: {answer}" for answer in answers)], rows)
+    caption = f"What people said, against what {name} said. They agree in the marked cells."
+    return Table(["", *(f"Judge: {answer}" for answer in answers)], rows, caption, "confusion")
+
+
+def first_picture(analysed: Analysed) -> Table:
+    """One judge's confusion table, or several judges side by side."""
+    jurors = {name: each for name, each in (analysed.results.against_people or {}).items() if each.whole.judged}
+    if len(jurors) == 1:
+        return _confusion(*next(iter(jurors.items())))
+    rows: list[list[Cell]] = []
+    for name, each in jurors.items():
+        same = each.whole.same / each.whole.judged
+        dot = Dot(same, (0, 1), float(each.whole.constant or 0), each.interval)
+        rows.append([Link(name, where={"juror": name}), percent(same), percent(each.whole.constant), dot])
+    caption = (
+        "Agreement with people, with its likely range. The dashed line is what always giving one answer would get."
+    )
+    return Table(["Judge", "Agrees", "Without reading", ""], rows, caption, ends=("never agrees", "always agrees"))
 
 
 def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]:
@@ -227,4 +249,4 @@ def _worst(name: str, juror: AgainstPeople) -> Table:
         ]
         for each in juror.worst
     ]
-    return Table(["Item", "People", "Judge", "Text", "The judge's reason"], rows, style="stacked")
+    return Table(["Item", "People", "Judge", "What was judged", "The judge's reason"], rows, style="stacked")

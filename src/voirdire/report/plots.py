@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.ballots import Ballots
+from voirdire.analysis.conclusions import Conclusions
 from voirdire.analysis.counts import POWER_FOR
 from voirdire.analysis.figures import (
     BriefTest,
@@ -39,10 +40,11 @@ from voirdire.report.blocks import (
     number,
     probability,
 )
+from voirdire.report.subject import Subject
 from voirdire.stats.intervals import Interval
 
 _GRID_ROWS = 40
-_SIGNS = {1: ("▲", "for the text in both orders"), -1: ("▽", "for the rival in both orders"), 0: ("·", "split")}
+_SIGNS = {1: ("▲", "for the first in both orders"), -1: ("▽", "for the second in both orders"), 0: ("·", "split")}
 
 
 class _Effect(NamedTuple):
@@ -57,11 +59,10 @@ def sections(analysed: Analysed) -> Iterator[Section]:
     results = analysed.results
     findings = {name: each.measured for name, each in results.registered.findings.items() if each.measured}
     arms = {name: arm.tally for name, arm in results.registered.arms.items() if arm.tally}
-    ranked = any(isinstance(each.figures, RankingFigures | LeaderFigures) for each in findings.values())
     yield Section(
         "Effects",
-        [_effects(findings, analysed.registered.design), _contrasts(findings)],
-        Depth.TERMINAL if ranked else Depth.MARKDOWN,
+        [_effects(findings, analysed.registered), _contrasts(findings)],
+        Depth.MARKDOWN,
     )
     yield Section("Detection by dose", [_doses(arms, analysed.registered.plan)], Depth.MARKDOWN)
     yield Section("Drop in each sense", [_drops(arms, analysed.registered.design)], Depth.MARKDOWN)
@@ -78,7 +79,7 @@ def _own_effect(name: str, measured: Measured) -> Iterator[_Effect]:
         case LeaderFigures(pairs=pairs):
             for pair in (each for each in pairs if each.effect is not None):
                 label = Link(
-                    f"{name}: {pair.text} less {pair.rival}, on {pair.clusters} clusters",
+                    f"{name}: {pair.text} against {pair.rival}, on {pair.clusters} clusters",
                     name,
                     {"text": pair.text, "rival": pair.rival},
                 )
@@ -93,12 +94,13 @@ def _effects_in_series(name: str, figures: Figures) -> Iterator[_Effect]:
         tests = [(Link(f"{name}: {arm}", name, {"arm": arm}), dose) for arm, dose in figures.doses.items()]
     elif isinstance(figures, RankingFigures):
         for pair in figures.pairs:
-            label = f"{name}: {pair.text} less {pair.rival}, p after Holm {float(pair.p_adjusted):.2g}"
+            label = f"{name}: {pair.text} against {pair.rival}, p after Holm {float(pair.p_adjusted):.2g}"
             tests.append((Link(label, name, {"text": pair.text, "rival": pair.rival}), pair.test))
     return (_Effect(label, test.effect, test.effect_interval) for label, test in tests if test.effect is not None)
 
 
-def _effects(findings: dict[str, Measured], design: Design) -> Table:
+def _effects(findings: dict[str, Measured], conclusions: Conclusions) -> Table:
+    design = conclusions.design
     effects = [effect for name, each in findings.items() for effect in _own_effect(name, each)]
     effects += [effect for name, each in findings.items() for effect in _effects_in_series(name, each.figures)]
     reach = max((2 * max(1, ceil(abs(each.value) / 2)) for each in effects if each.of_a_difference), default=1)
@@ -108,11 +110,14 @@ def _effects(findings: dict[str, Measured], design: Design) -> Table:
         # An interval of format 1 may pass the scale's ends.
         ends = [min(reach, max(-reach, end)) for end in effect.interval or ()]
         dot = Dot(float(effect.value), (-reach, reach), 0, ends)
-        rows.append([effect.label, f"{number(effect.value, signed=True)} {interval(ends)}", dot])
-    caption = "The mean score, where above 0 is for the text, with an approximate 95% interval across clusters."
+        # A pair of a ranking has its sides in its label.
+        where = effect.label.where
+        up = where["text"] if "text" in where else Subject(conclusions, effect.label.finding or "", where).sides.up
+        rows.append([effect.label, f"{number(effect.value, signed=True)} {interval(ends)}", dot, up])
+    caption = "The mean score, with an approximate 95% interval across clusters."
     if design.task.is_single and any(juror.is_metric for juror in design.jurors.values()):
         caption += " For a metric a row scores +1 or −1, by which number is the higher, however small the gap."
-    return Table(["Finding", "Effect", f"−{reach} to +{reach}"], rows, caption)
+    return Table(["Finding", "Effect", "", "Above 0 is for"], rows, caption, "stacked", (f"−{reach}", f"+{reach}"))
 
 
 def _contrasts(findings: dict[str, Measured]) -> Table:
@@ -122,9 +127,9 @@ def _contrasts(findings: dict[str, Measured]) -> Table:
             changes = (*checks.effect_in_order.values(), checks.first_slot_change, checks.none_change)
             tails = probability(each.figures.p_two_sided), probability(checks.p_clustered)
             rows.append([Link(name, name), *tails, *(number(change, signed=True) for change in changes)])
-    head = ["Contrast", "Two-sided p", "Cluster sign-flip p", "Text first", "Rival first"]
+    head = ["Contrast", "Two-sided p", "Cluster sign-flip p", "In one order", "In the other"]
     caption = "A drift towards one slot, or towards no preference, can pass for a change of mind."
-    return Table([*head, "Change in slot A", "Change in N"], rows, caption)
+    return Table([*head, "Move to the first slot", "Move to no preference"], rows, caption, "stacked")
 
 
 def _doses(arms: dict[str, ArmTally], plan: Plan) -> Table:
@@ -139,7 +144,7 @@ def _doses(arms: dict[str, ArmTally], plan: Plan) -> Table:
                 [Link(name, where={"arm": name}), plan.design.role(name), dose, f"{units.in_favour}/{whole}", dot]
             )
     caption = "Units for the unedited text. Two fair coins give a quarter, and a metric that guesses gives half."
-    return Table(["Arm", "Role", "Edits an item", "Units for", "0 to 100%"], rows, caption)
+    return Table(["Arm", "Role", "Edits an item", "Units for", ""], rows, caption, ends=("never", "always"))
 
 
 def _drops(arms: dict[str, ArmTally], design: Design) -> Table:
@@ -151,7 +156,12 @@ def _drops(arms: dict[str, ArmTally], design: Design) -> Table:
             note = "comparator only" if admissible is not None and sense not in admissible else ""
             label = "" if line else Link(name, where={"arm": name})
             rows.append([label, sense, number(drop, signed=True), Dot(float(drop), (-reach, reach), 0), note])
-    return Table(["Arm", "Sense", "Drop", f"−{reach} to +{reach}", ""], rows, "The text's mean score less the rival's.")
+    return Table(
+        ["Arm", "Sense", "Drop", "", ""],
+        rows,
+        "The mean score of the first of each pair, or of the intact text, minus the other's.",
+        ends=(f"−{reach}", f"+{reach}"),
+    )
 
 
 def _power(findings: dict[str, Measured], families: dict[str, FamilyResult]) -> Iterator[Block]:
@@ -166,7 +176,7 @@ def _power(findings: dict[str, Measured], families: dict[str, FamilyResult]) -> 
         for name, power in powers.items()
     ]
     caption = "Power, by the chance that a unit is for, where 5% go against. The dot is at 0.8 and the bar spans all."
-    yield Table(["Rule", *(str(float(plus)) for plus in POWER_FOR), "0 to 1"], rows, caption)
+    yield Table(["Rule", *(str(float(plus)) for plus in POWER_FOR), ""], rows, caption, ends=("0", "1"))
     for name, family in families.items():
         members = ", ".join(family.findings)
         yield Paragraph(f"Family-wise rate of {name} ({members}): at most {probability(family.bonferroni)}.")
@@ -175,7 +185,11 @@ def _power(findings: dict[str, Measured], families: dict[str, FamilyResult]) -> 
 def _grids(arms: list[str], ballots: Ballots) -> Iterator[Block]:
     plan, scores = ballots.plan, ballots.by_unit()
     if arms:
-        yield Paragraph("▲ for the text in both orders, ▽ for the rival in both, · split, ? incomplete.", "aside")
+        yield Paragraph(
+            "▲ for the first of a pair, or the intact text, in both orders; ▽ for the other in both; · "
+            "undecided; ? incomplete.",
+            "aside",
+        )
     for name in arms:
         units = Selection(plan, {"arm": [name]}).units()
         columns = list(dict.fromkeys((unit.condition, unit.juror) for unit in units))

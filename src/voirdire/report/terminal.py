@@ -9,12 +9,24 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.text import Text
 
-from voirdire.report.blocks import ALARMING, BAD, GOOD, Block, Bullets, Depth, Paragraph, Section, harmless, shown
+from voirdire.report.blocks import (
+    ALARMING,
+    Bar,
+    Block,
+    Bullets,
+    Cell,
+    Depth,
+    Dot,
+    Paragraph,
+    Section,
+    harmless,
+    shown,
+    tone,
+)
 
-_STYLES = {"lead": "bold", "alarm": "bold reverse", "aside": "dim", "": ""}
-_TONES = {"holds": "bold", **dict.fromkeys(GOOD, "green"), **dict.fromkeys(BAD, "red")}
-_PIPE_WIDTH = 120
-_LONGEST_WORD = 20
+_STYLES = {"lead": "bold", "alarm": "bold reverse", "aside": "dim", "question": "bold", "": ""}
+_TONES = {"good": "green", "bad": "red", "": ""}
+_PIPE_WIDTH, _LONGEST_WORD, _PLOT_WIDTH = 100, 21, 21
 
 
 def _console(stderr: bool = False) -> Console:
@@ -23,7 +35,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def _text(words: str, style: str = "") -> Text:
-    text = Text(harmless(words), style or _TONES.get(words, ""))
+    text = Text(harmless(words), style or _TONES[tone(words)])
     text.highlight_words(ALARMING, "bold reverse")
     return text
 
@@ -40,7 +52,7 @@ def show(sections: Sequence[Section], depth: Depth = Depth.TERMINAL) -> None:
 
 def _print(console: Console, block: Block) -> None:
     if isinstance(block, Paragraph):
-        console.print(_text(block.text, _STYLES[block.style]), soft_wrap=not console.is_terminal)
+        console.print(_text(str(block.text), _STYLES[block.style]), soft_wrap=not console.is_terminal)
     elif isinstance(block, Bullets):
         for line in block.rows:
             console.print(_text(f"- {line}"), soft_wrap=not console.is_terminal)
@@ -50,6 +62,10 @@ def _print(console: Console, block: Block) -> None:
             console.print(_text(f"{name:11}") + _text(fact), soft_wrap=True)
     else:
         head, rows = block.plain()
+        if "picture" in block.style and (at := block.plot_column) is not None:
+            head = [*head, " to ".join(block.ends)]
+            rows = [[*row, _drawn(cells[at])] for row, cells in zip(rows, block.rows, strict=True)]
+        console.print()
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(head))
         for at, title in enumerate(head):
             # Names and figures stay whole, and sentences wrap.
@@ -60,6 +76,20 @@ def _print(console: Console, block: Block) -> None:
         if block.caption:
             console.print(_text(block.caption, "italic"))
         console.print(table, crop=False)
+
+
+def _drawn(cell: Cell) -> str:
+    if isinstance(cell, Bar):
+        left, middle, _ = (round(share * _PLOT_WIDTH / 100) for share in cell.shares())
+        return ("█" * left + "·" * middle).ljust(_PLOT_WIDTH, "░")[:_PLOT_WIDTH]
+    if not isinstance(cell, Dot):
+        return ""
+    at, reference, *ends = (
+        round(cell.place(each) * (_PLOT_WIDTH - 1) / 100)
+        for each in (cell.value, cell.reference, *(cell.interval or ()))
+    )
+    marks = dict.fromkeys(range(ends[0], ends[1] + 1) if ends else (), "─") | {reference: "┊", at: "●"}
+    return "".join(marks.get(place, "·") for place in range(_PLOT_WIDTH))
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.reshape import renamed
 from voirdire.materials.sheet import Sheet, column_name, one_spelling, require
 from voirdire.materials.tables import ENCODING_FLAG_MEND, read_rows
-from voirdire.report.blocks import Paragraph, Section
+from voirdire.report.blocks import Depth, Paragraph, Section
 from voirdire.start.imported_pairs import record_pairs
 from voirdire.start.imported_singles import Grading, record_singles
 from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles
@@ -67,7 +67,7 @@ def import_votes(
     _require(sheet, "reply" if pattern else "score")
     notes = record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
     if tell := display.get("tell"):
-        tell([Section("", [Paragraph(note) for note in notes])])
+        tell([Section("", [Paragraph(note) for note in notes], Depth.SUMMARY)])
     return Experiment(folder, **display).run()
 
 

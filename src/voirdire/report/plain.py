@@ -1,0 +1,144 @@
+"""A finding for someone who knows no statistics: how large it is, and how sure."""
+
+from fractions import Fraction
+
+from voirdire.analysis.figures import (
+    CountRuleChances,
+    CountRuleFigures,
+    Figures,
+    LeaderFigures,
+    MarginTestFigures,
+    RankedPair,
+    RankingFigures,
+    SequentialFigures,
+    SignTestFigures,
+)
+from voirdire.analysis.results import FindingResult
+from voirdire.design.findings import MarginTest, Ranking
+from voirdire.report.blocks import Phrase, Words, listed, odds
+from voirdire.report.figures import in_words
+from voirdire.report.sides import changed_levels
+from voirdire.report.subject import Subject
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:] if words.startswith("the ") else words
+
+
+def counts(subject: Subject, up: int, down: int, level: int) -> Phrase:
+    """The side that is ahead comes first."""
+    sides, total = subject.sides, up + down + level
+    ahead, behind = (sides.up, up, 1), (sides.down, down, -1)
+    (first, most, side), (second, least, _) = (ahead, behind) if up >= down else (behind, ahead)
+    one, other, neither = (
+        subject.count(n, at, "" if n else "none") for n, at in ((most, side), (least, -side), (level, 0))
+    )
+    of, were = f" of {total:,} {subject.noun(total)}", "was" if level == 1 else "were"
+    if subject.is_contrast:
+        return Phrase(
+            f"The verdict moved towards {first} in ",
+            one,
+            f"{of}, towards {second} in ",
+            other,
+            ", and did not move in ",
+            neither,
+            ".",
+        )
+    won = "scored higher" if subject.conclusions.design.task.is_single and subject.toward == "text" else "was chosen"
+    return Phrase(
+        f"{_capital(first)} {won} on ", one, f"{of}, {second} on ", other, ", and ", neither, f" {were} undecided."
+    )
+
+
+def luck(p: Fraction, holds: bool) -> str:
+    return f" Luck would do that {odds(p)}" + ("." if holds else ", which is too often to rule it out.")
+
+
+def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingResult | None = None) -> Words:
+    """`finding` is the whole one, if these are its own figures."""
+    holds, measured = outcome == "holds", finding.measured if finding else None
+    match figures:
+        case SignTestFigures():
+            said = counts(subject, figures.positive, figures.negative, figures.ties)
+            p = figures.p if measured is None or measured.p_adjusted is None else measured.p_adjusted
+            return Phrase(said, _one_sided(subject, figures.positive - figures.negative) or _sure(p, outcome))
+        case SequentialFigures():
+            said = counts(subject, figures.positive, figures.negative, figures.ties)
+            return Phrase(said, _fooled(subject) if holds else " That lead could be luck.")
+        case CountRuleFigures(units=units):
+            context = measured.context if measured else None
+            by_coin = (
+                f" Coin flips would meet this rule {odds(context.null)}."
+                if isinstance(context, CountRuleChances)
+                else ""
+            )
+            return Phrase(counts(subject, units.in_favour, units.against, units.split), by_coin if holds else "")
+        case MarginTestFigures():
+            return _margin(subject, figures, holds)
+        case RankingFigures() if figures.pairs:
+            return _ranking(subject, figures, outcome)
+        case LeaderFigures() if figures.winner:
+            return f"{figures.winner} is the best: it beat each of the others.{_fooled(subject)}"
+        case LeaderFigures():
+            return f"No one was shown to beat all the others. Nobody was shown to beat {listed(figures.unseparated)}."
+    return Phrase(in_words(figures, outcome, subject), ".")
+
+
+def _sure(p: Fraction, outcome: str) -> str:
+    return (
+        " Answers that could not be used leave it open." if outcome == "undetermined" else luck(p, outcome == "holds")
+    )
+
+
+def _one_sided(subject: Subject, lead: int) -> str:
+    direction = getattr(subject.spec, "direction", "either")
+    if (direction == "greater" and lead < 0) or (direction == "less" and lead > 0):
+        return f" The test looked only for a lead for {subject.sides.up if lead < 0 else subject.sides.down}."
+    return ""
+
+
+def _fooled(subject: Subject) -> str:
+    return (
+        " Luck would fool this test at most "
+        f"{odds(Fraction(getattr(subject.spec, 'alpha', 1))).removeprefix('about ')}."
+    )
+
+
+def _margin(subject: Subject, figures: MarginTestFigures, holds: bool) -> Phrase:
+    spec = subject.spec
+    assert isinstance(spec, MarginTest)
+    gap = "If the two were truly as far apart as the margin"
+    sure = f" {gap}, they would look this close {odds(figures.p)}" + ("." if holds else ", so that is not ruled out.")
+    if not figures.sides:
+        return Phrase(counts(subject, figures.positive, figures.negative, figures.ties), sure)
+    names, won = changed_levels({"arm": spec.arm} | spec.where, spec.minus[0]), subject.sides.up
+    new, old = (
+        f"{name} chose {won} on {units.in_favour:,} of {units.in_favour + units.against + units.split:,} rows"
+        for name, units in zip(names, figures.sides, strict=True)
+    )
+    return Phrase(f"{new}, and {old}.", sure)
+
+
+def closest_pair(figures: RankingFigures) -> RankedPair:
+    """The winner's hardest comparison or, without a winner, the closest among the leaders."""
+    if figures.winner:
+        return max(
+            (each for each in figures.pairs if figures.winner in (each.text, each.rival)), key=lambda each: each.test.p
+        )
+    leaders = [each for each in figures.pairs if {each.text, each.rival} <= set(figures.unseparated)]
+    return max(leaders or figures.pairs, key=lambda each: each.test.p)
+
+
+def _ranking(subject: Subject, figures: RankingFigures, outcome: str) -> Words:
+    names = {name for each in figures.pairs for name in (each.text, each.rival)}
+    pair, spec = closest_pair(figures), subject.spec
+    test = pair.test
+    said = counts(subject.within(text=pair.text, rival=pair.rival), test.positive, test.negative, test.ties)
+    # Any of the candidates might have come out ahead.
+    is_each = isinstance(spec, Ranking) and spec.winner == "each"
+    p = min(Fraction(1), test.p * len(names) / 2) if is_each else pair.p_adjusted
+    if len(names) == 2:
+        return Phrase(f"{figures.winner} is the better. " if figures.winner else "", said, _sure(p, outcome))
+    if figures.winner:
+        return Phrase(f"{figures.winner} is the best of {len(names)}. In its closest contest: ", said, luck(p, True))
+    return f"No one was shown to beat all the others. The top tier is {listed(figures.unseparated, 6)}."

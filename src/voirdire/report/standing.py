@@ -1,0 +1,120 @@
+"""Whether each judge could be trusted, as far as the experiment shows."""
+
+from collections.abc import Iterator
+
+from voirdire.analysis.analyse import Analysed
+from voirdire.analysis.figures import SignTestFigures
+from voirdire.design.findings import Rate
+from voirdire.design.model import Design
+from voirdire.report import cards, jurors, marks, people
+from voirdire.report.blocks import Block, Bullets, Paragraph, listed, odds, percent
+
+_JURORS_UP_FRONT = 4
+_NOT_PLAIN_ERRORS = {"padding", "instruction", "demand"}
+
+
+def judges(design: Design) -> list[str]:
+    return [name for name in design.jurors if name not in design.labellers]
+
+
+def checks_of_the_jury(design: Design) -> list[str]:
+    """The gates, apart from those that only count unreadable replies."""
+
+    def counts_voids(name: str) -> bool:
+        return isinstance(finding := design.findings.get(name), Rate) and finding.of == "void"
+
+    return [name for name, gate in design.gates.items() if not counts_voids(gate.requires)]
+
+
+def card_headlines(analysed: Analysed) -> Iterator[Block]:
+    for juror in list(analysed.results.cards)[:_JURORS_UP_FRONT]:
+        if given := list(cards.marks_of(analysed, juror).values()):
+            flaws, unshown = given.count(cards.FLAW), given.count(cards.NOT_SHOWN)
+            if flaws:
+                verdict = f"cannot be trusted here: it has a flaw in {flaws} of {len(given)} checks"
+            elif unshown:
+                verdict = f"has not earned trust: {unshown} of {len(given)} checks had too little evidence"
+            else:
+                verdict = f"passed all {len(given)} of its checks"
+            yield Paragraph(f"{juror} {verdict}. {_saw_errors(analysed, juror, 'It')}".strip(), "lead")
+
+
+def standing(analysed: Analysed, agreement_is_the_answer: bool) -> Iterator[Block]:
+    results, design = analysed.results, analysed.registered.design
+    names = judges(design)
+    lines = []
+    for name in names[:_JURORS_UP_FRONT]:
+        said = [] if design.card else [_saw_errors(analysed, name, name)]
+        if (juror := (results.against_people or {}).get(name)) and not agreement_is_the_answer:
+            said.append(people.agreement_in_words(name, juror, design))
+        said.append(_leaning(analysed, name))
+        lines += [" ".join(filter(None, said))] if any(said) else []
+    lines += (
+        [f"The full report has the other {len(names) - _JURORS_UP_FRONT}."]
+        if lines and names[_JURORS_UP_FRONT:]
+        else []
+    )
+    if verdict := _verdict(analysed, bool(lines) or agreement_is_the_answer):
+        yield Paragraph(f"Can the {'judges' if names[1:] else 'judge'} be trusted? {verdict}", "question")
+    yield Bullets(lines)
+    for name in names:
+        flaw = (
+            marks.never_varies(results, design, name) if design.task.is_single else jurors.follows_a_slot(results, name)
+        )
+        yield Paragraph(flaw, "alarm")
+
+
+def _verdict(analysed: Analysed, has_evidence: bool) -> str:
+    design, gates = analysed.registered.design, analysed.results.registered.gates
+    checks = {gates[name].requires: gates[name].state for name in checks_of_the_jury(design)}
+    who = "Together they" if judges(design)[1:] else "It"
+    if failed := [name for name, state in checks.items() if state == "failed"]:
+        wanted = [
+            (design.claims[name].text if name in design.claims else design.findings[name].about) or name
+            for name in failed
+        ]
+        missed = listed([f"“{each.rstrip('.')}”" for each in wanted], 2)
+        return (
+            f"{'No' if len(failed) == len(checks) else 'Not fully'}. {who} failed {len(failed)} of {len(checks)} "
+            f"checks set beforehand: {missed}."
+        )
+    if "pending" in checks.values():
+        return "Its checks are not finished."
+    if checks:
+        return f"{who} passed {'the check' if len(checks) == 1 else f'all {len(checks)} checks'} set beforehand."
+    if design.card or design.evaluates == "jury" or has_evidence:
+        return ""
+    return "That is not known: this experiment does not test it."
+
+
+def _saw_errors(analysed: Analysed, juror: str, called: str) -> str:
+    design, seen, tries = analysed.registered.design, 0, 0
+    for name, arm in analysed.results.registered.arms.items():
+        operator = design.operators.get(design.arms[name].operator or "")
+        parts = arm.tally.jurors if arm.tally else arm.marks.jurors if arm.marks else {}
+        is_plain = operator and _NOT_PLAIN_ERRORS.isdisjoint([*operator.mechanical, *operator.then])
+        if arm.role == "damage" and is_plain and juror in parts:
+            units = parts[juror].units
+            seen, tries = seen + units.in_favour, tries + units.in_favour + units.against + units.split
+    return (
+        f"{called} caught errors planted to test it in {seen:,} of {tries:,} tries ({percent(seen / tries)})."
+        if tries
+        else ""
+    )
+
+
+def _leaning(analysed: Analysed, juror: str) -> str:
+    for name, finding in analysed.results.registered.findings.items():
+        spec = analysed.registered.design.findings[name]
+        own = finding.measured.groups.get("juror", {}).get(juror) if finding.measured else None
+        is_about_slots = getattr(spec, "toward", "") == "first" and not spec.changes()
+        if is_about_slots and own and own.outcome == "holds" and isinstance(figures := own.figures, SignTestFigures):
+            slot, counts = (
+                "first" if figures.positive > figures.negative else "second",
+                (figures.positive, figures.negative),
+            )
+            return (
+                f"{juror} leans to whichever text stands {slot}: it did so on {max(counts)} rows, and the reverse on "
+                f"{min(counts)}. Luck would do that {odds(figures.p)}."
+            )
+    return ""
