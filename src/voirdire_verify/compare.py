@@ -30,7 +30,7 @@ DESCRIBING = {"families", "leave_one_out", "people", "voirdire", "providers", "m
 DESCRIBING |= {"one_order", "slots", "flips", "drops", "accuracy", "interval", "effect_interval", "p_two_sided"}
 DESCRIBING |= {"p_clustered", "effect_in_order", "first_slot_change", "none_change", "null", "null_clustered"}
 DESCRIBING |= {"power", "chance", "p_chance", "sd", "exact", "bounds", "sides", "approximate", "decided_pairs"}
-DESCRIBING |= {"against_people", "among_raters", "labels_alone", "scores", "mean", "candidates"}
+DESCRIBING |= {"against_people", "among_raters", "labels_alone", "scores", "mean", "candidates", "dropped_rows"}
 DESCRIBING |= {"saved_calls", "positive", "negative", "ties", "effect", "unseparated", "pairs"}  # With looks.
 
 

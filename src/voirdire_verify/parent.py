@@ -28,11 +28,6 @@ class Origin(NamedTuple):
     def answered(self) -> bool:
         return bool(self.copied["state"] == "answered")
 
-    @property
-    def readable(self) -> bool:
-        """Whether it makes answers exist."""
-        return self.status in (200, None) if self.copied["reply"] else bool(self.copied["batch"])
-
     def answer(self, reply: bytes, juror: str, version: Version) -> Answer | None:
         if version.jurors[juror]["provider"] not in CHAT:
             content = reply.decode(errors="replace")

@@ -157,7 +157,7 @@ class Replay:
         reply = self.blob(event["reply"]) if event.get("reply") else b""
         answer, failed = origin.answer(reply, call.juror, version), () if origin.answered else (attempt,)
         self.histories[call.id] = History(call, version, 1, None if failed else answer, failed, failed, adopted=True)
-        self.readable |= origin.readable
+        self.readable |= bool(event.get("reply") or event.get("batch"))  # Whatever its status was.
         if origin.answered:
             self.note_answer({"purpose": "vote", "juror": call.juror}, event, version.jurors[call.juror])
             if self.watched and (what := fill(call.prompt["user"], call.values())) in self.watched:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from .analysis import within
 from .parent import COPIED, Origin, Parent, open_parent
 from .plan import CHAT, Call, Version, fill
-from .record import Files, Json, Log, require, sha256
+from .record import DESCRIPTIVE, Files, Json, Log, require, sha256
 from .replies import Answer
 from .stats import binomial_tail
 
@@ -150,6 +150,8 @@ def check_reuse(read: Files, version: Version, log: Log, name: str) -> dict[str,
     reuse, design, what = version.reuse, version.design, f"the reuse of {name}"
     origins: dict[str, Origin] = {}
     with log.checking(what):
+        if reuse and "dropped_rows" in reuse:
+            log.skip(DESCRIPTIVE, "manifest", "reuse", "dropped_rows")
         check_rechecks(version)
     with log.checking(what):
         if reuse is None or reuse["carried"] is True:
@@ -187,7 +189,8 @@ class Adoption:
         if first is not None:
             kept = {key: less(first[key], first[key].keys() - version.calls.keys()) for key in ("adopted", "rechecks")}
             due = first | kept | {"carried": True}
-        return require(spelt(version.reuse) == spelt(due), "its reuse is not carried from the first manifest")
+        stated, due = (reuse and less(reuse, {"dropped_rows"}) for reuse in (version.reuse, due))
+        return require(spelt(stated) == spelt(due), "its reuse is not carried from the first manifest")
 
     def take(self, event: Json) -> tuple[Call, Origin]:
         name = event["call"]

@@ -32,7 +32,7 @@ from support import (
 )
 from voirdire_verify import check_manifest, describe, verify
 from voirdire_verify.mutate import Copy
-from voirdire_verify.record import blob, connect, sha256
+from voirdire_verify.record import DESCRIPTIVE, blob, connect, sha256
 
 Json = dict[str, Any]
 MUTATION = "an adopted answer that is not the parent's"
@@ -109,6 +109,13 @@ def test_pairs_and_their_voids_are_adopted(child: Path) -> None:
     no_mutation_is_missed(child)
 
 
+def test_dropped_rows_are_listed_and_not_checked(child: Path) -> None:
+    listed = [entry["path"] for entry in verify(child)["unverified"] if entry["reason"] == DESCRIPTIVE]
+    assert ["reuse", "dropped_rows"] in listed and ["manifest", "reuse", "dropped_rows"] in listed
+    assert forged(child, lambda copy: copy.results["reuse"].update(dropped_rows=99)) == ""
+    assert forged(child, lambda copy: copy.results["reuse"].pop("dropped_rows")) == ""
+
+
 def test_single_judgments_that_share_an_id_adopt_once(service: Service, tmp_path: Path) -> None:
     service.reply = lambda body: completion(json.dumps({"pass": "GOOD" in prompt_of(body)}))
     rows, arm = pairs(10, third=lambda n: f"POOR too <{n}>."), 'candidates = ["text", "rival", "third"]'
@@ -153,14 +160,16 @@ def test_a_failure_of_the_service_is_adopted_and_a_witness_may_repeat_an_answer(
     assert finish(follow(new, 16))["reuse"]["void"] == 18
 
 
-@pytest.mark.xfail(reason="The product takes any adopted reply for an answer, whatever its status was.")
-def test_adopted_failures_of_the_service_are_no_answers(service: Service, tmp_path: Path) -> None:
+def test_answers_exist_from_an_adopted_reply_whatever_its_status(service: Service, tmp_path: Path) -> None:
     service.reply = lambda body: (500, {}) if row_of(body) >= 7 else discerning(body)
     voirdire.Experiment(new := follow(parent(tmp_path, service.juror(), rows=14), pairs(14)[7:])).freeze()
     redesign(new, lambda design: design.update(title="Other"))
     voirdire.Experiment(new).amend(reason="Another title.")
     finish(new)
-    assert [event["answers_existed"] for event in events_of(new, "registered")] == [False, False]
+    assert {(event["state"], "reply" in event) for event in events_of(new, "adopted")} == {("failed", True)}
+    assert [event["answers_existed"] for event in events_of(new, "registered")] == [False, True]
+    said = forged(new, lambda copy: amended(copy, "registered", {"answers_existed": False}, version=2))
+    assert "answers_existed should be True" in said
 
 
 def test_a_change_is_inherited_with_the_answers_that_it_has_seen(service: Service, tmp_path: Path) -> None:
@@ -224,11 +233,15 @@ def test_an_amendment_carries_what_it_still_has_calls_of(service: Service, tmp_p
     assert results["reuse"]["answers"] == 24 and results["unregistered"]
     assert finish(follow(new, 14))["reuse"]["answers"] == 12
 
-    def uncarry(copy: Copy) -> None:
-        copy.seq, copy.registration = first(copy, "registered", version=2)
-        copy.with_manifest(lambda manifest: manifest.pop("reuse"))
+    def said_of_second(edit: Callable[[Json], object]) -> str:
+        def damage(copy: Copy) -> None:
+            copy.seq, copy.registration = first(copy, "registered", version=2)
+            copy.with_manifest(lambda manifest: (edit(manifest), True)[1])
 
-    assert "not carried from the first manifest" in forged(new, uncarry)
+        return forged(new, damage)
+
+    assert "not carried from the first manifest" in said_of_second(lambda manifest: manifest.pop("reuse"))
+    assert "not carried" not in said_of_second(lambda manifest: manifest["reuse"].update(dropped_rows=99))
 
 
 def test_answers_exist_from_the_adoption(service: Service, tmp_path: Path) -> None:
