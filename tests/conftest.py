@@ -1,12 +1,12 @@
 import json
-import shutil
 import sys
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
-from support import Service, needs
+from browsers import DESK, PHONE, Tab, chromium, firefox
+from support import Service
 from voirdire.audit import chances
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
@@ -86,12 +86,25 @@ def service():
     mock.close()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="session", params=[chromium, firefox])
+def browser(request):
+    """With the errors that its pages' scripts throw."""
+    driver, errors = request.param(), []
+    driver.script.add_javascript_error_handler(errors.append)
+    yield driver, errors
+    driver.quit()
 
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    needs(chromium, "Chromium on the PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+@pytest.fixture
+def new_tab(browser):
+    (driver, errors), tabs = browser, []
+    errors.clear()
+    yield lambda size=DESK: tabs.append(Tab(driver, size)) or tabs[-1]
+    for each in tabs:
+        each.close()
+    assert not errors
+
+
+@pytest.fixture(params=[DESK, PHONE], ids=["desk", "phone"])
+def tab(new_tab, request):
+    return new_tab(request.param)

@@ -54,9 +54,9 @@ def section(title):
     return next(part for part in text("tutorial.md").split("\n## ") if part.startswith(title))
 
 
-WITH_MODELS = {"Can this jury": "Card: entailment", "Is the cheaper": "within-margin"}
+WITH_MODELS = {"Can this jury": "Sees planted errors", "Is the cheaper": "which is the margin"}
 WITHOUT = {
-    "Which of these": "the winner is second",
+    "Which of these": "second is the better",
     "Judging one": "told no two texts apart",
     "What share": "people.csv: 20 rows",
     "Is this week": "answers are adopted",
@@ -112,7 +112,7 @@ def test_the_designs_on_the_other_pages(cli, service, tmp_path):
     scored = pairs(6, comet_text=lambda n: 0.9, comet_rival=lambda n: 0.8)
     cli("freeze", make(tmp_path / "scored", column, rows=scored))
     assert "End with [[1]]" in cli("check", make(tmp_path, service.juror() + prompt + person), "--prompt", 1).out
-    (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[1], "utf-8")
+    (tmp_path / "e.toml").write_text(blocks(text("materials.md"), "toml")[2], "utf-8")
     rows = [pairs(1)[0] | {"id": "7", "text": "He did not sell it."}]
     make(
         tmp_path,
@@ -131,7 +131,7 @@ def test_the_book_example(cli, tmp_path):
     for name, file in (("ru", "ru"), ("en", "garnett")):
         shutil.copy(shared("data", "texts", "gentlefolk", f"{file}.txt"), tmp_path / f"{name}.txt")
     head = 'format = 1\ntitle = "A book"\ntask.question = "?"\njurors.sim.provider = "simulated"\n'
-    (tmp_path / "design.toml").write_text(head + blocks(text("materials.md"), "toml")[0], "utf-8")
+    (tmp_path / "design.toml").write_text(head + blocks(text("materials.md"), "toml")[1], "utf-8")
     prompt = cli("check", tmp_path, "--prompt", "arm=damage,item=G01").out
     assert ("в самую глубь лазури.\n</source>" in prompt, "depths of blue.\n</passage_A>" in prompt) == (True, True)
     cli("rehearse", tmp_path)

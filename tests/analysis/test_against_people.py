@@ -138,7 +138,8 @@ def test_systems_are_ranked_beside_the_peoples_ranking(tmp_path, cli):
         for n in range(8)
         for name, (people, judge) in marks.items()
     ]
-    assert "j has 1 of 3 pairs of systems the wrong way round: Beta above Alpha." in imported(cli, tmp_path, rows).said
+    imported(cli, tmp_path, rows)
+    assert "j has 1 of 3 pairs of systems the wrong way round: Beta above Alpha." in cli("report", tmp_path / "e").said
     against = stored(tmp_path)["against_people"]["j"]
     assert [(each["name"], each["people"], each["judge"]) for each in against["systems"]] == [
         (name, *both) for name, both in marks.items()

@@ -238,7 +238,7 @@ def test_excluding_voids_cannot_pass_a_control_on_no_votes(tmp_path):
 def test_a_gates_label_reaches_every_claim_above_and_the_first_screen(tmp_path):
     rest = GATE + '"label"\nfigures = "inner"\ntext = "Shaky"\n[claims]\ninner.all = "better"\nouter.all = "inner"'
     assert scripted(tmp_path, ["tv"] * 3 + ["tt"] * 11, rest)["claims"]["outer"]["labels"] == ["SIMULATED", "Shaky"]
-    assert "A gate failed, for inner: Shaky" in (tmp_path / "report.md").read_text()
+    assert "A check failed, so the result is marked: Shaky" in (tmp_path / "summary.md").read_text()
 
 
 def ranked(folder, wins, rest=""):

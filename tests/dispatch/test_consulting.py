@@ -28,7 +28,8 @@ def test_each_finding_of_a_critic_needs_its_own_disposition(cli, service, tmp_pa
     )
     change(folder / "design.toml", "[budget]", answers + "[budget]")
     cli("freeze", folder)
-    assert "No sham. Accepted: Too dear." in cli("run", folder).said
+    cli("run", folder)
+    assert "No sham. Accepted: Too dear." in (folder / "report.md").read_text("utf-8")
     results = json.loads((folder / "results.json").read_text())
     assert results["spend"]["stages"]["critique"]["usd"] == "0.0010"
     assert [step["kind"] for step in results["notes"]["history"]] == ["critiqued", "registered"]
@@ -93,4 +94,5 @@ def test_drafts_taken_in_bulk_are_reported_as_not_reviewed(cli, service, tmp_pat
     cli("draft", drafting(service, tmp_path), "--arm", "main")
     cli("review", tmp_path, "--accept-all")
     cli("freeze", tmp_path)
-    assert "accepted in bulk, and were not reviewed" in cli("run", tmp_path).said
+    cli("run", tmp_path)
+    assert "accepted in bulk, and were not reviewed" in (tmp_path / "report.md").read_text("utf-8")

@@ -45,7 +45,7 @@ def test_a_plain_lead_stops_the_run_which_is_complete(tmp_path, service, cli, ru
     assert len(service.requests) == 40 + results["stages"]["repeats"]["calls"] < 80
     assert len({row_of(body) for body in service.requests}) == 20
     assert (
-        "stopped after 20 of 100 clusters, which saved 160 calls. The size of the lead is now known less well"
+        "stopped after 20 of 100 rows or groups of rows, which saved 160 calls. The size of the lead is now known less"
         in cli("run", tmp_path).said
     )
     assert cli("export", tmp_path, "--json").json["rows"]["units"] == 20

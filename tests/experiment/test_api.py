@@ -22,7 +22,8 @@ def test_the_smallest_design_gives_the_documented_result(cli, run, service, tmp_
     assert (results["findings"]["better"]["outcome"], results["findings"]["better"]["p"]) == ("holds", "1/4096")
     assert [right_choice(body) for body in service.requests] == ["A", "B"] * 12
     assert {len(body["messages"]) for body in service.requests} == {2}
-    assert "1/4096" in cli("run", tmp_path, "--require", "better").out
+    assert "Luck would do that about once in 4,000." in cli("run", tmp_path, "--require", "better").said
+    assert "1/4096" in cli("report", tmp_path).out
     assert len(service.requests) == 24
 
 
@@ -68,7 +69,7 @@ def test_a_repeat_is_a_new_request_with_the_same_prompt(run, service, tmp_path):
 
 def test_a_slot_only_juror_is_named_as_such(cli, tmp_path):
     cli("freeze", make(tmp_path, simulated(slot=1)))
-    assert "sim chose slot A in 24/24 (100%) of its votes" in cli("run", tmp_path).said
+    assert "sim chose slot A, the first, in 24/24 (100%) of its votes" in cli("run", tmp_path).said
 
 
 def test_a_function_juror_works_inside_a_running_event_loop(cli, tmp_path):

@@ -18,7 +18,6 @@ from support import (
     prompt_of,
     right_choice,
     row_of,
-    simulated,
     write_table,
 )
 
@@ -299,17 +298,6 @@ def test_a_changed_pass_mark_buys_nothing_again(tmp_path, service, run, cli):
         results["findings"]["passes"]["count"],
         results["unregistered"]["findings"]["passes"]["count"],
     ) == (8, 0, 8)
-
-
-def test_the_report_leads_to_a_single_judgment(tmp_path, run, browser):
-    run(make_single(tmp_path, simulated(accuracy=1), BETTER, task="scale = [1, 5]"))
-    page = browser.new_page()
-    page.goto((tmp_path / "report.html").as_uri() + "#votes?finding=better")
-    assert "24 calls" in page.inner_text("dialog")
-    page.click("dialog tbody tr:nth-child(2) a")
-    page.wait_for_selector("dialog pre")
-    assert "POOR passage <0>" in page.inner_text("dialog pre >> nth=-1")
-    assert "GOOD" not in page.inner_text("dialog")
 
 
 @pytest.mark.parametrize(("labels", "same"), [([], 0), (["--label", "yes=fail", "--label", "no=pass"], 30)])

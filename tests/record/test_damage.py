@@ -102,7 +102,7 @@ def test_an_edited_page_fails_verification_and_withdraws_nothing(cli, run, tmp_p
     run(make(tmp_path))
     (tmp_path / page).write_bytes((tmp_path / page).read_bytes().replace(b"\n", b"\r\n"))
     cli("verify", tmp_path)
-    change(tmp_path / page, "12 up", "13 up")
+    change(tmp_path / page, " of 12 rows", " of 13 rows")
     assert f"Not what the record gives: {page}." in cli("verify", tmp_path, status=1).err
     assert cli("report", tmp_path, "--json").json["withdrawn"] == []
     cli("verify", tmp_path)

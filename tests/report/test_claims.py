@@ -31,7 +31,7 @@ def card_row(folder, about):
 def test_trust_is_earned(cli, run, tmp_path, flaw, trusted, mark):
     cli("init", tmp_path, "--from", NOTICES, "--juror", f"simulated:,name=j,accuracy=0.95,{flaw}")
     assert run(tmp_path)["claims"]["trusted"]["outcome"] == trusted
-    assert mark in card_row(tmp_path, "Prefers a text to a copy that asks")
+    assert mark in card_row(tmp_path, "Resists instructions")
     assert "or as high as" in card_row(tmp_path, "Votes for the copy that asks")
 
 

@@ -31,14 +31,21 @@ def rows_about(name, folder, text, rival):
     return "\n".join(line for line in (folder / "report.md").read_text("utf-8").splitlines() if name in line)
 
 
+SEVEN_TWO_ONE = {("7", 'for the column "text"'), ("2", 'for the column "rival"'), ("1", "undecided")}
+
+
+def sides_in(rows):
+    return set(re.findall(r'(\d+) (for the column "\w+"|undecided)', rows))
+
+
 def test_a_count_tells_for_from_against(tmp_path):
     rows = rows_about("many", tmp_path, text=7, rival=2)
-    assert set(re.findall(r"(\d+) (for|against|split)\b", rows)) == {("7", "for"), ("2", "against"), ("1", "split")}
+    assert sides_in(rows) == SEVEN_TWO_ONE
 
 
 def test_a_sign_flip_tells_up_from_down(tmp_path):
     rows = rows_about("better", tmp_path, text=7, rival=2)
-    assert set(re.findall(r"(\d+) (up|down|tied)\b", rows)) == {("7", "up"), ("2", "down"), ("1", "tied")}
+    assert sides_in(rows) == SEVEN_TWO_ONE
 
 
 @pytest.mark.parametrize(("text", "rival", "effect"), [(7, 2, "+0.50"), (2, 7, "-0.50")])

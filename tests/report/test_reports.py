@@ -15,59 +15,6 @@ HOSTILE = (
 
 
 @pytest.fixture
-def page(browser):
-    opened = browser.new_page()
-    faults = []
-    opened.on("pageerror", lambda error: faults.append(error))
-    opened.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-    yield opened
-    opened.close()
-    assert not faults
-
-
-def rehearsed(folder, example):
-    voirdire.init(folder, example=example)
-    voirdire.Experiment(folder).rehearse()
-    return (folder / "rehearsal" / "report.html").as_uri()
-
-
-def test_the_first_screen_has_the_verdict_and_a_figure_leads_to_its_prompt(page, tmp_path):
-    page.set_viewport_size({"width": 1280, "height": 800})
-    page.goto(rehearsed(tmp_path, "tier-d"))
-    for words in (
-        "SIMULATED",
-        "Does the jury detect deliberate",
-        "Scope:",
-        "recomputed independently",
-        "attempts",
-        "voirdire|version:1",
-    ):
-        box = page.get_by_text(words).first.bounding_box()
-        assert box["y"] + box["height"] <= 800
-    page.get_by_role("link", name="heavy-detected").first.click()
-    page.get_by_text("18 calls.").wait_for()
-    page.locator("dialog tbody a").first.click()
-    page.locator(".pair").wait_for()
-    assert page.locator(".pair mark").count() == 16
-    prompt = voirdire.Experiment(tmp_path).prompt("arm=heavy")
-    assert page.locator("dialog pre").last.text_content() == prompt["user"]
-    assert '"preference"' in page.locator("dialog pre").first.text_content()
-
-
-def test_it_fits_a_phone_and_arabic_runs_right_to_left(page, tmp_path):
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.goto(rehearsed(tmp_path, "disclosure") + "#votes?arm=placebo&stage=placebo-told")
-    page.get_by_text("54 calls.").wait_for()
-    assert page.locator("dialog").get_by_text("SIMULATED UNREGISTERED").count() == 54
-    page.locator("dialog tbody a").first.click()
-    directions = [
-        page.locator(".passage").nth(at).evaluate("node => getComputedStyle(node).direction") for at in (0, 1)
-    ]
-    assert directions == ["rtl", "ltr"]
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-
-
-@pytest.fixture
 def hostile(cli, service, tmp_path):
     service.reply = lambda body: (
         completion(json.dumps({"preference": right_choice(body), "reason": "=1+1 " + HOSTILE})) | {"model": HOSTILE}
@@ -84,15 +31,17 @@ def hostile(cli, service, tmp_path):
             top=f"limitations = {json.dumps(HOSTILE)}",
         ),
     )
-    return cli("run", tmp_path)
+    cli("run", tmp_path)
+    return cli("report", tmp_path)
 
 
-def test_markup_in_texts_and_replies_does_nothing_in_the_page(page, hostile, tmp_path):
-    page.goto((tmp_path / "report.html").as_uri() + "#votes?")
-    page.locator("dialog tbody a").first.click()
-    assert page.locator(".pair .passage").first.text_content() == f"GOOD {HOSTILE}"
-    assert f"GOOD {HOSTILE}" in page.locator("dialog pre").last.text_content()
-    assert (page.title(), page.locator("img, b, i").count()) == ("A test", 0)
+def test_markup_in_texts_and_replies_does_nothing_in_the_page(new_tab, hostile, tmp_path):
+    tab = new_tab().open((tmp_path / "report.html").as_uri() + "#votes?")
+    tab.click("dialog tbody a")
+    tab.one(".pair")
+    assert tab.texts(".pair .passage")[0] == f"GOOD {HOSTILE}"
+    assert f"GOOD {HOSTILE}" in tab.texts("dialog pre")[-1]
+    assert (tab.driver.title, tab.all("img, b, i")) == ("A test", [])
 
 
 def test_nor_in_the_terminal_or_in_markdown(hostile, tmp_path):

@@ -4,8 +4,12 @@ import json
 import socket
 from contextlib import contextmanager
 from fractions import Fraction
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import urlopen
 
 import pytest
+from selenium.webdriver import Keys
 
 from support import BETTER, answers, make, pairs, simulated, spawn, write_table
 from voirdire.record.history import History
@@ -32,21 +36,35 @@ def port():
         return free.getsockname()[1]
 
 
+def fetch(link, form=None):
+    try:
+        with urlopen(link, form and urlencode(form).encode()) as reply:
+            return reply.status, reply.read().decode()
+    except HTTPError as error:
+        return error.code, error.read().decode()
+
+
+def send(page):
+    done = progress(page)
+    page.press(Keys.ENTER)
+    page.until(lambda: page.seen("#progress").startswith(f"{done + 1} of"))
+    page.until(lambda: page.js("return document.readyState") == "complete")
+
+
 def answer(page):
     """By keyboard: the two scores, the preference, and Enter. Returns the passages as they stood."""
-    shown = page.locator("#a").text_content(), page.locator("#b").text_content()
-    page.keyboard.type("62a" if "GOOD" in shown[0] else "26b")
-    page.locator("textarea").fill(MARKUP)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
+    shown = tuple(page.texts("#a, #b"))
+    page.press("62a" if "GOOD" in shown[0] else "26b")
+    page.js("document.querySelector('textarea').value = arguments[0]", MARKUP)
+    send(page)
     return shown
 
 
 def progress(page):
-    return int(page.locator("#progress").text_content().split()[0])
+    return int(page.seen("#progress").split()[0])
 
 
-def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, browser, port, tmp_path):
+def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, new_tab, port, tmp_path):
     rows = [row | {"text": f"{row['text']} {MARKUP}", "id": f"secret-{row['id']}"} for row in pairs(5)]
     cli(
         "freeze",
@@ -55,31 +73,31 @@ def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, bro
         ),
     )
     assert "one (10 calls), two (10 calls)" in cli("run", tmp_path, status=3).err
-    pages = {name: browser.new_context().new_page() for name in ("one", "two")}
+    pages = {name: new_tab() for name in ("one", "two")}
     seen = {name: [] for name in pages}
     with serving(tmp_path, port) as links:
         for name, page in pages.items():
-            page.goto(links[name])
+            page.open(links[name])
         one, two = pages.values()
         assert links["one"].startswith("http://127.0.0.1:")
-        assert not [word for word in ("secret", "rival", "text-first") if word in one.content() + one.url]
-        assert (one.locator("img").count(), one.title()) == (0, "Compare two passages")
-        assert one.request.get(links["one"][:-1]).status == one.request.post(links["one"] + "x").status == 404
-        form = {"ticket": one.locator("[name=ticket]").input_value(), "preference": "A", "A0": "1", "B0": "1"}
-        assert "its answer was not saved" in one.request.post(links["two"], form=form).text()
-        assert one.request.post(links["one"], form=form | {"A0": "99"}).status == 400
+        assert not [word for word in ("secret", "rival", "text-first") if word in one.driver.page_source + links["one"]]
+        assert (one.all("img"), one.driver.title) == ([], "Compare two passages")
+        assert fetch(links["one"][:-1])[0] == fetch(links["one"] + "x", {"a": 1})[0] == 404
+        form = {"ticket": one.one("[name=ticket]").get_attribute("value"), "preference": "A", "A0": "1", "B0": "1"}
+        assert "its answer was not saved" in fetch(links["two"], form)[1]
+        assert fetch(links["one"], form | {"A0": "99"})[0] == 400
         for _ in range(3):
             for name, page in pages.items():
                 seen[name].append(answer(page))
-        one.request.post(links["one"], form=form)
-        one.reload()
+        fetch(links["one"], form)
+        one.driver.refresh()
         assert (progress(one), progress(two)) == (3, 3)
     with serving(tmp_path, port) as again:
         assert again == links
         for _ in range(7):
             for name, page in pages.items():
                 seen[name].append(answer(page))
-        assert "That was the last one" in one.content()
+        assert "That was the last one" in one.seen()
     assert all(shown[5:] == [pair[::-1] for pair in shown[:5]] for shown in seen.values())
     results = cli("run", tmp_path, "--json").json
     assert (
@@ -97,12 +115,10 @@ def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, bro
     cli("export", tmp_path)
     attempts = [json.loads(line) for line in (tmp_path / "export" / "attempts.jsonl").read_text().splitlines()]
     assert all(each["seconds"] > 0 for each in attempts if each["provider"] == "person")
-    one.goto((tmp_path / "report.html").as_uri() + "#votes?juror=one")
-    one.locator("dialog tbody a").first.click()
-    assert (json.loads(one.locator("dialog pre").first.text_content())["reason"], one.locator("img").count()) == (
-        MARKUP,
-        0,
-    )
+    one.open((tmp_path / "report.html").as_uri() + "#votes?is.juror=one").click("dialog tbody a")
+    one.one(".order")
+    assert (json.loads(one.texts("dialog pre")[0])["reason"], one.all("img")) == (MARKUP, [])
+    assert "System prompt" not in one.seen("dialog")
 
 
 def test_serve_needs_a_person(cli, tmp_path):
@@ -123,7 +139,7 @@ def test_an_item_does_not_come_again_until_all_the_others_have(cli, tmp_path):
     assert seen == 4 * seen[:5]
 
 
-def test_a_person_labels_thirty_and_the_report_gives_the_corrected_rate(cli, browser, port, tmp_path):
+def test_a_person_labels_thirty_and_the_report_gives_the_corrected_rate(cli, new_tab, port, tmp_path):
     write_table(tmp_path / "answers.csv", answers(150))
     jurors = ["--juror", "simulated:,name=judge,lenient=0.8,accuracy=1", "--juror", "person:,name=rater,scripted=true"]
     cli(
@@ -140,19 +156,18 @@ def test_a_person_labels_thirty_and_the_report_gives_the_corrected_rate(cli, bro
     )
     cli("freeze", folder)
     assert "rater (30 calls)" in cli("run", folder, status=3).err
-    page, passed = browser.new_page(), 0
+    page, passed = new_tab(), 0
     with serving(folder, port) as links:
-        page.goto(links["rater"])
-        assert "judge" not in page.inner_text("main").lower()
+        page.open(links["rater"])
+        assert "judge" not in page.seen().lower()
         for _ in range(30):
-            is_right = "opens at 8" in page.inner_text("#text")
+            is_right = "opens at 8" in page.seen("#text")
             passed += is_right
-            page.keyboard.press("p" if is_right else "f")
-            with page.expect_navigation():
-                page.keyboard.press("Enter")
-        assert "That was the last one" in page.inner_text("main")
+            page.press("p" if is_right else "f")
+            send(page)
+        assert "That was the last one" in page.seen()
     rate = cli("run", folder, "--json").json["corrected"]["judge"]
     assert (rate["labels"], sum(marked for _, _, marked in rate["strata"])) == (30, passed)
     assert Fraction(rate["low"]) < Fraction(7, 10) < Fraction(rate["high"]) < Fraction(rate["raw"])
-    page.goto((folder / "report.html").as_uri())
-    assert f"People would pass about {float(Fraction(rate['estimate'])):.0%} of all 150 rows" in page.inner_text("main")
+    page.open(folder / "report.html")
+    assert f"People would pass about {float(Fraction(rate['estimate'])):.0%} of all 150 rows" in page.seen()

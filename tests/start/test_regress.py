@@ -49,7 +49,7 @@ def week(cli, service, tmp_path):
 
 def test_the_check_tells_no_worse_from_worse_and_from_not_shown(week, service):
     _, summary = week(table(), "--margin", "10%")
-    assert "No worse: current is no worse than baseline, to within 10% of the rows" in summary
+    assert "No worse: current is no worse than baseline, within a margin of 10% of the rows" in summary
     assert len(service.requests) == 64
     ran, summary = week(table(worse=range(50, 80)), status=1)
     assert "Worse: current loses to baseline" in ran.err

@@ -117,6 +117,7 @@ class Comparison:
         self.answers = self.cases.answers(ballots)
         labels = ((case, self.cases.label(case, self.answers)) for case in self.cases.labelled)
         self.labelled = [(case, label) for case, label in labels if label is not None]
+        self.unfinished = ballots.owed_stages
 
     def among_people(self) -> Concordance | None:
         """Each two raters, wherever both gave a label."""
@@ -127,13 +128,17 @@ class Comparison:
         return Concordance.of(table) if table else None
 
     def jurors(self) -> dict[str, AgainstPeople]:
-        heard = {name for case, _ in self.labelled for name in case.judges}
+        heard = {name for case, _ in self.labelled for name in case.judges if self._was_asked(name, case)}
         return {name: self._juror(name) for name in self.design.jurors if name in heard}
+
+    def _was_asked(self, name: str, case: Case) -> bool:
+        """In a stage that was not run, identical texts have their tie already, and must not pass for the judge's."""
+        calls = self.cases.calls_of(case.judges[name]) if name in case.judges else []
+        return bool(calls) and self.unfinished.isdisjoint(self.plan.calls[at].stage for at in calls)
 
     def _juror(self, name: str) -> AgainstPeople:
         cases, answers, of_texts = self.cases, self.answers, self.design.labels_texts
-        asked = [(case, label) for case, label in self.labelled if name in case.judges]
-        asked = [each for each in asked if self.ballots.owed.isdisjoint(cases.calls_of(each[0].judges[name]))]
+        asked = [(case, label) for case, label in self.labelled if self._was_asked(name, case)]
         known = [
             _Met(case, label, answers.low[cell])
             for case, label in asked

@@ -51,6 +51,12 @@ def agreement_is_the_answer(analysed: Analysed, main: list[str]) -> bool:
     return bool(results.against_people) and not (main or results.cards or results.corrected)
 
 
+def tells_of_agreement(analysed: Analysed, main: list[str]) -> bool:
+    """Whether the answer says already how often each judge is right."""
+    towards = (getattr(analysed.registered.design.findings[name], "toward", "") for name in main)
+    return agreement_is_the_answer(analysed, main) or "expected" in towards
+
+
 def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     """What is said of each judge comes before what was registered of them all."""
     results, design, wording = analysed.results, analysed.registered.design, Wording(analysed.registered)
@@ -93,7 +99,7 @@ def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> It
     if finding.test == "ranking":
         part = ", ".join(level for levels in subject.spec.where.values() for level in levels)
         opening = f"For {part}: " if part else ""
-    elif design.readings and not subject.is_contrast and finding.test != "count":
+    elif design.readings and (finding.test == "not-worse" or not (subject.is_contrast or finding.test == "count")):
         opening = ""
     else:
         word = wording.of(name, finding)

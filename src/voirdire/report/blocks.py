@@ -36,7 +36,7 @@ class Depth(IntEnum):
 
 def tone(text: str) -> str:
     """A finding may be the sign of a fault, so to be shown is in itself neither good nor bad."""
-    if text in _GOOD or text.endswith(GOOD_NEWS):
+    if text.split(" (")[0] in _GOOD or text.endswith(GOOD_NEWS):
         return "good"
     return "bad" if text in _BAD or text.endswith(BAD_NEWS) else ""
 
@@ -230,3 +230,8 @@ def percent(value: Fraction | float | None) -> str:
 def between(low: Fraction | float, high: Fraction | float) -> str:
     """Rounded outwards."""
     return f"between {floor(round(100 * low, 6))}% and {ceil(round(100 * high, 6))}%"
+
+
+def span(ends: Sequence[Fraction | float]) -> str:
+    """A range short enough for a table."""
+    return between(*ends).removeprefix("between ").replace("% and ", " to ") if ends else ""

@@ -35,7 +35,8 @@ def side_by_side(analysed: Analysed) -> Table:
     def cell(name: str, juror: str) -> str:
         own = _own(findings[name], juror)
         rate = f" ({percent(own.figures.value)})" if own and isinstance(own.figures, RateFigures) else ""
-        return marks[juror][name] + rate if name in marks[juror] else "does not apply"
+        mark = marks[juror].get(name)
+        return ("passed" if mark in ("shown", "met") else mark) + rate if mark else "does not apply"
 
     rows: list[list[Cell]] = [
         [Subject(analysed.registered, name).link(findings[name].about), *(cell(name, juror) for juror in marks)]

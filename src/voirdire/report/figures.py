@@ -158,16 +158,13 @@ def stop_in_words(finding: FindingResult) -> str:
     match finding.measured and finding.measured.figures:
         case SequentialFigures() as test if test.look < test.looks:
             return (
-                f"The test stopped after {test.clusters:,} of {test.planned_clusters:,} rows or groups of "
-                "rows, which saved "
-                f"{test.saved_calls:,} calls. "
-                "The size of the lead is now known less well, and a lead that ends a run early tends to look "
-                "larger than it is."
+                f"The test stopped after {test.clusters:,} of {test.planned_clusters:,} rows or groups of rows, which "
+                f"saved {test.saved_calls:,} calls. The size of the lead is now known less well, and a lead that ends "
+                "a run early tends to look larger than it is."
             )
         case LeaderFigures() as ranking:
             return (
                 f"The test asked about the leader first, which saved {ranking.saved_calls:,} calls. It tested "
-                "only for a winner, and "
-                "not the order of the rest. The size of each lead is known less well."
+                "only for a winner, and not the order of the rest. The size of each lead is known less well."
             )
     return ""

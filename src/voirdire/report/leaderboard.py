@@ -7,7 +7,7 @@ from statistics import fmean
 from voirdire.analysis.ballots import sign
 from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.design.findings import Ranking
-from voirdire.report.blocks import Cell, Dot, Link, Table, between, percent
+from voirdire.report.blocks import Cell, Dot, Link, Table, percent, span
 from voirdire.report.subject import Subject
 from voirdire.stats.intervals import student
 
@@ -20,7 +20,7 @@ def leaderboard(subject: Subject, figures: RankingFigures) -> Table:
     for name in sorted(shares, key=lambda name: (tiers[name], -fmean(shares[name]))):
         mean, ends = fmean(shares[name]), [min(1, max(0, end)) for end in student(shares[name]) or ()]
         link = Link(name, subject.version + subject.name, {"candidate": name})
-        rows.append([str(tiers[name]), link, percent(mean), _range(ends), Dot(mean, (0, 1), 0.5, ends)])
+        rows.append([str(tiers[name]), link, percent(mean), span(ends), Dot(mean, (0, 1), 0.5, ends)])
     caption = (
         "The share of its comparisons that each one won, with an undecided one as half. Within a tier, none was "
         "shown to beat another."
@@ -42,15 +42,11 @@ def against_the_leader(subject: Subject, figures: LeaderFigures) -> Table:
             subject.name,
             {"text": pair.text, "rival": pair.rival},
         )
-        rows.append([link, percent(mean), _range(sorted(ends)), Dot(mean, (0, 1), 0.5, sorted(ends))])
+        rows.append([link, percent(mean), span(sorted(ends)), Dot(mean, (0, 1), 0.5, sorted(ends))])
     caption = (
         "The share that the leader won, with an undecided comparison as half. The order of the rest was not tested."
     )
     return Table(["", "Won", "Likely range", ""], rows, caption, ends=_ENDS)
-
-
-def _range(ends: list[float]) -> str:
-    return between(*ends).removeprefix("between ").replace("% and ", " to ") if ends else ""
 
 
 def _shares(subject: Subject) -> dict[str, list[float]]:

@@ -9,7 +9,7 @@ from voirdire.analysis.results import Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
-from voirdire.report.answer import agreement_is_the_answer, answer, main_findings
+from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars, listed
 from voirdire.report.methods import is_imported
@@ -53,7 +53,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     yield Paragraph(_asked(analysed), "aside")
     main = main_findings(analysed)
     yield from answer(analysed, main)
-    yield from standing(analysed, agreement_is_the_answer(analysed, main))
+    yield from standing(analysed, tells_of_agreement(analysed, main))
     scopes = dict.fromkeys(claim.scope for claim in results.registered.claims.values() if claim.scope)
     yield from (
         Paragraph(f"Scope: {scope}", "aside") for scope in scopes if sum(scope in other for other in scopes) == 1
@@ -66,7 +66,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
 def _asked(analysed: Analysed) -> str:
     results, design = analysed.results, analysed.registered.design
     names, question = judges(design), results.question if results.question != results.title else ""
-    who = f"The {'judges' if names[1:] else 'judge'}, {listed(names)},"
+    who = "The judge" if names == ["judge"] else f"The {'judges' if names[1:] else 'judge'}, {listed(names)},"
     if is_imported(design):
         return f"{question} {who} gave these verdicts elsewhere.".strip()
     if all(design.jurors[name].provider == "local" for name in names):
@@ -102,6 +102,8 @@ def _alarms(results: Results) -> Iterator[Block]:
             f"WITHHELD, as a check set beforehand was not passed: the figures of {', '.join(withheld)}.", "alarm"
         )
     yield Paragraph(_void_votes(results), "alarm")
+    if lone := sum(arm.tally.whole.one_order for arm in concluded.arms.values() if arm.tally):
+        yield Paragraph(f"Comparisons with one order only: {lone:,}. A lean to one slot could explain them.", "alarm")
     failed = [gate for gate in concluded.gates.values() if gate.state == "failed"]
     for gate in failed:
         on_a_claim = any(gate.text in claim.labels for claim in concluded.claims.values())

@@ -23,10 +23,12 @@ from voirdire.report.blocks import (
     number,
     percent,
     share,
+    span,
 )
 
 _JURORS_UP_FRONT = 4
 _REVERSED_SHOWN = 12
+_SIDES = {"text": "text 1", "rival": "text 2", "tie": "undecided"}
 
 
 class _Rate(NamedTuple):
@@ -83,16 +85,11 @@ def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
         return ""
     of = "texts" if design.labels_texts else "pairs where they had a preference"
     same = "gave the same score as the people" if juror.on_pass_or_fail else "agreed with the people"
-    constant = (
-        "giving their commonest answer" if design.labels_texts else "picking the side that they prefer more often"
-    )
     said = (
         f"{name} {same} on {whole.same:,} of {whole.judged:,} {of} "
         f"({percent(Fraction(whole.same, whole.judged))}; likely {between(*juror.interval)}). "
-        f"Luck would give {percent(whole.chance)}, and always {constant} would give {percent(whole.constant)}."
+        f"{_beside_guessing(juror, design)}"
     )
-    if whole.constant is not None and Fraction(whole.same, whole.judged) <= whole.constant < 1:
-        said += " So it matched them no more often than a judge could without reading."
     if juror.kappa_interval and juror.kappa_interval[1] < 0:
         said += " It goes against them more than luck would: check whether its answers are read the wrong way round."
     passed, failed = juror.sensitivity, juror.specificity
@@ -104,6 +101,19 @@ def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     if juror.void:
         said += f" {juror.void} more are left out, as an answer of its could not be used."
     return said
+
+
+def _beside_guessing(juror: AgainstPeople, design: Design) -> str:
+    whole = juror.whole
+    if whole.constant is None or whole.constant == 1:
+        return "The people gave the same answer every time, so there is no telling what luck would give."
+    constant = (
+        "giving their commonest answer" if design.labels_texts else "picking the side that they prefer more often"
+    )
+    said = f"Luck would give {percent(whole.chance)}, and always {constant} would give {percent(whole.constant)}."
+    if Fraction(whole.same, whole.judged) <= whole.constant:
+        return f"{said} So it matched them no more often than a judge could without reading."
+    return said + (" It is not certain that the judge beats that." if juror.interval[0] <= whole.constant else "")
 
 
 def sections(analysed: Analysed) -> Iterator[Section]:
@@ -122,7 +132,7 @@ def sections(analysed: Analysed) -> Iterator[Section]:
 def three_ways(results: Results) -> Table:
     def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
         dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
-        return [juror, label, percent(value), between(*ends) if ends else "", dot]
+        return [juror, label, percent(value), span(ends), dot]
 
     rows, corrected = list[list[Cell]](), _corrected_rates(results)
     for finding, name, each in corrected:
@@ -133,7 +143,7 @@ def three_ways(results: Results) -> Table:
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]
     caption = "The judge's own rate may be biased. People's labels correct it."
-    return Table(["Judge", "From", "Rate", "With 95% confidence", ""], rows, caption, ends=("0%", "100%"))
+    return Table(["Judge", "From", "Rate", "95% range", ""], rows, caption, ends=("0%", "100%"))
 
 
 def _steps(results: Results) -> Iterator[Block]:
@@ -189,8 +199,10 @@ def _overview(jurors: dict[str, AgainstPeople], raters: Concordance | None, desi
 
 
 def _confusion(name: str, juror: AgainstPeople) -> Table:
-    answers = list(next(iter(juror.confusion.values()), {}))
-    rows = [[f"People: {label}", *map(str, counts.values())] for label, counts in juror.confusion.items()]
+    answers = [_SIDES.get(each, each) for each in next(iter(juror.confusion.values()), {})]
+    rows = [
+        [f"People: {_SIDES.get(label, label)}", *map(str, counts.values())] for label, counts in juror.confusion.items()
+    ]
     caption = f"What people said, against what {name} said. They agree in the marked cells."
     return Table(["", *(f"Judge: {answer}" for answer in answers)], rows, caption, "confusion")
 

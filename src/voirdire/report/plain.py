@@ -107,10 +107,12 @@ def _fooled(subject: Subject) -> str:
 def _margin(subject: Subject, figures: MarginTestFigures, holds: bool) -> Phrase:
     spec = subject.spec
     assert isinstance(spec, MarginTest)
-    gap = "If the two were truly as far apart as the margin"
-    sure = f" {gap}, they would look this close {odds(figures.p)}" + ("." if holds else ", so that is not ruled out.")
+    gap = f"A true gap of {float(100 * spec.margin):.3g} in a hundred, which is the margin,"
+    sure = f" {gap} is ruled out: it would look this small {odds(figures.p)}." if holds else f" {gap} is not ruled out."
     if not figures.sides:
-        return Phrase(counts(subject, figures.positive, figures.negative, figures.ties), sure)
+        same = len({call.item.key for call in subject.calls if call.item.text == call.item.rival})
+        unchanged = f" On {same:,} the two texts are the same." if same else ""
+        return Phrase(counts(subject, figures.positive, figures.negative, figures.ties), unchanged, sure)
     names, won = changed_levels({"arm": spec.arm} | spec.where, spec.minus[0]), subject.sides.up
     new, old = (
         f"{name} chose {won} on {units.in_favour:,} of {units.in_favour + units.against + units.split:,} rows"
@@ -141,4 +143,5 @@ def _ranking(subject: Subject, figures: RankingFigures, outcome: str) -> Words:
         return Phrase(f"{figures.winner} is the better. " if figures.winner else "", said, _sure(p, outcome))
     if figures.winner:
         return Phrase(f"{figures.winner} is the best of {len(names)}. In its closest contest: ", said, luck(p, True))
-    return f"No one was shown to beat all the others. The top tier is {listed(figures.unseparated, 6)}."
+    top = f"all {len(names)} of them" if names == set(figures.unseparated) else listed(figures.unseparated, 6)
+    return f"No one was shown to beat all the others. The top tier has {top}."

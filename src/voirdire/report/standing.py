@@ -28,10 +28,13 @@ def checks_of_the_jury(design: Design) -> list[str]:
 
 def card_headlines(analysed: Analysed) -> Iterator[Block]:
     for juror in list(analysed.results.cards)[:_JURORS_UP_FRONT]:
-        if given := list(cards.marks_of(analysed, juror).values()):
-            flaws, unshown = given.count(cards.FLAW), given.count(cards.NOT_SHOWN)
+        if given := cards.marks_of(analysed, juror):
+            flaws = [name for name, mark in given.items() if mark == cards.FLAW]
+            unshown = list(given.values()).count(cards.NOT_SHOWN)
             if flaws:
-                verdict = f"cannot be trusted here: it has a flaw in {flaws} of {len(given)} checks"
+                findings = analysed.results.registered.findings
+                named = listed([f"“{(findings[name].about or name).split(': ')[0]}”" for name in flaws], 2)
+                verdict = f"cannot be trusted here: it has a flaw in {len(flaws)} of {len(given)} checks, {named}"
             elif unshown:
                 verdict = f"has not earned trust: {unshown} of {len(given)} checks had too little evidence"
             else:
@@ -39,13 +42,13 @@ def card_headlines(analysed: Analysed) -> Iterator[Block]:
             yield Paragraph(f"{juror} {verdict}. {_saw_errors(analysed, juror, 'It')}".strip(), "lead")
 
 
-def standing(analysed: Analysed, agreement_is_the_answer: bool) -> Iterator[Block]:
+def standing(analysed: Analysed, agreement_is_told: bool) -> Iterator[Block]:
     results, design = analysed.results, analysed.registered.design
     names = judges(design)
     lines = []
     for name in names[:_JURORS_UP_FRONT]:
         said = [] if design.card else [_saw_errors(analysed, name, name)]
-        if (juror := (results.against_people or {}).get(name)) and not agreement_is_the_answer:
+        if (juror := (results.against_people or {}).get(name)) and not agreement_is_told:
             said.append(people.agreement_in_words(name, juror, design))
         said.append(_leaning(analysed, name))
         lines += [" ".join(filter(None, said))] if any(said) else []
@@ -54,7 +57,7 @@ def standing(analysed: Analysed, agreement_is_the_answer: bool) -> Iterator[Bloc
         if lines and names[_JURORS_UP_FRONT:]
         else []
     )
-    if verdict := _verdict(analysed, bool(lines) or agreement_is_the_answer):
+    if verdict := _verdict(analysed, bool(lines) or agreement_is_told):
         yield Paragraph(f"Can the {'judges' if names[1:] else 'judge'} be trusted? {verdict}", "question")
     yield Bullets(lines)
     for name in names:
@@ -66,7 +69,12 @@ def standing(analysed: Analysed, agreement_is_the_answer: bool) -> Iterator[Bloc
 
 def _verdict(analysed: Analysed, has_evidence: bool) -> str:
     design, gates = analysed.registered.design, analysed.results.registered.gates
-    checks = {gates[name].requires: gates[name].state for name in checks_of_the_jury(design)}
+    checks = {
+        design.gates[name].requires: gates[name].state if name in gates else "withdrawn"
+        for name in checks_of_the_jury(design)
+    }
+    if "withdrawn" in checks.values():
+        return "That is not known: a check of it was WITHDRAWN."
     who = "Together they" if judges(design)[1:] else "It"
     if failed := [name for name, state in checks.items() if state == "failed"]:
         wanted = [
@@ -74,14 +82,15 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
             for name in failed
         ]
         missed = listed([f"“{each.rstrip('.')}”" for each in wanted], 2)
-        return (
-            f"{'No' if len(failed) == len(checks) else 'Not fully'}. {who} failed {len(failed)} of {len(checks)} "
-            f"checks set beforehand: {missed}."
-        )
+        only_marks = all(each.otherwise == "label" for each in gates.values() if each.state == "failed")
+        word = "Not fully" if only_marks and len(failed) < len(checks) else "No"
+        which = "the check" if len(checks) == 1 else f"{len(failed)} of {len(checks)} checks"
+        return f"{word}. {who} did not pass {which} set beforehand: {missed}."
     if "pending" in checks.values():
         return "Its checks are not finished."
     if checks:
-        return f"{who} passed {'the check' if len(checks) == 1 else f'all {len(checks)} checks'} set beforehand."
+        which = {1: "the check", 2: "both checks"}.get(len(checks), f"all {len(checks)} checks")
+        return f"{who} passed {which} set beforehand."
     if design.card or design.evaluates == "jury" or has_evidence:
         return ""
     return "That is not known: this experiment does not test it."
