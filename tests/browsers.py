@@ -4,7 +4,7 @@ import os
 import shutil
 
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import WebDriverException
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
@@ -60,7 +60,8 @@ class Tab:
         return self.driver.execute_script(body, *arguments)
 
     def until(self, is_so):
-        return WebDriverWait(self.driver, 20, 0.02, [StaleElementReferenceException]).until(lambda _: is_so())
+        """While one page gives way to the next, a question to it may fail or get no answer."""
+        return WebDriverWait(self.driver, 20, 0.02, [WebDriverException]).until(lambda _: is_so())
 
     def all(self, selector):
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
@@ -73,7 +74,7 @@ class Tab:
         return self.js("return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector)
 
     def seen(self, selector="main"):
-        return " ".join(self.js("return document.querySelector(arguments[0])?.innerText ?? ''", selector).split())
+        return " ".join((self.js("return document.querySelector(arguments[0])?.innerText", selector) or "").split())
 
     def shows(self, words, selector="main"):
         self.until(lambda: words in self.seen(selector))

@@ -90,6 +90,7 @@ def service():
 def browser(request):
     """With the errors that its pages' scripts throw."""
     driver, errors = request.param(), []
+    driver.set_script_timeout(240)
     driver.script.add_javascript_error_handler(errors.append)
     yield driver, errors
     driver.quit()

@@ -120,6 +120,10 @@ def po(folder):
     return translated(folder, ".po", catalogue)
 
 
+def po_edited_on_two_systems(folder):
+    return translated(folder, ".po", lambda at: catalogue(at).replace(b"\n", b"\r\n", 25))
+
+
 def xliff(folder):
     def write(at):
         po2xliff.convertpo(io.BytesIO(catalogue(at)), written := io.BytesIO(), None)
@@ -165,6 +169,7 @@ def header_with_a_line_break(folder):
         messages,
         nested,
         po,
+        po_edited_on_two_systems,
         xliff,
         xliff_2,
         tmx,
@@ -305,3 +310,9 @@ def test_a_missing_extra_names_its_install_command(cli, tmp_path, monkeypatch):
     options = po(tmp_path)
     monkeypatch.setitem(sys.modules, "translate.storage.pypo", None)
     assert "pip install '.[formats]'" in cli("init", tmp_path / "e", *options, *SIMULATED, status=2).err
+
+
+def test_lines_that_end_in_cr_alone_are_named_as_the_cause(cli, tmp_path):
+    files = aligned(tmp_path)
+    (tmp_path / "Vendor-A.txt").write_bytes("\r".join(row[1] for row in ROWS).encode())
+    assert "ends its lines with CR alone" in cli("init", tmp_path / "e", *files, *SIMULATED, status=2).said

@@ -4,6 +4,7 @@ from base64 import b64decode
 
 import pytest
 from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 import voirdire
@@ -154,7 +155,7 @@ def test_keys_scroll_the_votes_and_not_the_page_behind(tab, report):
 
 def test_on_a_phone_a_passed_gate_keeps_its_headings(new_tab, report):
     tab = new_tab(PHONE).open(report("tier-d"))
-    cells = [each for each in tab.all("td[data-head]") if each.text == "the run is void"]
+    cells = tab.driver.find_elements(By.XPATH, "//td[normalize-space() = 'the run is void']")
     labels = [tab.js("return getComputedStyle(arguments[0], '::before').content", each) for each in cells]
     assert labels
     assert all(label != "none" for label in labels)

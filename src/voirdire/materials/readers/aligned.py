@@ -23,7 +23,9 @@ def read_aligned(texts: Mapping[str, str]) -> Sheet:
     filled = max(len(text.rstrip().split("\n")) for text in texts.values())
     if any(len(lines) < filled for lines in columns):
         counts = ", ".join(f"{file} has {len(lines)}" for file, lines in zip(texts, columns, strict=True))
-        raise BadInput(f"These files must have a line for each segment, and their lines do not match: {counts}.")
+        bare = [file for file, text in texts.items() if "\r" in text and "\n" not in text]
+        cause = f" {bare[0]} ends its lines with CR alone: save it with line feeds." if bare else ""
+        raise BadInput(f"These files must have a line for each segment, and their lines do not match: {counts}.{cause}")
     names = names_of(list(texts))
     rows = (dict(zip(names, row, strict=True)) for row in zip_longest(*columns, fillvalue=""))
     return replace(from_records(enumerate(rows, 1), next(iter(texts))), maker=ALIGNED)

@@ -30,7 +30,8 @@ def read_translations(data: bytes, file: str) -> Sheet:
 
 
 def _po(data: bytes, file: str) -> Iterator[dict[str, str | None]]:
-    store = library("translate.storage.pypo", file).pofile.parsestring(data)
+    # The library takes the first line's ending for that of every line.
+    store = library("translate.storage.pypo", file).pofile.parsestring(b"\n".join(data.splitlines()))
     language = store.gettargetlanguage()
     for unit in store.units:
         if unit.istranslatable():
