@@ -86,7 +86,7 @@ def test_one_jurors_row_does_not_bear_the_mark_of_another(tmp_path):
 @pytest.mark.parametrize(
     ("accuracy", "said"),
     [
-        (1, "It passed the check set beforehand."),
+        (1, "It passed the check set beforehand: “Sees errors”."),
         (0, "No. It did not pass the check set beforehand: “Sees errors”."),
     ],
 )

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Sheet:
         return list(self.headers)
 
 
+@lru_cache(maxsize=1024)
 def column_name(header: str) -> str:
     """Headers match whatever their case and spacing."""
     return "_".join(unicodedata.normalize("NFC", header).casefold().replace("\ufeff", "").split())

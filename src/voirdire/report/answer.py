@@ -22,8 +22,8 @@ def main_findings(analysed: Analysed) -> list[str]:
     shown = {name: each.measured for name, each in concluded.findings.items() if each.measured}
     if rankings := [name for name, each in shown.items() if isinstance(each.figures, RankingFigures | LeaderFigures)]:
         return rankings[:_MOST_FINDINGS]
-    topic = next(iter(concluded.readings.values()), None)
-    cited = [name for each in (topic.names if topic else ()) for name in design.readings[each].names]
+    readings = (design.readings[name] for topic in concluded.readings.values() for name in topic.names)
+    cited = [name for reading in readings for name in reading.names]
     feared = {name for claim in design.claims.values() for name in claim.none}
 
     def answers(name: str) -> bool:
@@ -73,16 +73,20 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     if not registered:
         deciding = [(name, claim) for name, claim in concluded.claims.items() if name not in wording.welcome]
         registered = [
-            f"{(claim.text or name).rstrip('.')}: {wording.of(name, claim)}."
-            for name, claim in deciding[:_MOST_FINDINGS]
+            _outcome_first(wording.of(name, claim), claim.text or name) for name, claim in deciding[:_MOST_FINDINGS]
         ]
     if is_ranking or is_led:
         yield from said
-        yield Paragraph(f"The wording fixed beforehand for this result: {' '.join(registered)}" if registered else "")
+        yield Paragraph(f"What the plan says of such a result: {' '.join(registered)}" if registered else "")
     else:
         yield from (Paragraph(text, "" if at else "lead") for at, text in enumerate(registered))
         yield from said
     yield from (Paragraph(stop_in_words(each), "aside") for each in concluded.findings.values())
+
+
+def _outcome_first(outcome: str, tested: str) -> str:
+    """What was tested is worded as a fact, so it must not be read before its outcome."""
+    return outcome[0].upper() + outcome[1:] + (f": “{tested.rstrip('.')}”." if tested else ".")
 
 
 def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> Iterator[Block]:
@@ -102,7 +106,6 @@ def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> It
     elif design.readings and (finding.test == "not-worse" or not (subject.is_contrast or finding.test == "count")):
         opening = ""
     else:
-        word = wording.of(name, finding)
-        opening = f"{finding.about.rstrip('.')}: {word}. " if finding.about else f"{word.capitalize()}. "
+        opening = f"{_outcome_first(wording.of(name, finding), finding.about)} "
     yield Paragraph(Phrase(opening, said), style)
     yield Paragraph("; ".join(each for each in finding.labels if not each.isupper()), "alarm")

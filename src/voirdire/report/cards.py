@@ -34,7 +34,7 @@ def side_by_side(analysed: Analysed) -> Table:
 
     def cell(name: str, juror: str) -> str:
         own = _own(findings[name], juror)
-        rate = f" ({percent(own.figures.value)})" if own and isinstance(own.figures, RateFigures) else ""
+        rate = f" (it did on {percent(own.figures.value)})" if own and isinstance(own.figures, RateFigures) else ""
         mark = marks[juror].get(name)
         return ("passed" if mark in ("shown", "met") else mark) + rate if mark else "does not apply"
 

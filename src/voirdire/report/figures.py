@@ -164,7 +164,7 @@ def stop_in_words(finding: FindingResult) -> str:
             )
         case LeaderFigures() as ranking:
             return (
-                f"The test asked about the leader first, which saved {ranking.saved_calls:,} calls. It tested "
-                "only for a winner, and not the order of the rest. The size of each lead is known less well."
+                f"The test asked most about whichever was ahead, which saved {ranking.saved_calls:,} calls. It tested "
+                "only for a winner, and not the order of the rest. With fewer rows, the size of each lead is less sure."
             )
     return ""

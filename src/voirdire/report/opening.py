@@ -98,9 +98,8 @@ def _alarms(results: Results) -> Iterator[Block]:
     withheld = [name for name, each in concluded.decisions.items() if each.reason == "withheld"]
     withheld += [name for name, arm in concluded.arms.items() if isinstance(arm.detail, WithheldArm)]
     if withheld:
-        yield Paragraph(
-            f"WITHHELD, as a check set beforehand was not passed: the figures of {', '.join(withheld)}.", "alarm"
-        )
+        named = listed([f"“{name}”" for name in withheld], len(withheld))
+        yield Paragraph(f"WITHHELD, as a check set beforehand was not passed: the figures under {named}.", "alarm")
     yield Paragraph(_void_votes(results), "alarm")
     if lone := sum(arm.tally.whole.one_order for arm in concluded.arms.values() if arm.tally):
         yield Paragraph(f"Comparisons with one order only: {lone:,}. A lean to one slot could explain them.", "alarm")
@@ -143,8 +142,9 @@ def _reused(results: Results) -> str:
 
 
 def _facts(results: Results, verification: Verification, imported: bool) -> Table:
+    recomputed = f"{verification.checked:,} values recomputed independently"
     facts = {
-        "Verified": f"yes, {verification.checked:,} values recomputed independently" if verification.verified else "NO",
+        "Verified": f"yes, the arithmetic: {recomputed}" if verification.verified else "NO",
         "Cost": "" if imported else _cost(results.spend),
         "Reused": _reused(results),
         "Signature": "" if imported else results.signature,

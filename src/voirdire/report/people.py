@@ -95,7 +95,7 @@ def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     passed, failed = juror.sensitivity, juror.specificity
     if design.labels_texts and passed.of and failed.of:
         said += (
-            f" It passed {percent(passed.count / passed.of)} of what they pass, and failed "
+            f" On pass or fail, it agreed on {percent(passed.count / passed.of)} of what they pass, and on "
             f"{percent(failed.count / failed.of)} of what they fail."
         )
     if juror.void:
@@ -142,7 +142,7 @@ def three_ways(results: Results) -> Table:
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]
-    caption = "The judge's own rate may be biased. People's labels correct it."
+    caption = "The judge's own rate may be biased. People's labels show where it errs, and that corrects the rate."
     return Table(["Judge", "From", "Rate", "95% range", ""], rows, caption, ends=("0%", "100%"))
 
 
@@ -203,7 +203,7 @@ def _confusion(name: str, juror: AgainstPeople) -> Table:
     rows = [
         [f"People: {_SIDES.get(label, label)}", *map(str, counts.values())] for label, counts in juror.confusion.items()
     ]
-    caption = f"What people said, against what {name} said. They agree in the marked cells."
+    caption = f"Each row is what people said, and each column what {name} said."
     return Table(["", *(f"Judge: {answer}" for answer in answers)], rows, caption, "confusion")
 
 

@@ -19,6 +19,7 @@ from voirdire.report import cards, people
 from voirdire.report.arms import ArmCounts
 from voirdire.report.blocks import Bar, Cell, Dot, Link, Table, number, percent
 from voirdire.report.leaderboard import against_the_leader, leaderboard
+from voirdire.report.outcomes import Wording
 from voirdire.report.sides import Sides, changed_levels, sides_of
 from voirdire.report.subject import Subject
 
@@ -106,6 +107,7 @@ def _two_judges(subject: Subject, sides: tuple[UnitCounts, UnitCounts]) -> Table
 def _contrasts(analysed: Analysed, shown: dict[str, Measured]) -> Table:
     """Those of one condition stand together, so that each is beside its placebo."""
     design, seen, rows = analysed.registered.design, set[tuple[int, ...]](), list[tuple[list[str], list[Cell]]]()
+    wording = Wording(analysed.registered)
     subjects = [Subject(analysed.registered, name) for name in shown if not design.findings[name].descriptive]
     effects = [
         (each, figures)
@@ -118,8 +120,10 @@ def _contrasts(analysed: Analysed, shown: dict[str, Measured]) -> Table:
             seen.add(read)
             is_placebo = all(design.role(call.item.arm) == "placebo" for call in subject.calls)
             label = subject.link(("Placebo: " if is_placebo else "") + (subject.spec.about or subject.name))
+            outcome = wording.of(subject.name, analysed.results.registered.findings[subject.name])
             dot = Dot(float(figures.effect), (-reach, reach), 0, figures.effect_interval)
-            rows.append((subject.spec.where.get("condition", []), [label, number(figures.effect, signed=True), dot]))
+            cells: list[Cell] = [label, outcome, number(figures.effect, signed=True), dot]
+            rows.append((subject.spec.where.get("condition", []), cells))
     order = [condition for condition, _ in rows]
     rows.sort(key=lambda row: order.index(row[0]))
     sides = sides_of((call.item for subject, _ in effects for call in subject.calls), design)
@@ -128,7 +132,7 @@ def _contrasts(analysed: Analysed, shown: dict[str, Measured]) -> Table:
         "move at all."
     )
     ends = f"towards {sides.down}", f"towards {sides.up}"
-    return Table(["What was tested", "Move", ""], [row for _, row in rows[:_MOST_ROWS]], caption, ends=ends)
+    return Table(["What was tested", "Outcome", "Move", ""], [row for _, row in rows[:_MOST_ROWS]], caption, ends=ends)
 
 
 def by_dose(analysed: Analysed) -> Table:

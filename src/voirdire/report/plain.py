@@ -143,5 +143,6 @@ def _ranking(subject: Subject, figures: RankingFigures, outcome: str) -> Words:
         return Phrase(f"{figures.winner} is the better. " if figures.winner else "", said, _sure(p, outcome))
     if figures.winner:
         return Phrase(f"{figures.winner} is the best of {len(names)}. In its closest contest: ", said, luck(p, True))
-    top = f"all {len(names)} of them" if names == set(figures.unseparated) else listed(figures.unseparated, 6)
-    return f"No one was shown to beat all the others. The top tier has {top}."
+    if names == set(figures.unseparated):
+        return f"No one was shown to beat all the others, and any of the {len(names)} may be the best."
+    return f"No one was shown to beat all the others. The top tier is {listed(figures.unseparated, 6)}."

@@ -9,7 +9,7 @@ from voirdire.design.model import Design
 from voirdire.report import cards, jurors, marks, people
 from voirdire.report.blocks import Block, Bullets, Paragraph, listed, odds, percent
 
-_JURORS_UP_FRONT = 4
+_JURORS_UP_FRONT, _FEWEST_TRIES = 4, 5
 _NOT_PLAIN_ERRORS = {"padding", "instruction", "demand"}
 
 
@@ -77,23 +77,25 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
         return "That is not known: a check of it was WITHDRAWN."
     who = "Together they" if judges(design)[1:] else "It"
     if failed := [name for name, state in checks.items() if state == "failed"]:
-        wanted = [
-            (design.claims[name].text if name in design.claims else design.findings[name].about) or name
-            for name in failed
-        ]
-        missed = listed([f"“{each.rstrip('.')}”" for each in wanted], 2)
         only_marks = all(each.otherwise == "label" for each in gates.values() if each.state == "failed")
         word = "Not fully" if only_marks and len(failed) < len(checks) else "No"
         which = "the check" if len(checks) == 1 else f"{len(failed)} of {len(checks)} checks"
-        return f"{word}. {who} did not pass {which} set beforehand: {missed}."
+        return f"{word}. {who} did not pass {which} set beforehand: {_quoted(failed, design)}."
     if "pending" in checks.values():
         return "Its checks are not finished."
     if checks:
         which = {1: "the check", 2: "both checks"}.get(len(checks), f"all {len(checks)} checks")
-        return f"{who} passed {which} set beforehand."
-    if design.card or design.evaluates == "jury" or has_evidence:
-        return ""
-    return "That is not known: this experiment does not test it."
+        return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}."
+    if has_evidence and not design.card:
+        return "Go by these figures: no check had to be passed first."
+    return "" if design.card or design.evaluates == "jury" else "That is not known: this experiment does not test it."
+
+
+def _quoted(checks: list[str], design: Design) -> str:
+    wanted = (
+        (design.claims[name].text if name in design.claims else design.findings[name].about) or name for name in checks
+    )
+    return listed([f"“{each.rstrip('.')}”" for each in wanted], 2)
 
 
 def _saw_errors(analysed: Analysed, juror: str, called: str) -> str:
@@ -107,7 +109,7 @@ def _saw_errors(analysed: Analysed, juror: str, called: str) -> str:
             seen, tries = seen + units.in_favour, tries + units.in_favour + units.against + units.split
     return (
         f"{called} caught errors planted to test it in {seen:,} of {tries:,} tries ({percent(seen / tries)})."
-        if tries
+        if tries >= _FEWEST_TRIES
         else ""
     )
 
@@ -123,7 +125,7 @@ def _leaning(analysed: Analysed, juror: str) -> str:
                 (figures.positive, figures.negative),
             )
             return (
-                f"{juror} leans to whichever text stands {slot}: it did so on {max(counts)} rows, and the reverse on "
-                f"{min(counts)}. Luck would do that {odds(figures.p)}."
+                f"{juror} leans to whichever text it is shown {slot}: the order alone decided {max(counts)} rows "
+                f"that way, and {min(counts)} the other. Luck would do that {odds(figures.p)}."
             )
     return ""

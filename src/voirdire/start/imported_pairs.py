@@ -130,6 +130,10 @@ def _item(cells: dict[str, str], plain: dict[str, str], fields: list[str], place
     )
 
 
+def title_for(file: str, is_labelled: bool) -> str:
+    return f"Do the judgments in {file} agree with people?" if is_labelled else f"What do the judgments in {file} say?"
+
+
 def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: Json) -> Json:
     arms = list(dict.fromkeys(item.arm for item in items))
     findings: Json = {}
@@ -145,7 +149,7 @@ def _design(title: str, file: str, items: list[Item], calls: list[Call], juror: 
         findings[f"{prefix}consistency"] = {"test": "rate", "of": "consistent", "arm": arm, "descriptive": True}
     design = {
         "format": 1,
-        "title": f"Judgments imported from {title}",
+        "title": title_for(title, any(item.expected for item in items)),
         "task": {"question": "Not recorded.", "allow_none": True},
         "conditions": {call.condition: {} for call in calls},
         "jurors": {call.juror: {"provider": "imported", **juror} for call in calls},

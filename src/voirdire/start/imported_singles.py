@@ -23,6 +23,7 @@ from voirdire.record.history import History
 from voirdire.record.registration import register
 from voirdire.record.store import Record
 from voirdire.start.folder import create
+from voirdire.start.imported_pairs import title_for
 from voirdire.start.labels import breakdowns, grade_of
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
@@ -206,6 +207,13 @@ class _Importer:
     def _compares(self) -> bool:
         return self._pairs > 0 and (self._pairs <= _MOST_PAIRS or self.labels_are_compared)
 
+    @property
+    def _title(self) -> str:
+        file = printable(Path(self.sheet.file).name)
+        if self.labels and self.grading.random_labels and not self.labels_are_compared:
+            return f"What share of the texts in {file} would people pass?"
+        return title_for(str(file), bool(self.labels))
+
     def design(self, attachments: list[str]) -> Json:
         wide = self.wide
         arm = {"pairs": _TABLE, "blank": "skip"}
@@ -222,7 +230,7 @@ class _Importer:
             arms["all pairs"] = arm | {"candidates": met}
         keys: Json = {
             "format": 1,
-            "title": f"Judgments imported from {printable(Path(self.sheet.file).name)}",
+            "title": self._title,
             "attachments": attachments,
             "limitations": self.notes,
             "task": {

@@ -121,9 +121,7 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         (table.unfit_group, f"All rows are judged TOGETHER: {table.unfit_group} has blanks or too many values."),
         (
             rows < len(table.lines) and not writer.request.rows,
-            "The other rows are left out, "
-            f"{'to fit --budget' if writer.request.budget else 'as the question needs no more'}. To use them, "
-            "give --rows all.",
+            f"The other rows are left out, {_why_fewer(writer)}. To use more, give --rows with a number, or all.",
         ),
         (
             writer.kind == "rank"
@@ -137,3 +135,9 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
     said = [remark for applies, remark in remarks if applies]
     return [opening, *reading_notes(writer), *said, *writer.own_prompt.notes]
+
+
+def _why_fewer(writer: Writer) -> str:
+    if writer.request.budget:
+        return "to fit --budget"
+    return "to keep the run short" if writer.is_free and writer.kind != "calibrate" else "as the question needs no more"

@@ -40,7 +40,7 @@ from voirdire.untrusted import printable
 _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
-_FEWEST_FOR_LOOKS, _MOST_FREE_CALLS = 50, 200_000
+_FEWEST_FOR_LOOKS, _MOST_FREE_CALLS = 50, 100_000
 _OLD = re.compile(r"(?i)(?<![a-z])(base(line)?|old|before|prev(ious)?)(?![a-z])")
 _ENOUGH_TO_PLANT = 200
 _LABELLER, _USUAL_LABELS = "people", 100
