@@ -76,6 +76,7 @@ def test_a_count_leads_to_a_unit_with_both_orders_its_edits_and_its_prompt(tab, 
     tab.open(report("tier-d")).click(".picture td:nth-child(2) a")
     tab.shows("the intact text, then the intact text", "#view")
     assert "the edited copy" not in tab.seen("#view table")
+    assert tab.js("const list = document.querySelector('#view .scroll'); return list.scrollWidth <= list.clientWidth")
     tab.click("#view tbody a")
     tab.shows("The marked edits", "#view")
     assert (len(tab.all(".pair mark")), len(tab.all(".edits li")), len(tab.all(".order"))) == (16, 8, 2)

@@ -33,10 +33,13 @@ def side_by_side(analysed: Analysed) -> Table:
     marks = {juror: each for juror, each in marks.items() if each}
 
     def cell(name: str, juror: str) -> str:
-        own = _own(findings[name], juror)
-        rate = f" (it did on {percent(own.figures.value)})" if own and isinstance(own.figures, RateFigures) else ""
-        mark = marks[juror].get(name)
-        return ("passed" if mark in ("shown", "met") else mark) + rate if mark else "does not apply"
+        if not (mark := marks[juror].get(name)):
+            return "does not apply"
+        own, word = _own(findings[name], juror), "passed" if mark in ("shown", "met") else mark
+        if not (own and isinstance(own.figures, RateFigures) and (value := own.figures.value) is not None):
+            return word
+        is_short = value < (getattr(analysed.registered.design.findings[name], "above", None) or 0)
+        return f"{word} ({'only ' if is_short else ''}{percent(value)})"
 
     rows: list[list[Cell]] = [
         [Subject(analysed.registered, name).link(findings[name].about), *(cell(name, juror) for juror in marks)]

@@ -87,7 +87,7 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
         which = {1: "the check", 2: "both checks"}.get(len(checks), f"all {len(checks)} checks")
         return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}."
     if has_evidence and not design.card:
-        return "Go by these figures: no check had to be passed first."
+        return "No separate check was set, so weigh the figures yourself."
     return "" if design.card or design.evaluates == "jury" else "That is not known: this experiment does not test it."
 
 
