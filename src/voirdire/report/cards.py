@@ -45,7 +45,9 @@ def side_by_side(analysed: Analysed) -> Table:
         [Subject(analysed.registered, name).link(findings[name].about), *(cell(name, juror) for juror in marks)]
         for name in dict.fromkeys(name for each in marks.values() for name in each)
     ]
-    caption = "A FLAW has evidence against the judge. NOT SHOWN means that the evidence is too weak either way."
+    caption = (
+        "A FLAW has evidence against the judge. NOT SHOWN means too little evidence, even if the share looks good."
+    )
     return Table(["Check", *marks], rows, caption, "card")
 
 

@@ -108,7 +108,8 @@ def _margin(subject: Subject, figures: MarginTestFigures, holds: bool) -> Phrase
     spec = subject.spec
     assert isinstance(spec, MarginTest)
     gap = f"A true gap of {float(100 * spec.margin):.3g} in a hundred, which is the margin,"
-    sure = f" {gap} is ruled out: it would look this small {odds(figures.p)}." if holds else f" {gap} is not ruled out."
+    ruled_out = f" {gap} is ruled out: luck would hide it this well {odds(figures.p)}."
+    sure = ruled_out if holds else f" {gap} is not ruled out."
     if not figures.sides:
         same = len({call.item.key for call in subject.calls if call.item.text == call.item.rival})
         unchanged = f" On {same:,} the two texts are the same." if same else ""
