@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.report import people
-from voirdire.report.blocks import Block, Paragraph, Phrase
+from voirdire.report.blocks import JURORS_UP_FRONT, Block, Paragraph, Phrase
 from voirdire.report.figures import stop_in_words
 from voirdire.report.outcomes import Wording
 from voirdire.report.plain import plainly
 from voirdire.report.standing import card_headlines, judges
 from voirdire.report.subject import Subject
 
-_MOST_FINDINGS, _JURORS_UP_FRONT = 3, 4
+_MOST_FINDINGS = 3
 
 
 def main_findings(analysed: Analysed) -> list[str]:
@@ -64,7 +64,7 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     yield from card_headlines(analysed)
     yield from people.corrected_headlines(results, design)
     if agreement_is_the_answer(analysed, main):
-        for name, juror in list((results.against_people or {}).items())[:_JURORS_UP_FRONT]:
+        for name, juror in list((results.against_people or {}).items())[:JURORS_UP_FRONT]:
             yield Paragraph(people.agreement_in_words(name, juror, design), "lead")
     is_led = bool(results.cards or results.corrected) or agreement_is_the_answer(analysed, main)
     is_ranking = any(concluded.findings[name].test == "ranking" for name in main)
@@ -95,7 +95,7 @@ def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> It
     assert finding.measured
     groups = finding.measured.groups.get("juror", {})
     if subject.toward == "expected" and not subject.is_contrast and groups:
-        for juror in [each for each in judges(design) if each in groups][:_JURORS_UP_FRONT]:
+        for juror in [each for each in judges(design) if each in groups][:JURORS_UP_FRONT]:
             said = plainly(subject.within(juror=juror), groups[juror].figures, groups[juror].outcome)
             yield Paragraph(Phrase(f"{juror}: ", said), style)
         return

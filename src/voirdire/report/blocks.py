@@ -12,6 +12,8 @@ from voirdire.exact import usd
 
 # Control characters, and those that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+JURORS_UP_FRONT = 4
+"""The most that the first screen speaks of, one by one."""
 GOOD_NEWS, BAD_NEWS = ": good news", ": bad news"
 _GOOD, _BAD = {"held", "passed", "complete"}, {"falsified", "failed", "void", "NO"}
 ALARMING = (
@@ -227,11 +229,18 @@ def percent(value: Fraction | float | None) -> str:
     return "n/a" if value is None else f"{float(value):.0%}"
 
 
+def _percents_outwards(low: Fraction | float, high: Fraction | float) -> tuple[int, int]:
+    return floor(round(100 * low, 6)), ceil(round(100 * high, 6))
+
+
 def between(low: Fraction | float, high: Fraction | float) -> str:
-    """Rounded outwards."""
-    return f"between {floor(round(100 * low, 6))}% and {ceil(round(100 * high, 6))}%"
+    least, most = _percents_outwards(low, high)
+    return f"between {least}% and {most}%"
 
 
 def span(ends: Sequence[Fraction | float]) -> str:
     """A range short enough for a table."""
-    return between(*ends).removeprefix("between ").replace("% and ", " to ") if ends else ""
+    if not ends:
+        return ""
+    least, most = _percents_outwards(*ends)
+    return f"{least} to {most}%"

@@ -8,12 +8,11 @@ from voirdire.analysis.figures import Figures, RateFigures
 from voirdire.analysis.results import FindingResult, Group
 from voirdire.design.findings import Finding, Rate
 from voirdire.design.model import Design
-from voirdire.report.blocks import Cell, Section, Table, percent
+from voirdire.report.blocks import JURORS_UP_FRONT, Cell, Section, Table, percent
 from voirdire.report.figures import in_words
 from voirdire.report.subject import Subject
 
 FLAW, NOT_SHOWN = "FLAW", "NOT SHOWN"
-_SIDE_BY_SIDE = 4
 
 
 def _own(finding: FindingResult, juror: str) -> Group | None:
@@ -29,7 +28,7 @@ def marks_of(analysed: Analysed, juror: str) -> dict[str, str]:
 
 def side_by_side(analysed: Analysed) -> Table:
     findings = analysed.results.registered.findings
-    marks = {juror: marks_of(analysed, juror) for juror in list(analysed.results.cards)[:_SIDE_BY_SIDE]}
+    marks = {juror: marks_of(analysed, juror) for juror in list(analysed.results.cards)[:JURORS_UP_FRONT]}
     marks = {juror: each for juror, each in marks.items() if each}
 
     def cell(name: str, juror: str) -> str:

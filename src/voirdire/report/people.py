@@ -10,6 +10,7 @@ from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.results import Results
 from voirdire.design.model import Design
 from voirdire.report.blocks import (
+    JURORS_UP_FRONT,
     Block,
     Cell,
     Depth,
@@ -26,7 +27,6 @@ from voirdire.report.blocks import (
     span,
 )
 
-_JURORS_UP_FRONT = 4
 _REVERSED_SHOWN = 12
 _SIDES = {"text": "text 1", "rival": "text 2", "tie": "undecided"}
 
@@ -50,7 +50,7 @@ def _corrected_rates(results: Results) -> list[_Rate]:
 
 def corrected_headlines(results: Results, design: Design) -> Iterator[Block]:
     rates = _corrected_rates(results)
-    for rate in rates[:_JURORS_UP_FRONT]:
+    for rate in rates[:JURORS_UP_FRONT]:
         words = _corrected_in_words(rate.juror, rate.figures, design)
         yield Paragraph(f"{rate.finding}: {words}" if rate.finding else words, "lead")
     if any(rate.figures.declared_random for rate in rates):

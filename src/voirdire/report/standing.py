@@ -7,9 +7,9 @@ from voirdire.analysis.figures import SignTestFigures
 from voirdire.design.findings import Rate
 from voirdire.design.model import Design
 from voirdire.report import cards, jurors, marks, people
-from voirdire.report.blocks import Block, Bullets, Paragraph, listed, odds, percent
+from voirdire.report.blocks import JURORS_UP_FRONT, Block, Bullets, Paragraph, listed, odds, percent
 
-_JURORS_UP_FRONT, _FEWEST_TRIES = 4, 5
+_FEWEST_TRIES = 5
 _NOT_PLAIN_ERRORS = {"padding", "instruction", "demand"}
 
 
@@ -27,7 +27,7 @@ def checks_of_the_jury(design: Design) -> list[str]:
 
 
 def card_headlines(analysed: Analysed) -> Iterator[Block]:
-    for juror in list(analysed.results.cards)[:_JURORS_UP_FRONT]:
+    for juror in list(analysed.results.cards)[:JURORS_UP_FRONT]:
         if given := cards.marks_of(analysed, juror):
             flaws = [name for name, mark in given.items() if mark == cards.FLAW]
             unshown = list(given.values()).count(cards.NOT_SHOWN)
@@ -46,16 +46,14 @@ def standing(analysed: Analysed, agreement_is_told: bool) -> Iterator[Block]:
     results, design = analysed.results, analysed.registered.design
     names = judges(design)
     lines = []
-    for name in names[:_JURORS_UP_FRONT]:
+    for name in names[:JURORS_UP_FRONT]:
         said = [] if design.card else [_saw_errors(analysed, name, name)]
         if (juror := (results.against_people or {}).get(name)) and not agreement_is_told:
             said.append(people.agreement_in_words(name, juror, design))
         said.append(_leaning(analysed, name))
         lines += [" ".join(filter(None, said))] if any(said) else []
     lines += (
-        [f"The full report has the other {len(names) - _JURORS_UP_FRONT}."]
-        if lines and names[_JURORS_UP_FRONT:]
-        else []
+        [f"The full report has the other {len(names) - JURORS_UP_FRONT}."] if lines and names[JURORS_UP_FRONT:] else []
     )
     if verdict := _verdict(analysed, bool(lines) or agreement_is_told):
         yield Paragraph(f"Can the {'judges' if names[1:] else 'judge'} be trusted? {verdict}", "question")
