@@ -128,17 +128,19 @@ class Comparison:
         return Concordance.of(table) if table else None
 
     def jurors(self) -> dict[str, AgainstPeople]:
-        heard = {name for case, _ in self.labelled for name in case.judges if self._was_asked(name, case)}
-        return {name: self._juror(name) for name in self.design.jurors if name in heard}
+        asked = {
+            name: [(case, label) for case, label in self.labelled if self._was_asked(name, case)]
+            for name in self.design.jurors
+        }
+        return {name: self._juror(name, cases) for name, cases in asked.items() if cases}
 
     def _was_asked(self, name: str, case: Case) -> bool:
         """In a stage that was not run, identical texts have their tie already, and must not pass for the judge's."""
         calls = self.cases.calls_of(case.judges[name]) if name in case.judges else []
         return bool(calls) and self.unfinished.isdisjoint(self.plan.calls[at].stage for at in calls)
 
-    def _juror(self, name: str) -> AgainstPeople:
+    def _juror(self, name: str, asked: list[tuple[Case, int]]) -> AgainstPeople:
         cases, answers, of_texts = self.cases, self.answers, self.design.labels_texts
-        asked = [(case, label) for case, label in self.labelled if self._was_asked(name, case)]
         known = [
             _Met(case, label, answers.low[cell])
             for case, label in asked
