@@ -70,6 +70,8 @@ def test_the_first_screen_has_the_answer_the_judges_standing_and_the_cost(new_ta
     assert tab.js("return document.querySelector('.first').getBoundingClientRect().bottom") <= 800
     for words in ("SIMULATED", "were asked: “Which passage", "detects heavy damage", "be trusted?", "for 60 requests"):
         assert words in tab.seen(".first")
+    for words in ("Does the jury detect deliberate", "Scope:", "recomputed independently", "voirdire|version:1"):
+        assert words in tab.seen(".first")
 
 
 def test_a_count_leads_to_a_unit_with_both_orders_its_edits_and_its_prompt(tab, report):
@@ -95,6 +97,12 @@ def test_a_source_is_shown_only_where_the_juror_saw_it(tab, report):
     tab.shows("Source", "#view")
     directions = [each.value_of_css_property("direction") for each in tab.all("#view .passage")]
     assert directions == ["rtl", "ltr", "ltr"]
+
+
+def test_a_list_marks_each_unit_that_was_not_registered(tab, report):
+    tab.open(report("disclosure").as_uri() + "#votes?is.arm=placebo&is.stage=placebo-told")
+    listed(tab, 27)
+    assert all("SIMULATED UNREGISTERED" in unit for unit in tab.texts("#view tbody"))
 
 
 def test_a_single_judgment_shows_a_prompt_with_its_own_text_alone(new_tab, report):
