@@ -238,6 +238,12 @@ def test_mt_benchs_winners_are_read_in_both_orders(cli, tmp_path):
     assert arm["slots"] == {"first": 6, "second": 4}
 
 
+def test_a_file_that_mt_benchs_own_tool_wrote_gives_the_verdicts_that_its_mock_gave(cli, tmp_path):
+    arm = cli("import", TOOLS / "fastchat.jsonl", tmp_path / "e", "--json").json["arms"]["x against y"]
+    assert arm["jurors"]["gpt-4"]["units"] == {"for": 3, "against": 1, "split": 1, "incomplete": 1}
+    assert arm["slots"] == {"first": 6, "second": 4}
+
+
 def test_mqm_is_weighed_as_published_and_its_marks_reach_no_juror(cli, tmp_path):
     table = shared("data", "mqm", "mqm_ted_ende.tsv")
     chosen = ("--candidate", "ref", "--candidate", "Facebook-AI", "--candidate", "Nemo")
