@@ -77,17 +77,12 @@ def finding_specs(version: Version, registered: bool) -> Json:
     return {name: spec for name, spec in version.design["findings"].items() if not (registered and spec["addendum"])}
 
 
-def holding_back(version: Version, registered: bool, stage: str | None) -> list[str]:
-    """The `stop` and `void` gates that have failed on the votes so far, or that a stage has to wait for."""
+def halting_gates(version: Version, registered: bool) -> "Gates":
+    """The `stop` and `void` gates on the votes so far, with no more findings than they need."""
     specs, claims = finding_specs(version, registered), version.design["claims"]
     needed = set[str]().union(*(within(claims, gate["requires"]) for gate in version.halting.values()))
     families = {specs[name]["family"] for name in needed & specs.keys() if specs[name]["family"]}
-    gates = Gates(version, {n: s for n, s in specs.items() if n in needed or s["family"] in families}, version.halting)
-    return [
-        name
-        for name, state in gates.states.items()
-        if state == "failed" or (state == "pending" and stage in gates.later_stages(name))
-    ]
+    return Gates(version, {n: s for n, s in specs.items() if n in needed or s["family"] in families}, version.halting)
 
 
 class Gates:
@@ -174,6 +169,17 @@ class Gates:
         """Those that come after all of a gate's own."""
         own = self.stages(gate)
         return list(itertools.takewhile(lambda stage: stage not in own, reversed(self.version.stages)))
+
+    def holding_back(self, stage: str | None) -> list[str]:
+        """The gates that have failed, or that a stage has to wait for."""
+        return [
+            name
+            for name, state in self.states.items()
+            if state == "failed" or (state == "pending" and stage in self.later_stages(name))
+        ]
+
+    def decided_on(self, stage: str) -> list[str]:
+        return [name for name, state in self.states.items() if state != "pending" and stage in self.stages(name)]
 
 
 class Analysis(Gates):

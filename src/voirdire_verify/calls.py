@@ -6,20 +6,23 @@ from collections import Counter
 from collections.abc import Callable
 
 from .cells import cell_of
-from .plan import CHAT, Version, pieces
+from .plan import CHAT, Call, Version, pieces
 from .record import Json, require, sha256
 
 
 def judges(version: Version) -> Callable[[str, Json], bool]:
     """Whether a juror of an item's arm has calls on it. A column needs its cells, and a labeller a sampled row."""
-    design, rows = version.design, set()
+    design, rows = version.design, {}
     if version.labellers:
         unedited = {item["row"] for item in version.manifest["items"] if not item["edits"]}
         drawn = sorted(unedited, key=lambda row: sha256(f"{design['seed']} people {row}".encode()))
-        rows = set(drawn[: design["people"]["sample"]])
+        people, labellers = design["people"], list(dict.fromkeys(design["people"]["jurors"]))
+        drawn = drawn[: people["sample"]]
+        shared = len(drawn) if people["overlap"] is None else people["overlap"]
+        rows = {name: {*drawn[:shared], *drawn[shared + n :: len(labellers)]} for n, name in enumerate(labellers)}
 
     def has_calls(juror: str, item: Json) -> bool:
-        if juror in version.labellers and (item["edits"] or item["row"] not in rows):
+        if juror in version.labellers and (item["edits"] or item["row"] not in rows[juror]):
             return False
         name = version.columns.get(juror)
         return name is None or (not item["edits"] and all(cell_of(item, name, own) for own in item["names"] if own))
@@ -34,6 +37,22 @@ def check_shared(version: Version) -> None:
             require(same[0] == same[1], f"the calls with the id {call.id} do not ask the same")
 
 
+def sole_orders(version: Version, calls: list[Call]) -> dict[tuple[int, str], str]:
+    """The order in which each juror with `one_order` sees each item."""
+    orders: dict[tuple[int, str], str] = {}
+    balance: Counter[tuple[str, str]] = Counter()
+    for call in calls:
+        if call.juror in version.one_order:
+            require(not call.replicate, f"{call.juror} sees one order, and so has no repeats")
+            if (key := (call.cell[0], call.juror)) not in orders and call.standing is None:
+                balance[call.juror, call.item["arm"]] += call.turn
+            same = orders.setdefault(key, call.order) == call.order
+            require(same, f"{call.juror} sees {call.item['arm']}/{call.item['id']} in both orders")
+    for (juror, arm), excess in balance.items():
+        require(abs(excess) <= 1, f"the orders that {juror} sees in {arm} are not balanced")
+    return orders
+
+
 def check_calls(version: Version) -> None:
     design, items = version.design, version.manifest["items"]
     calls = [call for call in version.every if not call.is_recheck]  # Those are held against the manifest's `reuse`.
@@ -44,7 +63,7 @@ def check_calls(version: Version) -> None:
     check_shared(version)
     if version.imported:
         return
-    has_calls = judges(version)
+    has_calls, sole = judges(version), sole_orders(version, calls)
     stages = {name: stage["arms"] for name, stage in design["stages"].items()} or {"main": list(design["arms"])}
     blocks = [(stage, arm, design["arms"][arm]["conditions"]) for stage, arms in stages.items() for arm in arms]
     blocks += [(stage, addendum["arm"], addendum["conditions"]) for stage, addendum in design["addenda"].items()]
@@ -53,11 +72,14 @@ def check_calls(version: Version) -> None:
         jurors = design["arms"][arm]["jurors"] or version.jurors
         # A name that is listed twice still has one call.
         for cell in itertools.product(indices, *map(dict.fromkeys, (conditions or design["conditions"], jurors))):
-            item = items[cell[0]]
+            index, condition, juror = cell
+            item, own = items[index], version.jurors[juror]["conditions"]
             orders = version.orders[:1] if version.is_lone(item) else version.orders
-            for order in orders if has_calls(cell[2], item) else ():
+            if juror in version.one_order:
+                orders = (sole.get((index, juror), orders[0]),)
+            for order in orders if has_calls(juror, item) and (not own or condition in own) else ():
                 if not left.pop((stage, cell, order), 0):
-                    require(False, f"{arm}/{item['id']} has no {order} call for {cell[2]} under {cell[1]}")
+                    require(False, f"{arm}/{item['id']} has no {order} call for {juror} under {condition}")
     require(not left, "there are calls that the design does not ask for")
 
     again = [call for call in calls if call.replicate]

@@ -22,13 +22,17 @@ DEFAULTS: dict[str, Json] = {
         "kind": "pair", "instructions": "", "senses": {}, "scale": [1, 7], "pass_at": None, "allow_none": False,
         "show_source": True,
     },
-    "design.people": {"columns": [], "scores": [], "jurors": [], "lower_is_better": False, "sample": None},
+    "design.people": {
+        "columns": [], "scores": [], "jurors": [], "lower_is_better": False, "sample": None, "overlap": None,
+    },
     "design.conditions.*": {"preamble": ""},
     "design.jurors.*": {
         "prompt": None, "base_url": None, "price": None, "temperature": None, "options": {}, "scripted": False,
-        "blind_to_order": False, "metric": False, "pass_at": None,
+        "blind_to_order": False, "metric": False, "pass_at": None, "conditions": [], "one_order": False,
+        "mark_differences": False, "zdr": False, "data_collection": None, "quantizations": [], "service_tier": None,
+        "headers_env": {},
     },
-    "design.jurors.*.price": {"request": "0", "batch": "1"},
+    "design.jurors.*.price": {"request": "0", "batch": "1", "cached": None, "cache_write": None},
     "design.jurors.*.prompt": {"system": "", "pattern": None, "take": "all", "labels": {}, "json_key": None},
     "design.texts.*": {"encoding": "utf-8", "repairs": [], "also": [], "columns": {}},
     "design.segments.*": {

@@ -16,7 +16,7 @@ from .materials import is_read_again
 from .plan import CHAT, Call, Version
 from .record import Json, batch_suffix, blob, connect, events, explain, open_blob, sha256
 from .replay import money
-from .replies import chat_content, dig, read_answer, read_body
+from .replies import body_of, chat_content, dig, read_answer, read_body
 
 
 class Copy:
@@ -37,6 +37,11 @@ class Copy:
 
     def rewrite(self, seq: int, event: Json) -> bool:
         self.db.execute("UPDATE events SET body = ? WHERE seq = ?", (json.dumps(event), seq))
+        return True
+
+    def append(self, event: Json) -> bool:
+        body = json.dumps({"time": self.registration["time"]} | event)
+        self.db.execute("INSERT INTO events SELECT max(seq) + 1, ?, '' FROM events", (body,))
         return True
 
     def repair(self) -> None:
@@ -61,13 +66,13 @@ class Copy:
         self.db.commit()
 
     def answers(self) -> Iterator[tuple[int, Json, Call]]:
-        """The answered attempts that the arms' tallies show."""
-        version = self.version
+        """The answered attempts that the arms' tallies show, each in the event that has its last reply."""
+        version, revised = self.version, {event["attempt"]: (seq, event) for seq, event in self.find("revised")}
         for seq, event in self.find("settled"):
             call = version.calls.get(event["attempt"].rpartition(".")[0])
             regular = call and not call.replicate and call.stage not in version.design["addenda"]
             if call and regular and event["state"] == "answered" and self.results["arms"][call.item["arm"]]["votes"]:
-                yield seq, event, call
+                yield *revised.get(event["attempt"], (seq, event)), call
 
     def with_manifest(self, change: Callable[[Json], bool]) -> bool:
         manifest = json.loads(blob(self.db, self.registration["manifest"]))
@@ -77,13 +82,13 @@ class Copy:
     def nothing(self) -> bool:
         return self.with_manifest(lambda _: True)  # It is spelt anew, so every hash after it needs the repair.
 
-    def gist(self, reply: bytes, juror: str) -> float | None:
+    def gist(self, reply: bytes, juror: str, strict: bool) -> float | None:
         """As much of a reply as a tally, or the check of a column's cells, is sure to show."""
         version, content = self.version, reply.decode(errors="replace")
         if version.jurors[juror]["provider"] in CHAT:
             body = read_body(reply)
-            content = chat_content(dig(body, "response", "body") or body, 200)
-        if not (answer := read_answer(content, juror, version)):
+            content = chat_content(body_of(body) or body, 200)
+        if not (answer := read_answer(content, juror, version, strict)):
             return None
         if juror in version.metrics and juror in version.columns:
             return answer.own
@@ -98,9 +103,10 @@ class Copy:
             words = [word.encode() for word in (*(grades if version.single else "ABN"), *labels)]
             patterns = [*map(re.escape, words), *[rb"-?[0-9][0-9.e+-]*"] * version.single]
             spans = dict.fromkeys(m.span() for pattern in patterns for m in re.finditer(pattern, reply, re.IGNORECASE))
-            before = self.gist(reply, call.juror)
+            strict = event.get("strict") is True
+            before = self.gist(reply, call.juror, strict)
             for changed in (reply[:start] + word + reply[end:] for start, end in spans for word in words):
-                if self.gist(changed, call.juror) not in (None, before):
+                if self.gist(changed, call.juror, strict) not in (None, before):
                     return self.rewrite(seq, event | {"reply": self.store(changed)})
         return False
 
@@ -121,9 +127,9 @@ class Copy:
         return False
 
     def dropped_attempt(self) -> bool:
-        for seq, event, _ in self.answers():
-            issued = next(s for s, e in self.find("issued") if e["attempt"] == event["attempt"])
-            return bool(self.db.execute("DELETE FROM events WHERE seq IN (?, ?)", (issued, seq)))
+        for _, event, _ in self.answers():
+            own = [(s,) for s, body, _ in events(self.db) if json.loads(body).get("attempt") == event["attempt"]]
+            return bool(self.db.executemany("DELETE FROM events WHERE seq = ?", own))
         return False
 
     def changed_cost(self) -> bool:
@@ -205,10 +211,9 @@ class Copy:
         for call in version.calls.values():
             if call.stage not in started and call.standing is None and self.results["stages"][call.stage]["owed"]:
                 # Only the product can make the request. The gates are checked before it is.
-                event = {"kind": "issued", "time": self.registration["time"], "purpose": "vote", "worst": "0"}
+                event = {"kind": "issued", "purpose": "vote", "worst": "0"}
                 event |= {"attempt": f"{call.id}.1", "call": call.id, "juror": call.juror, "stage": call.stage}
-                self.db.execute("INSERT INTO events SELECT max(seq) + 1, ?, '' FROM events", (json.dumps(event),))
-                return True
+                return self.append(event)
         return False
 
     def foreign_answer(self) -> bool:
@@ -216,6 +221,14 @@ class Copy:
             # It holds the same vote, so that nothing but the parent's record can show it.
             reply = blob(self.db, event["reply"]) if event.get("reply") else b""
             return self.rewrite(seq, event | {"reply": self.store(reply + b" ")})
+        return False
+
+    def answer_changed_too_late(self) -> bool:
+        for _, event, call in self.answers():
+            if self.version.jurors[call.juror]["provider"] == "person":
+                # It holds the same vote, so that nothing but the order of events can show it.
+                self.append({"kind": "finished", "juror": call.juror, "by": "juror"})
+                return self.append({"kind": "revised", "attempt": event["attempt"], "reply": event["reply"]})
         return False
 
 
@@ -233,6 +246,7 @@ DAMAGES = {
     Copy.ceiling_passed: "passes the ceiling",
     Copy.failed_stop_gate_ignored: "held back by the gate",
     Copy.foreign_answer: "is not the parent's",
+    Copy.answer_changed_too_late: "its juror has finished",
 }
 NAMES = {"foreign_answer": "an adopted answer that is not the parent's"}  # Any other is named as its method is.
 

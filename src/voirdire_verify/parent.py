@@ -8,11 +8,19 @@ from functools import cache
 from typing import NamedTuple
 
 from . import replies
-from .plan import CHAT, Version
+from .plan import CHAT, Call, Version
 from .record import FORMAT, Json, Log, blob, check_blobs, check_chain, events, open_blob, require, signature
 from .replies import Answer, dig
 
-COPIED = ("state", "reply", "reason", "batch", "provider", "model")  # What an adopted event has of its origin.
+COPIED = (
+    "state",
+    "reply",
+    "reason",
+    "batch",
+    "provider",
+    "model",
+    "strict",
+)  # What an adopted event has of its origin.
 
 
 class Origin(NamedTuple):
@@ -28,16 +36,25 @@ class Origin(NamedTuple):
     def answered(self) -> bool:
         return bool(self.copied["state"] == "answered")
 
-    def answer(self, reply: bytes, juror: str, version: Version) -> Answer | None:
-        if version.jurors[juror]["provider"] not in CHAT:
+    def answer(self, reply: bytes, call: Call, version: Version) -> Answer | None:
+        juror = version.jurors[call.juror]
+        strict = self.copied["strict"] is True and juror["provider"] in CHAT
+        if juror["provider"] not in CHAT:
             content = reply.decode(errors="replace")
         else:
             body = replies.read_body(reply)
-            body = dig(body, "response", "body") if self.copied["batch"] else body
-            content = replies.chat_content(body, 200 if self.adopted and self.answered else self.status)
-        answer = replies.read_answer(content, juror, version) if content else None
+            body = replies.body_of(body) if self.copied["batch"] else body
+            content = replies.chat_content(body, 200 if self.adopted and self.answered else self.status, strict)
+            # A cut prompt voids no adopted vote, but it may be why the origin failed.
+            if (
+                strict
+                and not self.answered
+                and replies.was_cut(call, juror, replies.count_tokens(dig(body, "usage"))[0])
+            ):
+                return None
+        answer = replies.read_answer(content, call.juror, version, strict)
         if self.answered and not answer:  # Its writer may have been able to read deeper.
-            return replies.read_answer(replies.shallow(content), juror, version)
+            return replies.read_answer(replies.shallow(content), call.juror, version, strict)
         return answer
 
 
@@ -50,6 +67,7 @@ class Parent:
         settled: list[tuple[str, Origin]] = []
         issued: dict[str, tuple[str, str | None]] = {}  # The manifest and the batch of each open vote.
         final: set[str] = set()  # Those that are not excused.
+        revised: dict[str, str] = {}  # The last reply of each attempt whose answer was changed.
         for _, body, digest in events(db):
             event = json.loads(body)
             kind, attempt = event["kind"], event.get("attempt")
@@ -58,6 +76,8 @@ class Parent:
                 self.signature = signature(event, digest)
             elif kind == "outage":
                 final.difference_update(event["attempts"])
+            elif kind == "revised":
+                revised[attempt] = event["reply"]
             elif kind == "blamed":
                 final.update(event["attempts"])
             elif kind == "adopted" or (kind == "issued" and event["purpose"] == "vote"):
@@ -70,6 +90,8 @@ class Parent:
                 if origin.adopted or event.get("final") is True:
                     final.add(attempt)
         require(self.registrations, "the parent was never registered")
+        for _, origin in settled:
+            origin.copied["reply"] = revised.get(origin.attempt, origin.copied["reply"])
         self.done = {call: origin for call, origin in settled if origin.attempt in final}
         self.done |= {call: origin for call, origin in settled if origin.answered}
 
@@ -89,7 +111,7 @@ class Parent:
         if not (origin := self.done.get(name)) or not origin.answered:
             return None
         version = self.version(origin.manifest)
-        return origin.answer(blob(self.db, origin.copied["reply"]), version.calls[name].juror, version)
+        return origin.answer(blob(self.db, origin.copied["reply"]), version.calls[name], version)
 
 
 @contextmanager

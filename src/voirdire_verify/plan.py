@@ -65,6 +65,10 @@ class Call:
         """What a single judgment is of: row, source, passage and condition."""
         return self.item["row"], self.item["source"], self.item[self.order], self.condition
 
+    def filled(self) -> dict[str, str]:
+        values = self.values()
+        return {role: fill(self.prompt[role], values) for role in ("system", "user")}
+
     def values(self) -> dict[str, str]:
         item = self.item
         if self.order in SIDES:
@@ -132,6 +136,7 @@ class Version:
         local = {n for n, j in jurors if j["provider"] == "local"}
         self.columns: dict[str, str] = {n: j["column"] for n, j in jurors if j["provider"] == "column"}
         self.blind = {*local, *self.columns, *(n for n, j in jurors if j["blind_to_order"])}
+        self.one_order = {n for n, j in jurors if j["one_order"] and not self.single}
         self.patterned = {n for n, j in jurors if (j["prompt"] or {}).get("pattern")}
         self.keys: dict[str, str] = {n: key for n, j in jurors if (key := (j["prompt"] or {}).get("json_key"))}
         self.scoring = set(self.jurors).difference(self.blind, self.patterned, self.keys)
@@ -173,9 +178,8 @@ class Version:
 
     def shown(self, call: Call) -> tuple[str, ...]:
         """What an answer depends on."""
-        values, cells = call.values(), self.cells(call) if call.juror in self.columns else ()
-        side = values["text"] if self.single else call.order
-        return call.juror, side, *cells, *(fill(call.prompt[role], values) for role in ("system", "user"))
+        cells = self.cells(call) if call.juror in self.columns else ()
+        return call.juror, call.item[call.order] if self.single else call.order, *cells, *call.filled().values()
 
 
 @lru_cache(maxsize=256)

@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import io
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -11,8 +12,9 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 Json = dict[str, Any]
 Source = sqlite3.Blob | io.BytesIO
@@ -70,6 +72,12 @@ class Log:
             self.fail(f"{what}: {explain(error)}")
 
 
+def uri(path: PurePath) -> str:
+    """Unlike `as_uri`, this keeps the server of a Windows network path out of the host part, which SQLite refuses."""
+    name = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{name}" if name.startswith("/") else f"file:///{name}"
+
+
 @contextmanager
 def connect(folder: Path) -> Iterator[sqlite3.Connection]:
     """One snapshot of the record. Left to itself, even a read-only SQLite makes files beside it."""
@@ -83,7 +91,7 @@ def connect(folder: Path) -> Iterator[sqlite3.Connection]:
             scratch = stack.enter_context(tempfile.TemporaryDirectory())
             shutil.copy(f"{path}-wal", scratch)
             path, options = Path(shutil.copy(path, scratch)), ""
-        db = stack.enter_context(closing(sqlite3.connect(f"{path.as_uri()}?mode=ro&{options}", uri=True)))
+        db = stack.enter_context(closing(sqlite3.connect(f"{uri(path)}?mode=ro&{options}", uri=True)))
         db.execute("BEGIN")
         yield db
 

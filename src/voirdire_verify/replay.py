@@ -13,16 +13,30 @@ from json.encoder import encode_basestring
 from typing import Any, NamedTuple
 
 from . import replies
-from .analysis import holding_back
+from .analysis import Gates, halting_gates
 from .looks import Looks
 from .manifest import check_version
 from .plan import CHAT, Call, Version, fill, number, pieces
-from .record import Fault, Json, Log, batch_suffix, blob, events, explain, open_blob, require, sha256, signature
+from .record import (
+    DESCRIPTIVE,
+    Fault,
+    Json,
+    Log,
+    batch_suffix,
+    blob,
+    events,
+    explain,
+    open_blob,
+    require,
+    sha256,
+    signature,
+)
 from .replies import Answer, dig
 from .reuse import Adoption
 from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
+UNCHECKED = {"revised": "seconds", "finished": "by", "registered": "revisions", "submitted": "id"}
 
 
 @dataclass(slots=True)
@@ -67,7 +81,7 @@ class Replay:
         self.asking: dict[str, str] = {}  # The requests that ask one of those things.
         self.proven: set[str] = set()  # Those things that have been answered.
         self.started: set[str] = set()  # The stages with a vote issued under the version in force.
-        self.answering: set[str] = set()  # The jurors with an answered vote or probe.
+        self.revisable: dict[str, Json] = {}  # Attempts whose answers may still be changed, as they were issued.
         self.servers: dict[str, set[str]] = defaultdict(set)  # Where each juror's answered votes went.
         self.exposure = Decimal(0)  # What counts against the ceiling.
         self.caps: dict[str, int] = {}
@@ -80,6 +94,7 @@ class Replay:
         self.usd: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
         self.blob = lru_cache(maxsize=64)(partial(blob, db))
         self.looks = cache(Looks)
+        self.earlier = cache(earlier_calls)
         self.check_envelope = lru_cache(maxsize=64)(check_envelope)
         self.read_answer = lru_cache(maxsize=256)(replies.read_answer)
 
@@ -105,6 +120,8 @@ class Replay:
             self.log.fail(f"answers_existed should be {self.answers_exist} in the {kind} event of {event['time']}")
         if self.versions and kind != "adopted":
             self.adoption.close(self.log)
+        if kind in UNCHECKED and UNCHECKED[kind] in event:
+            self.log.skip(DESCRIPTIVE, kind, UNCHECKED[kind])
         if kind == "issued":
             self.issue(event)
         elif kind == "settled":
@@ -113,15 +130,24 @@ class Replay:
             self.register(event)
         elif kind == "adopted":
             self.adopt(event)
+        elif kind == "revised":
+            self.revise(event)
+        elif kind == "finished":
+            self.revisable = {name: own for name, own in self.revisable.items() if own["juror"] != event["juror"]}
+        elif kind == "submitted":
+            batches = (attempt.issued.get("batch") for attempt in self.open.values())
+            require(event["batch"] and event["batch"] in batches, f"no attempt is open in the batch {event['batch']}")
         elif kind == "reserved":
             self.hold = event["hold"]
             for stage, usd in event["stages"].items():
                 self.reserved[stage] += Decimal(usd)
         elif kind == "outage":
             self.excused.update(event["attempts"])
+            self.earlier.cache_clear()  # A call that was done may be owed again.
             for attempt in event["attempts"]:
                 require(attempt in self.histories[attempt.rpartition(".")[0]].failed, f"{attempt} did not fail")
-            require(self.newest == 1 or event["juror"] not in self.answering, "an outage follows an answer")
+            own = (name for name, call in self.latest.calls.items() if call.juror == event["juror"])
+            require(self.newest == 1 or not any(map(self.answer, own)), "an outage follows an answer")
         elif kind == "blamed":
             for attempt in event["attempts"]:
                 self.blame(attempt)
@@ -155,7 +181,7 @@ class Replay:
         require(self.versions, "an answer is adopted before any registration")
         (call, origin), version, attempt = self.adoption.take(event), self.latest, event["attempt"]
         reply = self.blob(event["reply"]) if event.get("reply") else b""
-        answer, failed = origin.answer(reply, call.juror, version), () if origin.answered else (attempt,)
+        answer, failed = origin.answer(reply, call, version), () if origin.answered else (attempt,)
         self.histories[call.id] = History(call, version, 1, None if failed else answer, failed, failed, adopted=True)
         self.readable |= bool(event.get("reply") or event.get("batch"))  # Whatever its status was.
         if origin.answered:
@@ -164,6 +190,19 @@ class Replay:
                 self.proven.add(what)
         borne_out = bool(answer) == origin.answered or (failed and replies.is_extreme(reply))
         require(borne_out, f"{attempt} is {event['state']}, which its reply does not bear out")
+
+    def revise(self, event: Json) -> None:
+        attempt = event["attempt"]
+        require(attempt in self.revisable, f"{attempt} is changed, but is not revisable or its juror has finished")
+        issued = self.revisable[attempt]
+        require(issued["call"] in self.latest.calls, f"{attempt} is changed, but is not in the version in force")
+        for version in self.halting():
+            gates = self.gates(version).decided_on(issued["stage"])
+            require(not gates, f"{attempt} is changed after the gate {', '.join(gates)} was decided")
+        history = self.histories[issued["call"]]
+        answer = self.read_answer(self.blob(event["reply"]).decode(errors="replace"), issued["juror"], history.version)
+        require(answer, f"{attempt} is changed to a reply that holds no vote")
+        history.answer = answer
 
     def answer(self, name: str) -> Answer | None:
         return self.histories[name].answer if name in self.histories else None
@@ -216,6 +255,8 @@ class Replay:
             require(call, f"the call {name} is not in the version in force")
             require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
+            if self.latest.jurors[event["juror"]]["conditions"]:
+                self.check_turn(self.latest.calls[name], event["stage"])
         elif purpose == "witness":
             open_blob(self.db, event["request"]).close()
             require(self.asked(event) in self.proven, f"the witness {attempt} repeats no request that was answered")
@@ -229,13 +270,26 @@ class Replay:
         except (Fault, ValueError, LookupError, TypeError):
             return str(witness.get("request"))
 
+    def halting(self) -> list[Version]:
+        """The versions whose `stop` and `void` gates bind now."""
+        return [version for version in dict.fromkeys((self.latest, self.registered)) if version.halting]
+
+    def gates(self, version: Version) -> Gates:
+        self.give_votes(version)
+        return halting_gates(version, version is self.registered)
+
     def check_gates(self, stage: str) -> None:
-        for version in dict.fromkeys((self.latest, self.registered)):
-            if version.halting:
-                with self.log.checking(f"the gates before the stage {stage}"):
-                    self.give_votes(version)
-                    gates = holding_back(version, version is self.registered, stage if version is self.latest else None)
-                    require(not gates, f"it was started, though held back by the gate {', '.join(gates)}")
+        for version in self.halting():
+            with self.log.checking(f"the gates before the stage {stage}"):
+                gates = self.gates(version).holding_back(stage if version is self.latest else None)
+                require(not gates, f"it was started, though held back by the gate {', '.join(gates)}")
+
+    def check_turn(self, call: Call, stage: str) -> None:
+        """A person takes their conditions one after another. What is done is dropped, so it is looked at once."""
+        earlier = self.earlier(self.latest, call.juror, stage, call.condition)
+        while earlier and earlier[-1] in self.histories and not self.is_owed(self.histories[earlier[-1]]):
+            earlier.pop()
+        require(not earlier, f"{call.id} is issued while {call.juror} owes a call under an earlier condition")
 
     def stage_of(self, call: Call, stated: str) -> str:
         """That of the id's first remaining call. The findings are played again only if the last play disagrees."""
@@ -296,13 +350,17 @@ class Replay:
         elif state in ("answered", "failed"):
             self.served.add((issued["juror"], hold))
         reply, status = self.blob(event["reply"]) if event.get("reply") else None, event.get("status")
-        if reply is not None:
+        if reply is not None or state == "unbilled":
             self.awaited.discard(attempt)
         if version:
             self.readable |= state == "answered" or (reply is not None and status in (200, None))
         if state == "answered":
             require(reply is not None, f"{attempt} is answered, but has no reply")
             self.note_answer(issued, event, juror)
+        if event.get("revisable") is True:
+            allowed = state == "answered" and juror.get("provider") == "person"
+            require(allowed, f"{attempt} is revisable, but is no answer of a person's")
+            self.revisable[attempt] = issued
         if event.get("reason") == "truncated":
             self.truncated.add(issued["call"])
 
@@ -310,10 +368,8 @@ class Replay:
         if reply is not None and (not version or juror["provider"] in CHAT):
             body = replies.read_body(reply)
             if issued.get("batch"):
-                custom_id = attempt + batch_suffix(self.db)
-                require(dig(body, "custom_id") == custom_id, "its line of the batch is another attempt's")
-                require(dig(body, "response", "status_code") == status, "its status is not its line's")
-                body = dig(body, "response", "body")
+                replies.check_line(body, attempt, batch_suffix(self.db), status)
+                body = replies.body_of(body)
         usage = dig(body, "usage")
         try:
             if version:
@@ -328,7 +384,9 @@ class Replay:
             counts = Decimal(usage["cost"]) or not version or juror["provider"] == "openrouter"
             require(counts, f"{attempt} is billed at 0, which counts only from OpenRouter")
         elif basis == "priced" and version:
-            usd = replies.priced(juror.get("price"), event["input_tokens"], event["output_tokens"], "batch" in issued)
+            read, written = event["input_tokens"], event["output_tokens"]
+            parts = replies.cache_tokens(usage, read) if usage and event.get("strict") is True else (0, 0)
+            usd = replies.priced(juror["price"], read, written, "batch" in issued, *parts)
         elif basis == "priced":
             return self.log.skip(
                 "The cost of critiques, drafts and witnesses is taken as booked: they have no manifest."
@@ -341,8 +399,6 @@ class Replay:
     def note_answer(self, issued: Json, settled: Json, juror: Json) -> None:
         if issued.get("request") in self.asking:
             self.proven.add(self.asking[issued["request"]])
-        if juror:
-            self.answering.add(issued["juror"])
         if issued["purpose"] == "vote":
             self.servers[issued["juror"]].add((juror["base_url"] or "").rstrip("/"))
         elif issued["purpose"] == "probe":
@@ -351,16 +407,21 @@ class Replay:
     def check_vote(self, event: Json, issued: Json, version: Version, reply: Any) -> None:
         """`reply` is a chat juror's body, or any other's bytes."""
         attempt, state, history = event["attempt"], event["state"], self.histories[issued["call"]]
+        name, strict = issued["juror"], event.get("strict") is True
         if isinstance(reply, bytes):
-            content = reply.decode(errors="replace")
+            content, strict = reply.decode(errors="replace"), False
         else:
-            content = replies.chat_content(reply, event.get("status"))
+            content = replies.chat_content(reply, event.get("status"), strict)
+            if strict and replies.was_cut(
+                version.calls[issued["call"]], version.jurors[name], event.get("input_tokens")
+            ):
+                content = ""
             require(not (content and event.get("excused")), f"{attempt} is excused, but its service did not fail")
-        answer = self.read_answer(content, issued["juror"], version) if content and state != "lost" else None
+        answer = self.read_answer(content, name, version, strict) if state != "lost" else None
         if state == "answered" and not answer:  # Its writer may have been able to read deeper.
-            answer = self.read_answer(replies.shallow(content), issued["juror"], version)
+            answer = self.read_answer(replies.shallow(content), name, version, strict)
         require(bool(answer) == (state == "answered"), f"{attempt} is {state}, which its reply does not bear out")
-        if issued["juror"] in version.columns and state in ("answered", "failed"):
+        if name in version.columns and state in ("answered", "failed"):
             agrees = replies.agrees_with_cells(content, answer, version.calls[issued["call"]], version)
             require(agrees, f"the reply of {attempt} is not what its column has")
         require(not (answer and history.answer), f"the call {issued['call']} is answered twice")
@@ -431,6 +492,13 @@ class Replay:
             "stages": {stage: total(0, stage) | {"reserved_usd": money(self.reserved[stage])} for stage in tally(0)},
             "jurors": {juror: total(1, juror) for juror in tally(1)},
         }
+
+
+def earlier_calls(version: Version, juror: str, stage: str, condition: str) -> list[str]:
+    """The ids of a person's calls in a stage, under the conditions that their list has before this one."""
+    before = set(itertools.takewhile(lambda name: name != condition, version.jurors[juror]["conditions"]))
+    calls = (call for call in version.planned if call.juror == juror and call.stage == stage)
+    return [call.id for call in calls if call.condition in before and call.standing is None]
 
 
 def check_envelope(envelope: str, version: Version, name: str, cap: int, repeat: bool) -> None:

@@ -10,9 +10,18 @@ from typing import Any, NamedTuple
 from .cells import higher, read_double
 from .plan import Call, Scores, Version
 from .record import Fault, Json, require
+from .words import count_words, most_words
 
 BAD_ENDS = ("length", "max_tokens", "model_context_window_exceeded", "error", "content_filter", "refusal")
 BAD_ENDS += ("schema_enforcement_failed", "insufficient_system_resource")  # type: ignore[assignment]
+GOOD_ENDS = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")
+MARKS = {
+    f"<{name}>": f"</{name}>" for name in ("think", "thinking", "thought", "reasoning", "scratchpad", "seed:think")
+}
+MARKS |= {"[THINK]": "[/THINK]", "◁think▷": "◁/think▷", "<|begin_of_thought|>": "<|end_of_thought|>"}
+MARKS |= {"<|START_THINKING|>": "<|END_THINKING|>"}
+REASONING_ENDS = ("assistantfinal", "<|channel|>final")
+OPENING, CLOSING = (*MARKS, "<|channel|>analysis"), (*MARKS.values(), *REASONING_ENDS)
 SLOTS = {"A": 1, "B": -1, "N": 0}
 DEEP, LONG = 200, 640  # Every Python reads JSON that is nested less deep, and integers with fewer digits.
 
@@ -86,21 +95,77 @@ def read_body(reply: bytes) -> Any:
         return None
 
 
+def is_anthropic(line: Any) -> bool:
+    return isinstance(line, dict) and "result" in line
+
+
+def body_of(line: Any) -> Any:
+    """The body in a line of a batch's output."""
+    if is_anthropic(line):
+        return dig(line, "result", "message" if dig(line, "result", "type") == "succeeded" else "error")
+    return dig(line, "response", "body")
+
+
+def check_line(line: Any, attempt: str, suffix: str, status: int | None) -> None:
+    if is_anthropic(line):
+        attempt, fits = attempt.replace(".", "_"), (dig(line, "result", "type") == "succeeded") == (status == 200)
+    else:
+        fits = dig(line, "response", "status_code") == status
+    require(dig(line, "custom_id") == attempt + suffix, "its line of the batch is another attempt's")
+    require(fits, "its status is not its line's")
+
+
 def finish(body: Any) -> Any:
     return dig(body, "stop_reason") or dig(body, "choices", 0, "finish_reason")
 
 
-def chat_content(body: Any, status: int | None) -> str:
+def chat_content(body: Any, status: int | None, strict: bool = False) -> str:
     """The content, which is empty if the body makes the vote void."""
     choice = dig(body, "choices", 0)
     errors = dig(body, "error") or dig(choice, "error") or dig(choice, "message", "refusal")
     if status != 200 or not isinstance(body, dict) or errors or finish(body) in BAD_ENDS:
+        return ""
+    if strict and str(finish(body)).lower() not in GOOD_ENDS:
         return ""
     content = dig(choice, "message", "content") if "choices" in body else body.get("content")
     if isinstance(content, list):
         parts = (part.get("text") for part in content if dig(part, "type") == "text")
         return "".join(part for part in parts if isinstance(part, str))
     return content if isinstance(content, str) else ""
+
+
+def was_cut(call: Call, juror: Json, tokens: int | None) -> bool:
+    """Whether a server read too few tokens to have been given the whole prompt."""
+    if juror["provider"] != "openai-compatible" or tokens is None or tokens < 512:
+        return False
+    prompts = call.filled().values()
+    return all(10 * tokens < 9 * sum(map(count, prompts)) for count in (most_words, count_words))
+
+
+def is_json(content: str) -> bool:
+    try:
+        CONTENT.decode(content)
+    except RecursionError:
+        return is_json(shallow(content))
+    except ValueError:
+        return False
+    return True
+
+
+def without_reasoning(content: str) -> str:
+    """What remains, which is nothing if the reasoning never ended."""
+    if is_json(content):
+        return content
+    if re.match(r"\s*analysis[^\sa-z:,.]", content) and not any(end in content for end in REASONING_ENDS):
+        return ""
+    for opening, closing in MARKS.items():
+        kept, at = [], 0
+        while (start := content.find(opening, at)) >= 0 and (end := content.find(closing, start)) >= 0:
+            kept.append(content[at:start])
+            at = end + len(closing)
+        content = "".join(kept) + content[at:]
+    rest = min((content.rpartition(mark)[2] for mark in CLOSING), key=len)
+    return "" if any(mark in rest for mark in OPENING) else rest
 
 
 def json_verdicts(content: str, key: str) -> list[Json]:
@@ -176,8 +241,10 @@ def measure(content: str, juror: str, version: Version) -> Answer:
     return Answer(version.scale.width * (pass_at is not None and own >= float(pass_at)), None, own)
 
 
-def read_answer(content: str, juror: str, version: Version) -> Answer | None:
+def read_answer(content: str, juror: str, version: Version, strict: bool = False) -> Answer | None:
     """None is a void vote."""
+    if not (content := without_reasoning(content) if strict else content):
+        return None
     try:
         if juror in version.metrics:
             return measure(content, juror, version)
@@ -240,8 +307,28 @@ def billed(usage: Any) -> Decimal:
     return sum((Decimal(part).quantize(Decimal("1e-12"), ROUND_CEILING) for part in parts), Decimal(0))
 
 
-def priced(price: Json | None, read: int, written: int, batch: bool) -> Decimal:
+def cache_tokens(usage: Any, tokens: int) -> tuple[int, int]:
+    """Of so many input tokens, those read from a cache and those written to one."""
+
+    def first(detail: str, *keys: str) -> int:
+        for value in dig(usage, "prompt_tokens_details", detail), *map(usage.get, keys):
+            if value is not None and (count := as_count(value)) is not None:
+                return count
+        return 0
+
+    stored = min(first("cache_write_tokens", "cache_creation_input_tokens"), tokens)
+    return min(first("cached_tokens", "prompt_cache_hit_tokens", "cache_read_input_tokens"), tokens - stored), stored
+
+
+def priced(price: Json | None, read: int, written: int, batch: bool, cached: int = 0, stored: int = 0) -> Decimal:
+    """`cached` and `stored` are the parts of `read` that came from a cache and that went into one."""
     if not price:
         return Decimal(0)
-    usd = (read * Decimal(price["input"]) + written * Decimal(price["output"])) / 10**6 + Decimal(price["request"])
+    plain = Decimal(price["input"])
+    usd = (read - cached - stored) * plain + written * Decimal(price["output"])
+    if cached:
+        usd += cached * (plain if price["cached"] is None else Decimal(price["cached"]))
+    if stored:
+        usd += stored * (plain * Decimal("1.25") if price["cache_write"] is None else Decimal(price["cache_write"]))
+    usd = usd / 10**6 + Decimal(price["request"])
     return usd * Decimal(price["batch"]) if batch else usd

@@ -8,18 +8,18 @@ from fractions import Fraction
 
 from .analysis import within
 from .parent import COPIED, Origin, Parent, open_parent
-from .plan import CHAT, Call, Version, fill
+from .plan import CHAT, Call, Version
 from .record import DESCRIPTIVE, Files, Json, Log, require, sha256
 from .replies import Answer
 from .stats import binomial_tail
 
-NOT_ASKED = {"price", "calls_per_minute", "api_key_env", "max_input_tokens", "pass_at"}
+NOT_ASKED = {"price", "calls_per_minute", "api_key_env", "headers_env", "service_tier", "max_input_tokens", "pass_at"}
 NOT_PROTOCOL = {"title", "question", "parent", "reuse", "include", "attachments", "limitations", "threats", "jury"}
 NOT_PROTOCOL |= {"critics", "juries", "dispositions", "audit", "budget", "dispatch", "probe", "findings", "claims"}
 NOT_PROTOCOL_IN = {
     "texts": {"file", "also", "encoding", "sheet"},
     "arms": {"pairs"},
-    "jurors": {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"},
+    "jurors": NOT_ASKED - {"pass_at"} | {"base_url", "max_tokens", "cap_field"},
 }
 Answers = Callable[[str], Answer | None]  # By a call's id.
 
@@ -48,10 +48,9 @@ def adoptable(version: Version) -> Iterable[Call]:
 
 def request(call: Call, version: Version, then: Version) -> str:
     """The hash of what a call asks. The juror's keys are those of `then`."""
-    juror, values = then.stored["jurors"][call.juror], call.values()
+    juror, prompt = then.stored["jurors"][call.juror], call.filled()
     keys = less(juror, NOT_ASKED), less(version.stored["task"], {"pass_at"})
-    prompt = [fill(call.prompt[role], values) for role in ("system", "user")]
-    return sha256(spelt([call.juror, keys, prompt, juror["provider"] == "local" and values["source"]]).encode())
+    return sha256(spelt([call.juror, keys, prompt, juror["provider"] == "local" and call.item["source"]]).encode())
 
 
 def drift(first: Version, answer: Answers) -> dict[str, Json]:

@@ -77,6 +77,8 @@ def observe_unit(version: Version, calls: list[Call], score: Score) -> Observati
         if len(calls) == 1:  # Stopping early has left the rival's call out.
             return observe_difference(version, calls[0], replace(calls[0], vote=None, scores=None, own=None), score)
         return observe_difference(version, calls[0], calls[1], score)
+    if calls[0].juror in version.one_order:
+        return observe_vote(calls[0], score)
     a, b = score(calls[0]), score(calls[1]) if len(calls) > 1 else None
     if a is not None and b is not None:
         return Observation(calls[0], a * (a == b), a * (a == b), True)
@@ -172,7 +174,7 @@ class Query:
             if sense == "accuracy" and not scored:
                 jurors = jurors | version.blind.difference(version.columns)
         if toward == "first":
-            jurors = jurors - version.blind
+            jurors = jurors - version.blind - version.one_order
         barred = {*(() if self.spec["addendum"] else version.design["addenda"]), *(() if repeats else ["repeats"])}
         calls = [c for c in self.pool.select(self.where, own) if c.juror in jurors and c.stage not in barred]
         if toward == "first" or (scored and not (version.single and self.spec["test"] == "drop")):

@@ -13,6 +13,7 @@ IDEOGRAPHS = "\u3005\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 QUOTES = "\"“”„‟«»'‘’‚‛‹›ʼ"
 DASHES = "-‐‑‒–—―"
+WITHIN_WORDS = bytes([*range(0x21, 0x7F), *range(0x80, 0xC0)])  # Visible ASCII, and the later bytes of a character.
 
 
 def lines(data: bytes, encoding: str) -> Iterator[str]:
@@ -27,6 +28,11 @@ def count_words(text: str) -> int:
         return len(text.split())
     special = re.compile(f"[{IDEOGRAPHS}{UNSPACED}]")
     return sum(not special.search(word) for word in text.split()) + (2 * ideographs + unspaced + 3) // 4
+
+
+def most_words(text: str) -> int:
+    """A quick bound on the word count: only white space, or a character beyond ASCII, can add a word to the first."""
+    return 1 + len(text.encode(errors="replace").translate(None, WITHIN_WORDS))
 
 
 def letters(text: str) -> str:

@@ -261,6 +261,7 @@ def test_every_mutation_of_a_paid_run_is_caught(served: Path) -> None:
         ("ceiling passed", True),
         ("failed stop gate ignored", None),
         ("an adopted answer that is not the parent's", None),
+        ("answer changed too late", None),
     ]
 
 

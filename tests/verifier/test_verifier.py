@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from fractions import Fraction
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import pytest
@@ -20,12 +20,12 @@ import pytest
 import voirdire
 import voirdire_verify
 from voirdire_verify import describe, mutate, mutations, stats, verify, words
-from voirdire_verify.record import sha256
+from voirdire_verify.record import sha256, uri
 
 Json = dict[str, Any]
 PACKAGE = Path(voirdire_verify.__file__).parent
 RULE = {"min_for": 0, "max_for": None, "min_against": 0, "max_against": None, "unanimous_jurors": 0, "either": False}
-SIMULATED_MUTATIONS = [True] * 8 + [None] * 4  # It has no chat juror, no money, no gate and no parent.
+SIMULATED_MUTATIONS = [True] * 8 + [None] * 5  # It has no chat juror, money, gate, parent or person.
 DESIGN = """
 format = 1
 title = "Small"
@@ -178,7 +178,7 @@ def test_recomputation_and_not_the_chain_catches_each_mutation(folder: Path) -> 
 
 def test_mutations_prove_nothing_on_a_folder_that_fails(folder: Path) -> None:
     edit_results(folder, lambda results: results.update(title="Other"))
-    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 12
+    assert [mutation["caught"] for mutation in mutations(folder)["mutations"]] == [False] * 13
 
 
 @pytest.mark.parametrize(
@@ -256,6 +256,18 @@ def test_later_events_are_seen_in_a_live_log(folder: Path, tmp_path: Path) -> No
             assert contents(copy) == before
         append(db, kind="reanalysed", reason="Mended.")
         assert verify(folder)["verified"] and "rest on the first" in verify(folder)["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        (PureWindowsPath(r"\\server\share\a b?"), "file:////server/share/a%20b%3F"),
+        (PureWindowsPath(r"C:\a"), "file:///C:/a"),
+        (PurePosixPath("/é#%"), "file:///%C3%A9%23%25"),
+    ],
+)
+def test_the_uri_of_a_record_has_no_host(path: PurePath, name: str) -> None:
+    assert uri(path) == name
 
 
 def test_it_imports_only_the_standard_library() -> None:
