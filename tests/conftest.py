@@ -1,4 +1,5 @@
 import json
+import socket
 import sys
 from dataclasses import dataclass
 
@@ -77,6 +78,13 @@ def run(cli):
         return cli("run", folder, "--json", status=status).json
 
     return frozen_and_run
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
 
 
 @pytest.fixture

@@ -177,6 +177,7 @@ class StatusDict(TypedDict):
     deferred: Json | None
     breaches: list[str]
     awaited: dict[str, int]
+    people: dict[str, Json]
     key_audits: list[Json]
     day: DayDict | None
     differences: list[str]

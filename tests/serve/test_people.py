@@ -1,54 +1,16 @@
 """A script answers here, so every juror is marked `scripted`, and every result SIMULATED."""
 
 import json
-import socket
-from contextlib import contextmanager
 from fractions import Fraction
-from urllib.error import HTTPError
-from urllib.parse import urlencode
-from urllib.request import urlopen
 
-import pytest
-from selenium.webdriver import Keys
-
-from support import BETTER, answers, make, pairs, simulated, spawn, write_table
+from people import fetch, progress, send, serving
+from support import BETTER, answers, make, pairs, simulated, write_table
 from voirdire.record.history import History
 from voirdire.record.store import Record
 from voirdire.serve.assignments import Assignments
 
 PEOPLE = "".join(f'[jurors.{name}]\nprovider = "person"\nscripted = true\n' for name in ("one", "two"))
 MARKUP = '<img src=x onerror="document.title=1"></textarea>{{ 7*7 }}'
-
-
-@contextmanager
-def serving(folder, port):
-    with spawn("serve", folder, "--port", port, "--json") as server:
-        try:
-            yield json.loads(server.stdout.readline())["links"]
-        finally:
-            server.kill()
-
-
-@pytest.fixture
-def port():
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        return free.getsockname()[1]
-
-
-def fetch(link, form=None):
-    try:
-        with urlopen(link, form and urlencode(form).encode()) as reply:
-            return reply.status, reply.read().decode()
-    except HTTPError as error:
-        return error.code, error.read().decode()
-
-
-def send(page):
-    done = progress(page)
-    page.press(Keys.ENTER)
-    page.until(lambda: page.seen("#progress").startswith(f"{done + 1} of"))
-    page.until(lambda: page.js("return document.readyState") == "complete")
 
 
 def answer(page):
@@ -58,10 +20,6 @@ def answer(page):
     page.js("document.querySelector('textarea').value = arguments[0]", MARKUP)
     send(page)
     return shown
-
-
-def progress(page):
-    return int(page.seen("#progress").split()[0])
 
 
 def test_two_people_answer_at_once_through_double_submits_and_a_restart(cli, new_tab, port, tmp_path):
@@ -135,7 +93,7 @@ def test_damaged_links_are_explained(cli, tmp_path):
 def test_an_item_does_not_come_again_until_all_the_others_have(cli, tmp_path):
     cli("freeze", make(tmp_path, PEOPLE, rows=5, task='[conditions]\nplain = {}\ntold = { preamble = "Told." }'))
     with Record(tmp_path) as record:
-        seen = [call.item.id for call in Assignments(History(record)).queues["one"]]
+        seen = [call.item.id for call in Assignments(History(record)).queues["one"].values()]
     assert seen == 4 * seen[:5]
 
 

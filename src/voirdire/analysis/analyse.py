@@ -179,5 +179,6 @@ def _notes(history: History, version: Version, ballots: Ballots) -> Notes:
         given_up=dict(
             Counter(each.batch for each in history.sent if each.batch and each.reason in (ABANDONED, MISSING_LINE))
         ),
+        revised=dict(Counter(history.attempts[each].juror for each in history.replaced_replies)),
         materials=version.plan.materials.summary(),
     )

@@ -28,7 +28,7 @@ class CountRuleStatistic(Statistic):
         self.rule = Rule(**finding.model_dump(include=set(Rule.__dataclass_fields__)))
         jurors = list(dict.fromkeys(call.juror for call in units))
         self.panel = Panel([self.rule], [jurors.index(call.juror) for call in units])
-        self.votes = [1 if selection.plan.design.jurors[call.juror].order_blind else 2 for call in units]
+        self.votes = [1 if selection.plan.design.jurors[call.juror].votes_once else 2 for call in units]
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         units = self.measure.observe(ballots)

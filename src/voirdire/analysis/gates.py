@@ -45,6 +45,10 @@ class Gates:
             for name, state in self.states.items()
         )
 
+    def halting_stages(self, decided: bool) -> set[str]:
+        gates = (name for name, state in self.states.items() if (state != PENDING) == decided)
+        return {stage for name in gates if self.design.gates[name].otherwise in HALTING for stage in self.stages[name]}
+
     def failed(self, *consequences: str) -> list[str]:
         gates = self.design.gates
         return [

@@ -222,6 +222,7 @@ class Notes:
     caps: list[Capped]
     void_reasons: dict[str | None, int]
     given_up: dict[str, int]
+    revised: dict[str, int]
     materials: MaterialsSummary
 
 

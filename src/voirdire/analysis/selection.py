@@ -70,7 +70,7 @@ def voting(selection: Selection, sense: str | None, toward: str = "text") -> Sel
     jurors = selection.plan.design.jurors
     able = [name for name, juror in jurors.items() if juror.reads(sense)]
     if toward == "first":
-        return selection.only((name for name in able if not jurors[name].order_blind), was_asked)
+        return selection.only((name for name in able if not jurors[name].votes_once), was_asked)
     return selection.only(able, partial(has_a_right_side, selection.plan.design) if toward == "expected" else None)
 
 

@@ -13,6 +13,7 @@ from voirdire.audit.chances import Chance, Trial, affordable_runs
 from voirdire.audit.expected import Expected
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
+from voirdire.audit.people import people_problems
 from voirdire.audit.rates import SIMULATED_CORRELATION, ErrorRates, error_rates
 from voirdire.audit.setting import material_problems, money_problems
 from voirdire.audit.strength import Strength
@@ -71,6 +72,7 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
         *logic_problems(outcomes, seen),
         *Strength(outcomes, trials, correlated).problems(),
         *material_problems(plan),
+        *people_problems(plan),
         *waste_problems(findings),
         *money_problems(plan, priced, workspace.daily_cap),
         *raised,

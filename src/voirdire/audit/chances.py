@@ -144,7 +144,7 @@ class Trial:
             return {unit.item.fixed_vote: Fraction(1)}
         assert isinstance(self.simulation, Simulation), "count rules are for pairs"
         votes = [self.simulation.leans[at].law() for at in unit.calls]
-        if self.design.jurors[unit.juror].order_blind:
+        if self.design.jurors[unit.juror].votes_once:
             return votes[0]
         scores = dict.fromkeys((1, 0, -1), Fraction(0))
         for cast in product(*votes):

@@ -1,4 +1,4 @@
-"""The commands by which people answer in a spreadsheet."""
+"""The commands for people's answers, apart from `serve`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from voirdire.cli.app import HERE, AsJson, Folder, answer, app, experiment
 
-labels = Typer(help="Have people answer in a spreadsheet.", no_args_is_help=True)
+labels = Typer(help="Have people answer in a spreadsheet, or stop waiting for them.", no_args_is_help=True)
 app.add_typer(labels, name="labels")
 
 
@@ -39,10 +39,24 @@ def read(
     remarks = [
         (counts["already_recorded"], "had been recorded before."),
         (counts["closed"], "were closed without an answer."),
-        (counts["owed"], "are still owed. If they will never come, add --close."),
+        (counts["owed"], "are still owed. If they will never come, see `voirdire labels close`."),
     ]
     lines = [
         f"{counts['recorded']} answers were recorded.",
         *(f"{count} {remark}" for count, remark in remarks if count),
     ]
+    answer(counts, as_json, lambda: "\n".join([*lines, f"Next: voirdire run {folder}"]))
+
+
+@labels.command()
+def close(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The experiment's folder.")],
+    people: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Who has stopped. Default: all.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make void, for good and on the record, what people still owe."""
+    counts = experiment(folder, as_json).close_labels(people or ())
+    lines = [f"{counts['closed']} items were closed without an answer."]
+    if counts["owed"]:
+        lines.append(f"{counts['owed']} more are behind a gate. If it passes, close them then.")
     answer(counts, as_json, lambda: "\n".join([*lines, f"Next: voirdire run {folder}"]))

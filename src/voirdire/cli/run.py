@@ -41,7 +41,7 @@ def serve(
         print(end="", flush=True)
         say("Give each person their own link. Ctrl-C stops the server, and loses nothing.", to_stderr=True)
 
-    experiment(folder, as_json).serve(host, port, announce)
+    experiment(folder, as_json).serve(host, port, announce, lambda news: say(news, to_stderr=True))
 
 
 @app.command()

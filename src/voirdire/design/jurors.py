@@ -1,6 +1,7 @@
 """Each kind of juror."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from ipaddress import ip_address
 from typing import Annotated, Literal, NamedTuple, Self
@@ -61,6 +62,19 @@ class BaseJuror(Table):
     @property
     def order_blind(self) -> bool:
         return False
+
+    @property
+    def sees_one_order(self) -> bool:
+        return False
+
+    @property
+    def votes_once(self) -> bool:
+        """Whether a pair gets one vote of its own, so that it cannot be seen to follow a slot."""
+        return self.order_blind or self.sees_one_order
+
+    def conditions_among(self, conditions: Iterable[str]) -> list[str]:
+        """Those under which it is asked."""
+        return list(conditions)
 
     @property
     def label(self) -> str | None:
@@ -124,6 +138,15 @@ class ChatJuror(BaseJuror):
     def key_variable(self) -> str | None:
         hosted = SERVICES.get(self.provider)
         return self.api_key_env or (hosted.key_variable if hosted else None)
+
+    @property
+    def may_be_a_paid_gateway(self) -> bool:
+        """An address on this machine may lead on to a paid service. A key is the sign of it, as is Ollama's cloud."""
+        return self.price is None and bool(self.api_key_env or self.model.endswith(("-cloud", ":cloud")))
+
+    @property
+    def is_free(self) -> bool:
+        return not (self.price.of(1, 1) if self.price else self.may_be_a_paid_gateway)
 
     @model_validator(mode="after")
     def _safe_to_call(self) -> Self:
@@ -189,7 +212,23 @@ class LocalJuror(BaseJuror):
         return sense in (None, "accuracy")
 
 
-class SimulatedJuror(BaseJuror, Behaviour):
+class RememberingJuror(BaseJuror):
+    """A person, or a stand-in for one, who can be kept from meeting an item again."""
+
+    conditions: Names = added_key(
+        [], "Its only conditions, each finished before the next is shown. Default: all, in a shuffled order."
+    )
+    one_order: bool = added_key(False, "It sees each pair once: half of an arm in one order, and half in the other.")
+
+    @property
+    def sees_one_order(self) -> bool:
+        return self.one_order
+
+    def conditions_among(self, conditions: Iterable[str]) -> list[str]:
+        return [each for each in conditions if not self.conditions or each in self.conditions]
+
+
+class SimulatedJuror(RememberingJuror, Behaviour):
     """A juror with planted, seeded behaviour. All that rests on it is labelled SIMULATED."""
 
     provider: Literal["simulated"] = key(REQUIRED, "The kind.")
@@ -212,10 +251,22 @@ class SimulatedJuror(BaseJuror, Behaviour):
         return super().reads(sense) or (self.blind_to_order and sense == "accuracy")
 
 
-class OtherJuror(BaseJuror):
-    """A person who answers through `serve`, a Python function given to `run`, or the author of imported votes."""
+class PersonJuror(RememberingJuror):
+    """A person, who answers on the page of `serve` or in a spreadsheet."""
 
-    provider: Literal["person", "function", "imported"] = key(REQUIRED, "The kind.")
+    provider: Literal["person"] = key(REQUIRED, "The kind.")
+    scripted: bool = key(False, "A script or a test gives its answers, so that they are labelled SIMULATED.")
+    mark_differences: bool = added_key(False, "The words in which two passages differ are marked, in both alike.")
+
+    @property
+    def label(self) -> str | None:
+        return SIMULATED if self.scripted else None
+
+
+class OtherJuror(BaseJuror):
+    """A Python function given to `run`, or the author of imported votes."""
+
+    provider: Literal["function", "imported"] = key(REQUIRED, "The kind.")
     scripted: bool = key(False, "A script or a test gives its answers, so that they are labelled SIMULATED.")
 
     @property
@@ -255,4 +306,6 @@ class ColumnJuror(BaseJuror):
         return self.metric
 
 
-Juror = Annotated[ChatJuror | LocalJuror | ColumnJuror | SimulatedJuror | OtherJuror, Field(discriminator="provider")]
+Juror = Annotated[
+    ChatJuror | LocalJuror | ColumnJuror | SimulatedJuror | PersonJuror | OtherJuror, Field(discriminator="provider")
+]

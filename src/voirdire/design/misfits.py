@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from voirdire.design.findings import CorrectedRate, CountRule, Decided, Finding, PeopleAgree, Rate
-from voirdire.design.jurors import ColumnJuror, Juror
+from voirdire.design.jurors import ColumnJuror, Juror, PersonJuror
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 
@@ -77,6 +77,10 @@ def _of_juror(juror: Juror, task: Task) -> str | None:
         return f"a label means {wanted}, and not {unknown.pop()}."
     if getattr(juror, "pass_at", None) is not None and not (task.is_single and juror.is_metric):
         return "pass_at here is for a metric that judges one text at a time."
+    if task.is_single and (juror.sees_one_order or getattr(juror, "mark_differences", False)):
+        return "one_order and mark_differences are for pairs."
+    if isinstance(juror, PersonJuror) and not juror.gives_scores:
+        return "a person answers by the page's buttons. Leave pattern and json_key out of the prompt."
     if isinstance(juror, ColumnJuror) and not task.is_single and "*" not in juror.column:
         return 'in a pair it needs a number for each candidate. Put a * for the name, as in "comet_*".'
     return None

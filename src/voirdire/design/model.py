@@ -6,7 +6,7 @@ from typing import Literal
 from voirdire.design.base import REQUIRED, Chance, Count, Money, Names, Positive, Table, added_key, key
 from voirdire.design.behaviour import Behaviour
 from voirdire.design.findings import Card, Claim, Finding, Gate, Prediction, Reading, Sensitivity
-from voirdire.design.jurors import ChatJuror, Juror
+from voirdire.design.jurors import ChatJuror, Juror, PersonJuror
 from voirdire.design.materials import Arm, LandmarkAudit, Operator, OverlapGate, Passage, Role, Segments, Text
 from voirdire.design.task import Condition, People, Task
 
@@ -151,6 +151,10 @@ class Design(Table):
     def labellers(self) -> list[str]:
         """The jurors whose answers are people's labels."""
         return self.people.jurors if self.people else []
+
+    @property
+    def persons(self) -> dict[str, PersonJuror]:
+        return {name: juror for name, juror in self.jurors.items() if isinstance(juror, PersonJuror)}
 
     @property
     def labels_texts(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from voirdire.design.findings import Compared, CountRule, DoseLadder, Drop, Logic, ScaleUse
+from voirdire.design.jurors import RememberingJuror
 from voirdire.design.misfits import Faults, misfits
 from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import did_you_mean
@@ -87,6 +88,9 @@ def _senses(design: Design) -> list[str]:
 
 def _stages(design: Design) -> Faults:
     yield from _known(design.labellers, design.jurors, "juror", "people", "jurors")
+    for name, juror in design.jurors.items():
+        if isinstance(juror, RememberingJuror):
+            yield from _known(juror.conditions, design.conditions, "condition", "jurors", name, "conditions")
     staged = [arm for stage in design.staged().values() for arm in stage.arms]
     for name, stage in design.stages.items():
         yield from _known(stage.arms, design.arms, "arm", "stages", name, "arms")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from voirdire.design.base import REQUIRED, Names, Positive, Table, added_key, key
+from voirdire.design.base import REQUIRED, Count, Names, Positive, Table, added_key, key
 
 
 class Task(Table):
@@ -108,6 +108,9 @@ class People(Table):
         [], "Or jurors, usually `person`s, whose answers are the labels. Other findings leave them out."
     )
     sample: Positive | None = key(None, "How many rows those jurors label, drawn from the seed. Default: all.")
+    overlap: Count | None = added_key(
+        None, "How many of those rows every one of them labels. They share out the rest. Default: all."
+    )
     random: bool = key(False, "You declare that the rows with a label in a column were drawn at random.")
     by: Names = key([], "Fields by which agreement is also broken down.")
 
@@ -117,6 +120,6 @@ class People(Table):
             raise ValueError("give exactly one of columns, scores and jurors")
         if not all("*" in column for column in self.scores):
             raise ValueError('each of scores needs a * for the candidate\'s name, as in "mqm_*"')
-        if self.sample and not self.jurors:
-            raise ValueError("sample goes with jurors")
+        if (self.sample or self.overlap is not None) and not self.jurors:
+            raise ValueError("sample and overlap go with jurors")
         return self

@@ -15,11 +15,18 @@ Result = TypeVar("Result")
 class Halt:
     """Why no further call may be sent. The first reason stands, unless a graver one follows."""
 
-    error: VoirdireError | None = None
+    def __init__(self, within: "Halt | None" = None) -> None:
+        """It also halts when the one that it lies `within` does."""
+        self._within, self._own = within, list[VoirdireError]()
+
+    @property
+    def error(self) -> VoirdireError | None:
+        if self._own:
+            return min(self._own, key=lambda error: error.exit_status)
+        return self._within.error if self._within else None
 
     def set(self, error: VoirdireError) -> None:
-        if self.error is None or error.exit_status < self.error.exit_status:
-            self.error = error
+        self._own.append(error)
 
 
 def run_to_end(work: Coroutine[object, object, Result], halt: Halt | None = None) -> Result:

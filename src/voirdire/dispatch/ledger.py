@@ -11,7 +11,7 @@ from pathlib import Path
 from voirdire.design.load import find_workspaces, read_workspace_file
 from voirdire.exact import usd
 from voirdire.record.events import now
-from voirdire.record.store import storage_errors
+from voirdire.record.store import make_durable, storage_errors
 
 LEDGER_FILE = "voirdire-ledger.sqlite"
 _TABLES = (
@@ -79,7 +79,10 @@ class Ledger:
     def _transaction(self, durable: bool = True) -> Iterator[sqlite3.Connection]:
         path = self.root / LEDGER_FILE
         with storage_errors(path), closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db, db:
-            db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+            if durable:
+                make_durable(db)
+            else:
+                db.execute("PRAGMA synchronous = OFF")
             db.execute("BEGIN IMMEDIATE")
             for table in _TABLES:
                 db.execute(f"CREATE TABLE IF NOT EXISTS {table}")

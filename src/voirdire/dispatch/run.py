@@ -39,16 +39,22 @@ class Dispatcher:
     """Sends a plan's calls. The folder's lock must be held."""
 
     def __init__(
-        self, plan: Plan, history: History, progress: ProgressBar, functions: Mapping[str, JurorFunction]
+        self,
+        plan: Plan,
+        history: History,
+        progress: ProgressBar,
+        functions: Mapping[str, JurorFunction],
+        halt: Halt | None = None,
     ) -> None:
         self.plan, self.history, self.progress, self.functions = plan, history, progress, functions
-        self.halt = Halt()
+        self.halt = halt or Halt()
         self._clients: dict[str, Client[Call]] = {}
 
-    def run(self) -> None:
-        run_to_end(self._run(), self.halt)
+    def run(self, only_free: bool = False) -> None:
+        """With `only_free` it ends before the first stage that could cost anything."""
+        run_to_end(self._run(only_free), self.halt)
 
-    async def _run(self) -> None:
+    async def _run(self, only_free: bool) -> None:
         plan, history = self.plan, self.history
         money, schedule = Reservations(history, plan.design.budget.ceiling), Schedule(plan, history)
         money.recover()
@@ -56,6 +62,8 @@ class Dispatcher:
         voting_terms(plan).refuse_after_breach(history)
         async with open_session() as session:
             for stages in schedule.groups():
+                if only_free and not schedule.is_free(stages):
+                    break
                 terms = schedule.terms()
                 with money.reserved(stages, terms.tariff):
                     self._connect((call for calls in stages.values() for call in calls), session)

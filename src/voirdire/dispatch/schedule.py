@@ -8,7 +8,7 @@ from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import HALTING, Gates
 from voirdire.analysis.progress import StageState, progress
 from voirdire.analysis.stopping import as_far_as_due
-from voirdire.design.jurors import ChatJuror
+from voirdire.design.jurors import ChatJuror, PersonJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, voting_terms
 from voirdire.materials.draw import seeded
@@ -25,6 +25,7 @@ class Schedule:
     def __init__(self, plan: Plan, history: History) -> None:
         self._whole, self.design, self.history = plan, plan.design, history
         self._due, self._seen = plan, -1
+        self._gates_seen: str | None = None
         self._findings = lru_cache(maxsize=2)(Findings)
 
     @property
@@ -39,7 +40,7 @@ class Schedule:
 
     def awaited(self, call: Call) -> str | None:
         """Who or what holds a call that this process cannot send."""
-        if self.design.jurors[call.juror].provider == "person":
+        if isinstance(self.design.jurors[call.juror], PersonJuror):
             return call.juror
         return next((each.batch for each in self.history.tried(call.id) if each.state == OPEN), None)
 
@@ -61,11 +62,29 @@ class Schedule:
                         return
                     yield stages
 
+    def is_free(self, stages: dict[str, list[Call]]) -> bool:
+        """Whether these calls can be made unasked: they cost nothing, and need no function of the user's."""
+        jurors = (self.design.jurors[name] for name in {call.juror for calls in stages.values() for call in calls})
+        return all(each.is_free if isinstance(each, ChatJuror) else each.provider != "function" for each in jurors)
+
     def may_enter(self, stage: str) -> bool:
         """Not after a gate has stopped the run, nor while a probe or such a gate waits for an earlier stage."""
-        owed = {name for name in self.plan.stages if name == stage or self.owed(name)}
-        own, registered = self._halting_gates(self._whole), self._halting_gates(self._registered)
-        return progress(self.plan, owed, own, registered).stages.get(stage) is StageState.OPEN
+        return self.states(also_owed=stage).get(stage) is StageState.OPEN
+
+    def states(self, also_owed: str | None = None) -> dict[str, StageState]:
+        owed = {name for name in self.plan.stages if name == also_owed or self.owed(name)}
+        return progress(self.plan, owed, *self._gates()).stages
+
+    def gated(self, decided: bool) -> set[str]:
+        """The stages that a halting gate rests on: one that has been decided, or else one that is pending."""
+        return {stage for gates in self._gates() for stage in gates.halting_stages(decided)}
+
+    def _gates(self) -> tuple[Gates, Gates]:
+        """This version's, and the registered one's."""
+        if self._gates_seen != self.history.head:
+            self._decided = self._halting_gates(self._whole), self._halting_gates(self._registered)
+            self._gates_seen = self.history.head
+        return self._decided
 
     def _halting_gates(self, whole: Plan | None) -> Gates:
         """Without a gate that halts, no reply need be read in order to go on."""

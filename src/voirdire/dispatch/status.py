@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from voirdire.analysis.analyse import analyse
+from voirdire.analysis.progress import StageState
 from voirdire.analysis.results import Results
 from voirdire.analysis.spend import Spend, spend
 from voirdire.dispatch.ledger import Day, day_of, ledgers_around
 from voirdire.dispatch.schedule import Schedule
 from voirdire.plan.cost import Tariff
-from voirdire.record.events import Breached, Deferred, KeyAudited, Registered, Reserved
+from voirdire.plan.plan import Plan
+from voirdire.record.events import ANSWERED, FAILED, Breached, Deferred, KeyAudited, Registered, Reserved
 from voirdire.record.history import History
 from voirdire.record.registration import Version
 from voirdire.serial import optional
@@ -21,6 +23,22 @@ class StageStatus:
     calls: int
     owed: int
     needs_usd: Decimal
+
+
+@dataclass(frozen=True)
+class PersonStatus:
+    calls: int
+    answered: int
+    closed: int
+
+
+def people_status(plan: Plan, history: History) -> dict[str, PersonStatus]:
+    people = {}
+    for name in plan.design.persons:
+        ends = [history.closing(call.id) for calls in plan.stages.values() for call in calls if call.juror == name]
+        states = Counter(attempt.state for attempt in ends if attempt)
+        people[name] = PersonStatus(len(ends), states[ANSWERED], states[FAILED])
+    return people
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +58,7 @@ class Status:
     breaches: list[str]
     awaited: dict[str, int]
     """The calls that each person or batch holds."""
+    people: dict[str, PersonStatus]
     key_audits: list[KeyAudited]
     day: Day | None
     differences: list[str] = field(default_factory=list)
@@ -68,7 +87,9 @@ def status_of(history: History, version: Version, results: Results | None = None
     unfinished = results.status == "incomplete"
     headroom = max(Decimal(0), plan.design.budget.ceiling - history.spent)
     deferrals = history.since(Deferred, Reserved) if unfinished else []
-    holders = (schedule.awaited(call) for stage in plan.stages for call in schedule.owed(stage))
+    # Nobody is waited for while a gate holds their calls back.
+    open_stages = [stage for stage, state in schedule.states().items() if state is StageState.OPEN]
+    holders = (schedule.awaited(call) for stage in open_stages for call in schedule.owed(stage))
     return Status(
         title=results.title,
         status=results.status,
@@ -85,6 +106,7 @@ def status_of(history: History, version: Version, results: Results | None = None
         deferred=_as_of_now(deferrals[-1], headroom, day) if deferrals else None,
         breaches=list(dict.fromkeys(each.message for each in history.since(Breached, Registered))),
         awaited=dict(Counter(filter(None, holders))) if unfinished else {},
+        people=people_status(plan, history),
         key_audits=results.notes.key_audits,
         day=day,
     )

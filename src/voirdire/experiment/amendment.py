@@ -8,7 +8,7 @@ from voirdire.design.load import load_workspace
 from voirdire.errors import BadInput, Refused
 from voirdire.experiment.preparation import prepare, registered
 from voirdire.plan.expand import OPERATIONAL
-from voirdire.plan.plan import Plan
+from voirdire.plan.plan import Plan, distinct
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History
 from voirdire.record.registration import Version, amendment_diff, differences, juror_changes, latest
@@ -59,6 +59,9 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
             "never decided, nor is anything behind a gate that does."
         )
+    for name in old.design.persons.keys() & new.design.persons.keys():
+        if lost := sum(call.juror == name and history.closing(call.id) is not None for call in distinct(dropped)):
+            yield f'{lost} answers of "{name}" are cast off, so they start again on those items. Tell them why.'
     heard = {each.juror for each in history.attempts.values() if each.state == ANSWERED}
     for name, juror in new.design.jurors.items():
         if name in heard and name in old.design.jurors and "base_url" in juror_changes(old.design.jurors[name], juror):

@@ -239,20 +239,25 @@ class Experiment:
         return published.analysed
 
     def serve(
-        self, host: str = "127.0.0.1", port: int = 8765, announce: Callable[[dict[str, str]], None] = print
+        self,
+        host: str = "127.0.0.1",
+        port: int = 8765,
+        announce: Callable[[dict[str, str]], None] = print,
+        news: Callable[[str], None] = print,
     ) -> None:
-        """Serves the page for people until Ctrl-C. `announce` is given each person's link."""
+        """Serves the page for people until Ctrl-C. `announce` is given their links, and `news` their progress."""
         from voirdire.serve.server import serve
 
-        with self._assignments() as assignments:
-            serve(assignments, host, port, announce)
+        # A lock of its own, so that models can be run while people answer.
+        with self._assignments() as assignments, exclusive(self.folder, ".voirdire-serve.lock"):
+            serve(assignments, host, port, announce, news)
 
     @contextmanager
     def _assignments(self) -> Iterator[Assignments]:
-        # A lock of its own, so that models can be run while people answer.
-        with self._reading() as history, exclusive(self.folder, ".voirdire-serve.lock"):
+        with self._reading() as history:
             history.check()
-            self._frozen(history)
+            if not self._frozen(history).plan.design.persons:
+                raise BadInput('No juror is a person. Add one, as [jurors.NAME] with provider = "person".')
             yield Assignments(history)
 
     def write_labels(self) -> LabelsWrittenDict:
@@ -266,6 +271,18 @@ class Experiment:
         """Records the answers in those spreadsheets. With `close`, all that people still owe becomes void."""
         with self._assignments() as assignments:
             return as_dict(LabelsReadDict, read_sheets(assignments, list(map(Path, files)), encoding, close))
+
+    def close_labels(self, people: Sequence[str] = ()) -> LabelsReadDict:
+        """Makes void all that these people, or by default all, still owe."""
+        with self._assignments() as assignments:
+            names = [people] if isinstance(people, str) else list(people or assignments.queues)
+            for name in names:
+                if name not in assignments.queues:
+                    raise BadInput(f'No person is called "{name}". {did_you_mean(name, assignments.queues)}')
+            with assignments.up_to_date():
+                closed = assignments.close(names)
+            owed = sum(len(assignments.owed(name)) for name in names)
+        return LabelsReadDict(recorded=0, already_recorded=0, closed=closed, owed=owed)
 
     def report(self, reanalyse: str | None = None) -> ResultsDict:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""

@@ -26,6 +26,7 @@ from voirdire.report.files import (
 )
 from voirdire.report.sections import report_sections
 from voirdire.serial import from_json
+from voirdire.serve.assignments import Assignments
 from voirdire.untrusted import dig
 
 
@@ -49,6 +50,8 @@ def publish(history: History, version: Version) -> Published:
     folder = history.record.path.parent
     keep_foreign_outputs(history.record)
     history.record.take_format()
+    if any(history.refresh().revisable.values()):
+        Assignments(history).finish_for_results()
 
     def written() -> Analysed:
         analysed = analyse(history.refresh(), version)

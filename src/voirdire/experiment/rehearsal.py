@@ -34,6 +34,7 @@ def simulated(design: Design, jury: str | None, seed: int, winner: str | None) -
         if jury or not isinstance(juror, SimulatedJuror):
             prompt = juror.prompt and juror.prompt.model_copy(update={"pattern": None, "json_key": None})
             keys = dict(JURIES["perfect"] if name in design.labellers else behaviour)
+            keys |= juror.model_dump(include={"conditions", "one_order"})
             juror = SimulatedJuror(provider="simulated", blind_to_order=juror.order_blind, prompt=prompt, **keys)
         jurors[name] = juror.model_copy(update=planted)
     return design.model_copy(

@@ -21,7 +21,8 @@ def check_prompts(plan: Plan) -> None:
     _check_own_prompts(plan)
     shown: dict[tuple[ItemKey, str, Prompt], Call] = {}
     for call in plan.calls:
-        if call.order != RIVAL_FIRST and not isinstance(plan.design.jurors[call.juror], ColumnJuror):
+        juror = plan.design.jurors[call.juror]
+        if (call.order != RIVAL_FIRST or juror.sees_one_order) and not isinstance(juror, ColumnJuror):
             shown.setdefault((call.item.key, call.order, call.prompt), call)
     names = [form for text in plan.design.texts.values() for name in text.names for form in (name, name.upper())]
     letter = r"[\p{Latin}\p{Cyrillic}\p{Greek}]"

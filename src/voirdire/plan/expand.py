@@ -20,12 +20,14 @@ from voirdire.plan.labels import cells_judged, check_columns, rows_to_label
 from voirdire.plan.plan import Call, Plan, distinct, factor
 from voirdire.serial import canonical
 from voirdire.tasks import task_of
+from voirdire.tasks.pair import ORDERS, TEXT_FIRST
 from voirdire.tasks.single import RIVAL
 from voirdire.tasks.template import Prompt
 
 # What a juror's answer does not depend on, so that changing it keeps the answers.
 OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
 ANALYTIC = {"pass_at"}
+_WHICH_CALLS = {"conditions", "one_order"}
 
 
 def build_plan(design: Design, files: Files, built: Built | None = None) -> Plan:
@@ -42,7 +44,7 @@ class Expander:
     def __init__(self, design: Design, items: list[Item]) -> None:
         self.design, self.task = design, task_of(design.task)
         self.items = {arm: [item for item in items if item.arm == arm] for arm in design.arms}
-        self._to_label = rows_to_label(design, items) if design.labellers else set()
+        self._to_label = rows_to_label(design, items)
         self._prompts: dict[tuple[str, str, bool], tuple[Prompt, str]] = {}
 
     def calls(self) -> list[Call]:
@@ -64,11 +66,19 @@ class Expander:
         return [*self._probe(made), *main, *self._repeats(made), *added]
 
     def expand(self, stage: str, arm: str, conditions: Iterable[str]) -> Iterator[Call]:
-        cells = list(product(dict.fromkeys(conditions), self.task.orders, self._jurors(arm)))
+        jurors = {name: self.design.jurors[name] for name in self._jurors(arm)}
+        cells = [
+            (condition, order, name)
+            for condition, order, name in product(dict.fromkeys(conditions), self.task.orders, jurors)
+            if jurors[name].conditions_among([condition])
+        ]
+        only_orders = {name: self._only_orders(name, arm) for name, juror in jurors.items() if juror.sees_one_order}
         for item in self.items[arm]:
             content = sha256(canonical([arm, item.id, item.source, item.text, item.rival]))
             for condition, order, juror in cells:
                 if not self._judges(juror, item) or (order == RIVAL and not item.has_a_rival):
+                    continue
+                if juror in only_orders and order != only_orders[juror].get(item.id, TEXT_FIRST):
                     continue
                 prompt, asking = self._prompt(juror, condition, bool(item.source.strip()))
                 shown = [item.fields[name] for name in prompt.placeholders if name in item.fields]
@@ -83,8 +93,19 @@ class Expander:
                     else call
                 )
 
+    def _only_orders(self, name: str, arm: str) -> dict[str, str]:
+        """The one order of each item: a random half in each, and the other way round for the next such juror."""
+
+        def lot(of: str) -> str:
+            return sha256(f"{self.design.seed} order {arm} {of}".encode())
+
+        shown = [item.id for item in self.items[arm] if item.fixed_vote is None and self._judges(name, item)]
+        peers = [each for each, juror in self.design.jurors.items() if juror.sees_one_order]
+        start = int(lot(""), 16) + peers.index(name)
+        return {item: ORDERS[place % 2] for place, item in enumerate(sorted(shown, key=lot), start)}
+
     def _judges(self, name: str, item: Item) -> bool:
-        if name in self.design.labellers and (item.edits or item.row not in self._to_label):
+        if name in self.design.labellers and (item.edits or item.row not in self._to_label[name]):
             return False
         if isinstance(juror := self.design.jurors[name], ColumnJuror):
             return not item.edits and all(cell_of(item, juror.column, each) for each in item.names if each)
@@ -101,7 +122,9 @@ class Expander:
         if (name, condition, has_source) not in self._prompts:
             juror = self.design.jurors[name]
             prompt = self.task.prompt(self.design.conditions[condition], juror, has_source)
-            identity = juror.model_dump(mode="json", exclude=OPERATIONAL | ANALYTIC, exclude_defaults=True)
+            identity = juror.model_dump(
+                mode="json", exclude=OPERATIONAL | ANALYTIC | _WHICH_CALLS, exclude_defaults=True
+            )
             task = self.design.task.model_dump(mode="json", exclude=ANALYTIC, exclude_defaults=True)
             asking = sha256(canonical([name, condition, identity, task, prompt.system, prompt.user]))
             self._prompts[name, condition, has_source] = prompt, asking
@@ -120,7 +143,7 @@ class Expander:
         pool = [
             call
             for call in calls
-            if call.item.arm in arms and not jurors[call.juror].order_blind and call.juror not in self.design.labellers
+            if call.item.arm in arms and not jurors[call.juror].votes_once and call.juror not in self.design.labellers
         ]
         if repeats.calls > len(pool):
             raise BadInput(f"{DESIGN_FILE}: repeats.calls: only {len(pool)} calls can be repeated; metrics never are.")

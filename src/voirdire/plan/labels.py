@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from itertools import cycle
 from statistics import median_low
 
 from voirdire.design.jurors import ColumnJuror
@@ -78,11 +79,17 @@ def expected(design: Design, call: Call) -> int | None:
     return call.item.expected
 
 
-def rows_to_label(design: Design, items: Sequence[Item]) -> set[str]:
-    """A simple random sample, from the seed, of the rows that have an unedited item."""
+def rows_to_label(design: Design, items: Sequence[Item]) -> dict[str, set[str]]:
+    """Each labeller's part of a simple random sample, from the seed, of the rows that have an unedited item."""
+    if not (people := design.people) or not people.jurors:
+        return {}
     rows = {item.row for item in items if not item.edits}
-    size = design.people.sample if design.people else None
-    return set(sorted(rows, key=lambda row: sha256(f"{design.seed} people {row}".encode()))[:size])
+    sample = sorted(rows, key=lambda row: sha256(f"{design.seed} people {row}".encode()))[: people.sample]
+    overlap = len(sample) if people.overlap is None else people.overlap
+    parts = {name: set(sample[:overlap]) for name in people.jurors}
+    for row, name in zip(sample[overlap:], cycle(people.jurors)):
+        parts[name].add(row)
+    return parts
 
 
 def check_columns(plan: Plan) -> None:

@@ -89,6 +89,7 @@ class Unit(NamedTuple):
     calls: tuple[int, ...]
     """The positions of its calls in the plan, by the task's orders. An import, a repeat or a lone text may lack one."""
     has_every_order: bool
+    """Of those that its juror is meant to see."""
 
 
 FACTORS: dict[str, Callable[[Call], str]] = {
@@ -200,7 +201,8 @@ class Plan:
                 found[call.item.key, call.condition, call.juror, call.stage, call.replicate].append(position)
         units = []
         for number, positions in enumerate(sorted(found.values())):
-            call, whole = self.calls[positions[0]], len(positions) == len(self.task.orders)
+            call = self.calls[positions[0]]
+            whole = len(positions) == len(self.task.orders) or self.design.jurors[call.juror].sees_one_order
             units.append(Unit(number, call.item, call.condition, call.juror, tuple(positions), whole))
         return units
 
@@ -214,5 +216,7 @@ class Plan:
         """For each order, the position of every unit's call in it, if it has one."""
         by_order: dict[str, list[int | None]] = {order: [None] * len(self.units) for order in self.task.orders}
         for position, unit in self.unit_of.items():
-            by_order[self.calls[position].order][unit.number] = position
+            stands_for_both = unit.has_every_order and len(unit.calls) == 1
+            for order in by_order if stands_for_both else [self.calls[position].order]:
+                by_order[order][unit.number] = position
         return list(by_order.values())

@@ -151,6 +151,22 @@ class Settled(Event):
     generation: str | None = optional()
     redacted: bool | None = optional()
     seconds: float | None = optional()
+    revisable: bool | None = optional()
+
+
+@dataclass(kw_only=True)
+class Revised(Event):
+    kind: str = "revised"
+    attempt: str
+    reply: str
+    seconds: float | None = optional()
+
+
+@dataclass(kw_only=True)
+class Finished(Event):
+    kind: str = "finished"
+    juror: str
+    by: Literal["juror", "organiser", "condition", "results"]
 
 
 @dataclass(kw_only=True)

@@ -1,12 +1,14 @@
 """Attempts, spend and registrations, as derived from the record's events."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from sys import intern
 from typing import TypeVar
 
+from voirdire.errors import VoirdireError
 from voirdire.record.events import (
     ANSWERED,
     FAILED,
@@ -16,10 +18,12 @@ from voirdire.record.events import (
     Adopted,
     Blamed,
     Event,
+    Finished,
     Issued,
     Outage,
     Registered,
     Reserved,
+    Revised,
     Settled,
     State,
 )
@@ -148,9 +152,16 @@ class History:
         """With `until`, as it stood after so many events."""
         self._until = until
         self.record = record
+        self._reread()
+
+    def _reread(self) -> None:
         self.attempts: dict[str, Attempt] = {}
         self.by_call: defaultdict[str, list[Attempt]] = defaultdict(list)
         self._envelopes: set[str] = set()
+        self.revisable: defaultdict[str, set[str]] = defaultdict(set)
+        """For each person, the attempts that they have not yet finished with."""
+        self.replaced_replies: dict[str, list[str]] = {}
+        """For each attempt that was revised, its replies before the last."""
         self.others: list[Event] = []
         """Every event that is not part of an attempt."""
         self.count, self.head, self._hold, self._version = 0, "", "", 0
@@ -178,9 +189,17 @@ class History:
             attempt = self.attempts[event.attempt] = Attempt.adopted(event, self._version)
             self.by_call[event.call].append(attempt)
         elif isinstance(event, Settled):
-            self.attempts[event.attempt].settle(event)
+            (attempt := self.attempts[event.attempt]).settle(event)
+            if event.revisable:
+                self.revisable[attempt.juror].add(attempt.id)
+        elif isinstance(event, Revised):
+            attempt = self.attempts[event.attempt]
+            self.replaced_replies.setdefault(attempt.id, []).append(attempt.reply or "")
+            attempt.reply = event.reply
         else:
             self.others.append(event)
+        if isinstance(event, Finished):
+            self.revisable.pop(event.juror, None)
         if isinstance(event, Reserved):
             self._hold = event.hold
         if isinstance(event, Outage):
@@ -199,6 +218,17 @@ class History:
             self._take_all(events)
         else:
             self.refresh()
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Up to date, and closed to other processes. What is added inside is stored together, as it ends."""
+        try:
+            with self.record.transaction():
+                self.refresh()
+                yield
+        except VoirdireError:
+            self._reread()
+            raise
 
     def of_kind(self, kind: type[Kind]) -> list[Kind]:
         return [event for event in self.others if isinstance(event, kind)]
@@ -253,6 +283,7 @@ class History:
         intact = self.record.intact_blobs()
         needed = {each.reply for each in self.attempts.values() if each.reply}
         needed |= {each.manifest for each in self.of_kind(Registered)} | self._envelopes
+        needed.update(*self.replaced_replies.values())
         if lost := needed - intact:
             raise Damaged(self.record.path, f"the blob {min(lost)} is missing")
 

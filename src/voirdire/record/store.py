@@ -48,6 +48,12 @@ def storage_errors(path: Path) -> Iterator[None]:
         raise Unfinished(f"{path} cannot be used just now ({error}). {mend}") from None
 
 
+def make_durable(db: sqlite3.Connection) -> None:
+    db.execute("PRAGMA synchronous = FULL")
+    # Without this, macOS leaves a commit in the drive's cache.
+    db.execute("PRAGMA fullfsync = ON")
+
+
 def chained(previous: str, body: bytes) -> str:
     """The hash of an event."""
     return sha256(previous.encode() + body)
@@ -101,25 +107,34 @@ class Record:
                 self._db.execute(f"PRAGMA user_version = {FORMAT}")
             self._format = FORMAT
 
-    def append(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> None:
-        """Adds all or nothing, and returns once it is on the disk. Each event is given its place."""
-        if not (events := list(events)):
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Keeps other writers out, and ends once all that was appended is on the disk, or none of it."""
+        if self._db.in_transaction:
+            yield
             return
         self.take_format()
         with storage_errors(self.path):
             if not self._writing:
                 self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.execute("PRAGMA synchronous = FULL")
+                make_durable(self._db)
                 self._writing = True
             with self._db:
                 self._db.execute("BEGIN IMMEDIATE")
-                last = self._db.execute("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()
-                (count, head), rows = last or (0, ""), []
-                for seq, body in enumerate(map(canonical, events), count + 1):
-                    head = chained(head, body)
-                    rows.append((seq, body.decode(), head))
-                self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
-                self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((sha256(b), b) for b in blobs))
+                yield
+
+    def append(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> None:
+        """Adds all or nothing. Each event is given its place."""
+        if not (events := list(events)):
+            return
+        with self.transaction():
+            last = self._db.execute("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1").fetchone()
+            (count, head), rows = last or (0, ""), []
+            for seq, body in enumerate(map(canonical, events), count + 1):
+                head = chained(head, body)
+                rows.append((seq, body.decode(), head))
+            self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+            self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((sha256(b), b) for b in blobs))
         for event, (seq, _, head) in zip(events, rows, strict=True):
             event.seq, event.hash = seq, head
 

@@ -47,6 +47,7 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
     if any(part.plan.design.task.is_single for part in parts):
         votes, scores = ["candidate", "score", "pass"], ["candidate", "sense", "score"]
     origin = ["origin"] if any(each.origin for each in history.attempts.values()) else []
+    replaced = ["replaced_replies"] if history.replaced_replies else []
     tables = {
         "items": ([*_ITEM, *fields], chain(*map(_Rows.items, parts))),
         "votes": (
@@ -55,7 +56,7 @@ def export(history: History, folder: Path, damaged: bool = False) -> dict[str, i
         ),
         "scores": (["call", *_CELL, *scores], chain(*map(_Rows.scores, parts))),
         "units": ([*_CELL, "score"], chain(*map(_Rows.units, parts))),
-        "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply", *origin], _attempts(history)),
+        "attempts": (["attempt", *_ATTEMPT, "usd", "raw_reply", *origin, *replaced], _attempts(history)),
     }
     targets = [folder / f"{name}{suffix}" for name in tables for suffix in (".csv", ".jsonl")]
     written = (folder / _MARKER).read_text("utf-8").split() if (folder / _MARKER).exists() else []
@@ -179,11 +180,13 @@ class _Rows:
 def _attempts(history: History) -> Iterator[Json]:
     for attempt in history.attempts.values():
         raw = history.record.blob(attempt.reply).decode(errors="replace") if attempt.reply else None
+        replaced = history.replaced_replies.get(attempt.id, [])
         yield {key: getattr(attempt, key) for key in _ATTEMPT} | {
             "attempt": attempt.id,
             "usd": usd(attempt.usd),
             "raw_reply": raw,
             "origin": attempt.origin,
+            "replaced_replies": "\n".join(history.record.blob(each).decode() for each in replaced) or None,
         }
 
 

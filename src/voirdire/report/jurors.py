@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from voirdire.analysis.results import Results
 from voirdire.analysis.tallies import AgreementWithPeople
+from voirdire.design.jurors import Juror
 from voirdire.design.model import Design
 from voirdire.report import marks
 from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Table, share
@@ -20,6 +21,7 @@ def behaviour(results: Results, design: Design) -> Iterator[Block]:
     yield Bullets([f"Void, {count} times: {reason}" for reason, count in results.notes.void_reasons.items()])
     if results.people:
         yield from _people(results.people)
+    yield Bullets(list(_what_people_saw(results, design)))
 
 
 def follows_a_slot(results: Results, name: str) -> str:
@@ -50,7 +52,7 @@ def _in_pairs(results: Results, design: Design) -> Iterator[Block]:
             [
                 Link(name, where={"juror": name}),
                 juror.label or getattr(juror, "model", juror.provider),
-                "blind to order" if juror.order_blind else share(first, votes),
+                _one_vote(juror) or share(first, votes),
                 Dot(first / votes, (0, 1), 0.5) if votes else "",
                 share(sum(each.flips.flipped for each in tallies), sum(each.flips.of for each in tallies)),
                 str(sum(each.votes.void for each in tallies) or ""),
@@ -68,6 +70,19 @@ def _people(people: AgreementWithPeople) -> Iterator[Block]:
     agreeing = {"the people, with each other": people.among_people} if people.among_people.of else {}
     agreeing |= {f"{name}, with the people": each for name, each in people.with_people.items()}
     yield Table(["Agreement", "Where both chose a side"], [[who, sameness(each)] for who, each in agreeing.items()])
-    yield Paragraph(
-        "People remember, so a person's two orders of an item are not independent, though they were kept apart."
-    )
+
+
+def _one_vote(juror: Juror) -> str:
+    return "blind to order" if juror.order_blind else "saw one order" if juror.sees_one_order else ""
+
+
+def _what_people_saw(results: Results, design: Design) -> Iterator[str]:
+    for name, person in design.persons.items():
+        if person.one_order:
+            yield f"{name} saw each pair once, half of them in each order."
+        elif not design.task.is_single:
+            yield f"{name} saw each pair in both orders. People remember, so the two are not independent."
+        if person.mark_differences:
+            yield f"{name} saw the differences between the passages marked."
+    for name, count in results.notes.revised.items():
+        yield f"{name} went back and changed {count} of their answers. The last one counts, and the record keeps all."

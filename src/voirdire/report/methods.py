@@ -55,6 +55,9 @@ def methods(analysed: Analysed, verification: Verification) -> str:
     else:
         how = "one text at a time" if design.task.is_single else "in pairs"
         both = " Each pair was judged in both orders, and counted for a text only if both orders agreed."
+        if once := [name for name, juror in design.jurors.items() if juror.sees_one_order]:
+            apart = f" {listed(once, 12)} saw each pair once, in an order that was balanced over the pairs."
+            both = apart if len(once) == len(design.jurors) else f"{apart} For the others: {both.lstrip()}"
         said = [
             f"The texts of {material} were judged {how} by {jurors}.{'' if design.task.is_single else both}",
             f"The design was registered before this run ({results.signature}).",

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from voirdire.dispatch.ledger import Day
 from voirdire.dispatch.reservations import explain
-from voirdire.dispatch.status import NoStatus, Status, WorkspaceStatus
+from voirdire.dispatch.status import NoStatus, PersonStatus, Status, WorkspaceStatus
 from voirdire.report.appendix import key_audits
 from voirdire.report.blocks import Block, Bullets, Paragraph, Section, Table, dollars
 
@@ -15,9 +15,14 @@ def awaited_message(awaited: dict[str, int]) -> str:
     waiting = ", ".join(f"{who} ({calls} calls)" for who, calls in awaited.items())
     return (
         f"Waiting for answers from {waiting}. "
-        "People answer through `voirdire serve` or `voirdire labels write`; a batch comes back through "
-        "`voirdire batch read`."
+        "People answer through `voirdire serve` or `voirdire labels write`, and `voirdire labels close` ends the "
+        "wait for one who has stopped. A batch comes back through `voirdire batch read`."
     )
+
+
+def progress_of(name: str, person: PersonStatus) -> str:
+    closed = f", and {person.closed} closed without an answer" if person.closed else ""
+    return f"{name}: {person.answered} of {person.calls} answered{closed}"
 
 
 def status_sections(status: Status, stopped_by: str = "") -> list[Section]:
@@ -28,6 +33,7 @@ def status_sections(status: Status, stopped_by: str = "") -> list[Section]:
     blocks: list[Block] = [
         Paragraph(" ".join([*status.labels, f"Status: {status.status}.", status.signature])),
         Table(["Stage", "Calls done", "State", "Needs at worst"], stages),
+        Bullets([progress_of(name, person) for name, person in status.people.items()]),
         Paragraph(
             f"Spent {_spent(status)} of a ceiling of {dollars(status.ceiling_usd)}, "
             f"which leaves {dollars(status.headroom_usd)}."

@@ -1,134 +1,127 @@
-"""People's links, what each is asked next, and how an answer enters the record."""
+"""What each person may answer or change now, and how that enters the record."""
 
-import hashlib
 import hmac
-import json
-import os
-import secrets
-from collections.abc import Collection
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
-from itertools import zip_longest
-from pathlib import Path
+from typing import Literal
 
-from pydantic import TypeAdapter, ValidationError
-
-from voirdire.design.model import REPEATS
+from voirdire.analysis.progress import StageState
 from voirdire.dispatch.attempts import voting_terms
 from voirdire.dispatch.schedule import Schedule
-from voirdire.errors import BadInput
-from voirdire.materials.draw import Thing, seeded
-from voirdire.materials.item import ItemKey
+from voirdire.exact import sha256
 from voirdire.plan.plan import Call
 from voirdire.plan.request import PLAIN_ENVELOPE, request_body
-from voirdire.record.events import ANSWERED, FAILED, Issued, Registered, Settled
+from voirdire.record.events import FAILED, Finished, Issued, Registered, Revised, Settled
 from voirdire.record.history import History
 from voirdire.record.registration import latest
+from voirdire.serve.links import tokens_of
+from voirdire.serve.queues import queue_of
 from voirdire.services.reply import Reply
-
-# Kept out of the record, which is meant to be shared.
-TOKENS_FILE = ".voirdire-links.json"
-
-
-def _tokens(folder: Path, people: list[str]) -> dict[str, str]:
-    path, partial = folder / TOKENS_FILE, folder / f"{TOKENS_FILE}.partial"
-    try:
-        known = TypeAdapter(dict[str, str]).validate_json(path.read_bytes()) if path.exists() else {}
-    except ValidationError:
-        raise BadInput(f"{path} is damaged. Delete it, and give everyone a new link. No answer is lost.") from None
-    tokens = {name: known.get(name) or secrets.token_urlsafe(24) for name in people}
-    with open(partial, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        json.dump(known | tokens, file)
-    partial.replace(path)
-    return tokens
 
 
 class Assignments:
-    """The calls that each person is to answer, in the order in which they meet them."""
+    """People's calls, under the version that is in force. Whatever writes must be inside `up_to_date`."""
 
     def __init__(self, history: History) -> None:
-        self.history = history
+        self.history, self.folder = history, history.record.path.parent
         self._load()
-        if not self.tokens:
-            raise BadInput('No juror is a person. Add one, as [jurors.NAME] with provider = "person".')
 
     def _load(self) -> None:
         self.version = latest(self.history)
-        self.design, self.schedule = self.version.plan.design, Schedule(self.version.plan, self.history)
-        people = [name for name, juror in self.design.jurors.items() if juror.provider == "person"]
-        self.tokens = _tokens(self.history.record.path.parent, people)
-        self.queues = {name: self._queue(name) for name in people}
+        self.plan, self.design = self.version.plan, self.version.plan.design
+        self.schedule, self.tokens = Schedule(self.plan, self.history), tokens_of(self.folder, self.design.persons)
+        self.queues = {name: queue_of(self.plan, name, token) for name, token in self.tokens.items()}
 
-    def _queue(self, person: str) -> list[Call]:
-        """Every unit in one order, and then again in the other, so that the two are as far apart as can be.
-
-        An item's conditions come in separate rounds, for the same reason.
-        """
-        items: dict[ItemKey, dict[str, list[Call]]] = {}
-        calls = [call for stage in self.version.plan.stages.values() for call in stage if call.juror == person]
-        for call in (call for call in calls if call.stage != REPEATS):
-            items.setdefault(call.item.key, {}).setdefault(call.condition, []).append(call)
-        # The secret token is the seed, so that a reader of the design cannot work out what stands where.
-        random = seeded(self.tokens[person])
-
-        def shuffled(things: Collection[Thing]) -> list[Thing]:
-            return random.sample(list(things), len(things))
-
-        rounds = zip_longest(*(shuffled(units.values()) for units in shuffled(items.values())))
-        units = [shuffled(unit) for each in rounds for unit in each if unit]
-        return [call for turn in zip_longest(*units) for call in turn if call] + [
-            call for call in calls if call.stage == REPEATS
-        ]
-
-    def person(self, token: str) -> str | None:
-        """Whose link this is, under the version that is in force now."""
+    def refresh(self) -> None:
         if self.history.refresh().of_kind(Registered)[-1].seq != self.version.event.seq:
             self._load()
-        return next(
-            (name for name, own in self.tokens.items() if hmac.compare_digest(own.encode(), token.encode())), None
-        )
 
-    def owed(self, person: str) -> list[Call]:
-        return [call for call in self.queues[person] if not self.history.closing(call.id)]
+    @contextmanager
+    def up_to_date(self) -> Iterator[None]:
+        """No run, amendment or other server can come between what is read inside and what is written."""
+        with self.history.unchanging():
+            self.refresh()
+            yield
 
-    def open_calls(self, person: str) -> list[Call]:
-        """Those that are owed, and that no gate holds back."""
-        owed = self.owed(person)
-        open_stages = {stage for stage in {call.stage for call in owed} if self.schedule.may_enter(stage)}
-        return [call for call in owed if call.stage in open_stages]
+    def person(self, token: str) -> str | None:
+        given = token.encode(errors="replace")
+        return next((name for name, own in self.tokens.items() if hmac.compare_digest(own.encode(), given)), None)
 
-    def next_call(self, person: str) -> Call | None:
-        return next(iter(self.open_calls(person)), None)
+    def owed(self, person: str) -> dict[str, Call]:
+        return {ticket: call for ticket, call in self.queues[person].items() if not self.history.closing(call.id)}
 
-    def ticket(self, call: Call) -> str:
-        """Names a call in the page, without telling anything about it."""
-        return hmac.new(self.tokens[call.juror].encode(), call.id.encode(), hashlib.sha256).hexdigest()[:32]
+    def open_calls(self, person: str) -> dict[str, Call]:
+        """Those that are owed, and that neither a gate nor an earlier condition holds back."""
+        states = self.schedule.states()
+        calls = {ticket: call for ticket, call in self.owed(person).items() if states[call.stage] is StageState.OPEN}
+        if calls and self.design.persons[person].conditions:
+            first = next(iter(calls.values())).condition
+            return {ticket: call for ticket, call in calls.items() if call.condition == first}
+        return calls
 
-    def record(self, call: Call, raw: bytes, seconds: float | None) -> bool:
-        """Issues and settles in one commit, so that nothing can be lost between the two. False if it is no answer."""
-        terms, attempt = voting_terms(self.version.plan), self.history.next_attempt(call.id)
-        issued = terms.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call))
-        settled = terms.settled(call, attempt, Decimal(0), 0, Reply(raw=raw, provider="person"))
-        if settled.state != ANSWERED:
-            return False
-        self.history.add(issued, replace(settled, seconds=seconds), blobs=[PLAIN_ENVELOPE.encode(), raw])
-        return True
+    def is_held_back(self, person: str) -> bool:
+        """Whether calls of theirs wait for a gate that may yet pass."""
+        states = self.schedule.states()
+        return any(states[call.stage] is StageState.WAITING for call in self.owed(person).values())
 
-    def close(self, calls: Collection[Call]) -> None:
-        """Makes them void, for good."""
-        terms, events = voting_terms(self.version.plan), list[Issued | Settled]()
-        for call in calls:
-            attempt = self.history.next_attempt(call.id)
-            events.append(terms.issued(call, attempt, False, PLAIN_ENVELOPE, request_body(PLAIN_ENVELOPE, call)))
-            events.append(
-                Settled(
-                    attempt=attempt,
-                    state=FAILED,
-                    usd=Decimal(0),
-                    basis="worst",
-                    final=True,
-                    reason="closed without an answer",
+    def changeable(self, person: str) -> dict[str, Call]:
+        """Their answers that they have not finished with and no gate has read, in the order in which they gave them."""
+        fixed, unfinished = self.schedule.gated(decided=True), self.history.revisable[person]
+        tickets = {call.id: (ticket, call) for ticket, call in self.queues[person].items() if call.stage not in fixed}
+        attempts = (each for each in self.history.attempts.values() if each.id in unfinished)
+        return dict(tickets[each.call] for each in attempts if each.call in tickets)
+
+    def ends_a_part(self, call: Call) -> bool:
+        """Whether to answer it may fix their answers so far: a gate is then decided, or another condition shown."""
+        owed = [each for each in self.owed(call.juror).values() if each.id != call.id]
+        gated = self.schedule.gated(decided=False)
+        if call.stage in gated and not any(each.stage == call.stage for each in owed):
+            return True
+        return bool(owed and self.design.persons[call.juror].conditions) and len(self.open_calls(call.juror)) == 1
+
+    def record(self, call: Call, raw: bytes, seconds: float | None = None, revisable: bool = False) -> None:
+        """`raw` must hold an answer."""
+        attempt, reply = self.history.next_attempt(call.id), Reply(raw=raw, provider="person")
+        settled = voting_terms(self.plan).settled(call, attempt, Decimal(0), 0, reply)
+        settled = replace(settled, seconds=seconds, revisable=revisable or None)
+        self.history.add(self._issued(call), settled, blobs=[PLAIN_ENVELOPE.encode(), raw])
+        if revisable and self.design.persons[call.juror].conditions:
+            following = next(iter(self.open_calls(call.juror).values()), None)
+            if self.owed(call.juror) and (not following or following.condition != call.condition):
+                self.finish(call.juror, "condition")
+
+    def revise(self, call: Call, raw: bytes, seconds: float | None) -> None:
+        attempt = self.history.tried(call.id)[-1]
+        self.history.add(Revised(attempt=attempt.id, reply=sha256(raw), seconds=seconds), blobs=[raw])
+
+    def finish(self, person: str, by: Literal["juror", "organiser", "condition", "results"]) -> None:
+        if self.history.revisable[person]:
+            self.history.add(Finished(juror=person, by=by))
+
+    def finish_for_results(self) -> None:
+        """Whoever is through with their calls cannot change them once results can be read."""
+        with self.up_to_date():
+            for person in self.queues:
+                if not self.open_calls(person):
+                    self.finish(person, "results")
+
+    def close(self, people: Iterable[str]) -> int:
+        """Makes void, for good, all that these people could answer. Returns how many calls that was."""
+        people, closed = list(people), 0
+        while calls := next(filter(None, map(self.open_calls, people)), None):
+            for call in calls.values():
+                issued, reason = self._issued(call), "closed by the organiser, without an answer"
+                void = Settled(
+                    attempt=issued.attempt, state=FAILED, usd=Decimal(0), basis="worst", final=True, reason=reason
                 )
-            )
-        if events:
-            self.history.add(*events, blobs=[PLAIN_ENVELOPE.encode()])
+                self.history.add(issued, void, blobs=[PLAIN_ENVELOPE.encode()])
+            closed += len(calls)
+        for person in people:
+            self.finish(person, "organiser")
+        return closed
+
+    def _issued(self, call: Call) -> Issued:
+        attempt, body = self.history.next_attempt(call.id), request_body(PLAIN_ENVELOPE, call)
+        return voting_terms(self.plan).issued(call, attempt, False, PLAIN_ENVELOPE, body)

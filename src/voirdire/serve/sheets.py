@@ -16,8 +16,9 @@ from voirdire.plan.plan import Call
 from voirdire.record.answers import read_answer, recorded_answer
 from voirdire.report.export import inert
 from voirdire.serve.assignments import Assignments
+from voirdire.serve.shown import Passage, shown_to_person
 from voirdire.tasks.replies import Void
-from voirdire.tasks.template import fill, paragraphs_of
+from voirdire.tasks.template import paragraphs_of
 
 FOLDER = "labels"
 _FAULTS_SHOWN = 20
@@ -31,9 +32,9 @@ class SheetsRead:
     owed: int
 
 
-def _ticket(assignments: Assignments, call: Call) -> str:
+def _as_cell(ticket: str) -> str:
     """A letter first, so that no spreadsheet takes it for a number."""
-    return f"t{assignments.ticket(call)}"
+    return f"t{ticket}"
 
 
 def _score_columns(assignments: Assignments) -> dict[str, str]:
@@ -45,8 +46,7 @@ def _score_columns(assignments: Assignments) -> dict[str, str]:
 
 def write_sheets(assignments: Assignments, folder: Path) -> dict[str, int]:
     """A file for each person who has calls to answer now. One that exists may hold answers, so it is never replaced."""
-    design, shape, written = assignments.design, assignments.version.plan.task, {}
-    choices = _choices(assignments)
+    choices, written = _choices(assignments), {}
     for person in assignments.queues:
         if not (calls := assignments.open_calls(person)):
             continue
@@ -54,32 +54,43 @@ def write_sheets(assignments: Assignments, folder: Path) -> dict[str, int]:
         stem = "".join(letter if letter.isalnum() or letter in "-_" else "-" for letter in person)
         names = (f"{FOLDER}/{stem}{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
         name = next(name for name in names if not (folder / name).exists())
-        shown = [
-            *(["source"] if design.task.show_source and any(call.item.source for call in calls) else []),
-            *shape.shown,
-        ]
+        shown = {ticket: shown_to_person(assignments.plan, call) for ticket, call in calls.items()}
+        texts = [*(["source"] if any(each.source for each in shown.values()) else []), *assignments.plan.task.shown]
         blank = [*_score_columns(assignments).values(), "answer", "reason"]
         # With its mark, Excel reads the file as UTF-8.
         with (folder / name).open("x", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow(["ticket", "question", *shown, "choices", *blank])
-            for call in calls:
-                values, preamble = call.values(), design.conditions[call.condition].preamble
-                senses = "\n".join(f"{sense}: {wording}" for sense, wording in design.task.senses.items())
-                question = fill(paragraphs_of(preamble, design.task.question, design.task.instructions, senses), values)
-                cells = [_ticket(assignments, call), question, *(values[each] for each in shown), choices]
+            writer.writerow(["ticket", "question", *texts, "choices", *blank])
+            for ticket, each in shown.items():
+                senses = "\n".join(f"{sense}: {wording}" for sense, wording in each.senses.items())
+                question = paragraphs_of(each.question, each.instructions, senses)
+                values = {"source": each.source} | {passage.name: _marked(passage) for passage in each.passages}
+                cells = [_as_cell(ticket), question, *(values[name] for name in texts), choices]
                 writer.writerow([*map(inert, cells), *[""] * len(blank)])
         written[name] = len(calls)
     return written
 
 
+def _marked(passage: Passage) -> str:
+    return "".join(f"⟦{each.text}⟧" if each.differs else each.text for each in passage.stretches)
+
+
 def read_sheets(assignments: Assignments, paths: Sequence[Path], encoding: str, close: bool) -> SheetsRead:
     """Records every answer, or none if any cannot be read. With `close`, the calls that are left become void."""
-    plan, history = assignments.version.plan, assignments.history
-    calls = {_ticket(assignments, call): call for queue in assignments.queues.values() for call in queue}
-    may_answer = {call.id for person in assignments.queues for call in assignments.open_calls(person)}
+    lines = list(_answered_lines(paths, encoding))
+    with assignments.up_to_date():
+        recorded, already = _record(assignments, lines)
+        closed = assignments.close(assignments.queues) if close else 0
+    return SheetsRead(recorded, already, closed, sum(len(assignments.owed(person)) for person in assignments.queues))
+
+
+def _record(assignments: Assignments, lines: list[tuple[str, Line]]) -> tuple[int, int]:
+    """Returns how many answers were new, and how many were not."""
+    plan, history = assignments.plan, assignments.history
+    calls = {_as_cell(ticket): call for queue in assignments.queues.values() for ticket, call in queue.items()}
+    may_answer = {call.id for person in assignments.queues for call in assignments.open_calls(person).values()}
     replies, faults, already = dict[str, tuple[Call, bytes]](), list[str](), 0
-    for place, line in _answered_lines(paths, encoding):
+    for place, line in lines:
         if not (call := calls.get(line.cells["ticket"].strip())):
             faults.append(f"{place}: its ticket is none of this experiment's.")
             continue
@@ -103,12 +114,8 @@ def read_sheets(assignments: Assignments, paths: Sequence[Path], encoding: str, 
     if faults:
         raise BadInput("\n".join([*faults[:_FAULTS_SHOWN], f"Nothing was recorded. Rows to mend: {len(faults)}."]))
     for call, raw in replies.values():
-        assignments.record(call, raw, None)
-    left = [call for person in assignments.queues for call in assignments.open_calls(person)] if close else []
-    assignments.close(left)
-    return SheetsRead(
-        len(replies), already, len(left), sum(len(assignments.owed(person)) for person in assignments.queues)
-    )
+        assignments.record(call, raw)
+    return len(replies), already
 
 
 def _answered_lines(paths: Sequence[Path], encoding: str) -> Iterator[tuple[str, Line]]:
@@ -119,7 +126,7 @@ def _answered_lines(paths: Sequence[Path], encoding: str) -> Iterator[tuple[str,
 
 
 def _choices(assignments: Assignments) -> str:
-    choices = ["tie" if each == "N" else each for each in assignments.version.plan.task.choices]
+    choices = ["tie" if each == "N" else each for each in assignments.plan.task.choices]
     return ", ".join(choices) if len(choices) <= 11 else f"{choices[0]} to {choices[-1]}"
 
 
@@ -128,4 +135,4 @@ def _reply(assignments: Assignments, line: Line) -> bytes:
     cells = {field: line.cells.get(column_name(column), "") for field, column in columns.items()}
     short = {"p": "pass", "f": "fail"} if assignments.design.task.is_single else {"tie": "N"}
     form = {field: short.get(cell.strip().lower(), cell) for field, cell in cells.items()}
-    return assignments.version.plan.task.typed_reply(form, line.cells.get("reason", ""))
+    return assignments.plan.task.typed_reply(form, line.cells.get("reason", ""))

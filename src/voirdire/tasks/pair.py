@@ -144,6 +144,13 @@ class PairTask:
         by_slot = {sense: (form.get(f"A{at}"), form.get(f"B{at}")) for at, sense in enumerate(self.spec.senses)}
         return _reply(by_slot, preference=form.get("preference"), reason=reason)
 
+    def form_of(self, answer: Answer, order: str) -> dict[str, str]:
+        """The fields of the page's form that give this answer."""
+        form = {"preference": self.choice(answer.vote, order), "reason": answer.reason}
+        for at, sense in enumerate(self.spec.senses):
+            form[f"A{at}"], form[f"B{at}"] = map(str, _turned(order, *answer.scores[sense]))
+        return form
+
     @staticmethod
     def metric_reply(numbers: Sequence[float]) -> bytes:
         a, b = numbers

@@ -141,6 +141,12 @@ class SingleTask:
         criteria = {sense: form.get(f"A{at}") for at, sense in enumerate(self.spec.senses)}
         return self._reply(form.get("preference"), criteria, reason)
 
+    def form_of(self, answer: Answer, order: str) -> dict[str, str]:
+        """The fields of the page's form that give this answer."""
+        steps = (answer.scores[sense][0] - self.spec.scale[0] for sense in self.spec.senses)
+        criteria = {f"A{at}": self.in_words(each) for at, each in enumerate(steps)}
+        return criteria | {"preference": self.in_words(answer.vote), "reason": answer.reason}
+
     @staticmethod
     def metric_reply(numbers: Sequence[float]) -> bytes:
         (number,) = numbers
