@@ -9,8 +9,7 @@ from typing import Any
 
 from .check import examine
 from .manifest import check_manifest
-from .mutate import located, mutations
-from .record import DESCRIPTIVE
+from .record import DESCRIPTIVE, located
 
 __all__ = ["check_manifest", "describe", "mutations", "verify"]
 
@@ -18,6 +17,13 @@ __all__ = ["check_manifest", "describe", "mutations", "verify"]
 def verify(folder: Path) -> dict[str, Any]:
     """Return `verified`, `checked`, `failures`, `unverified` and `notes`. Damaged data is a failure, not an error."""
     return examine(Path(folder))[0]
+
+
+def mutations(folder: Path) -> dict[str, Any]:
+    """Damage copies of the data. Return `mutations`, each with `name`, `caught` and `message`."""
+    from . import mutate  # Every run verifies, but few do this.
+
+    return mutate.mutations(folder)
 
 
 def describe(verification: dict[str, Any]) -> str:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from decimal import Decimal
 from functools import lru_cache
-from statistics import median_low
 from typing import NamedTuple
 
 from .record import Json
@@ -80,8 +79,8 @@ def expected_vote(cell: str, names: list[str], arm: Json) -> int | None:
 
 def joint_label(labels: list[int | None], of_texts: bool) -> int | None:
     """The label that the raters' labels make."""
-    given = [label for label in labels if label is not None]
-    return None if not given else median_low(given) if of_texts else sign(sum(given))
+    given = sorted(label for label in labels if label is not None)
+    return None if not given else given[(len(given) - 1) // 2] if of_texts else sign(sum(given))
 
 
 def text_label(item: Json, order: str, people: Json, scale: Scale) -> int | None:

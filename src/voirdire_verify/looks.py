@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from statistics import NormalDist
 
 from .findings import pairs_of, part_query, scales_of
 from .plan import Call, Played, Version
@@ -48,6 +47,8 @@ class Direction:
             self.outcome = False
 
     def is_futile(self) -> bool:
+        from statistics import NormalDist  # It is slow to import, and few designs have looks.
+
         t, z = self.seen / self.planned, NormalDist().inv_cdf(float(1 - self.level))
         f = Fraction(f"{(z * t - (1 - t)) / math.sqrt(t):.2f}")
         return self.total * abs(self.total) < f * abs(f) * self.squares

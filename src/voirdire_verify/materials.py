@@ -54,6 +54,20 @@ def cut(text: str, spec: Json, built: Json) -> str:
     return passage
 
 
+def split_rows(source: Iterator[str], table: Json) -> Iterator[list[str]]:
+    """`csv` goes a character at a time, so it gets only the rows that need it."""
+    csv.field_size_limit(2**31 - 1)
+    quoting: Any = csv.QUOTE_MINIMAL if table["quoted"] else csv.QUOTE_NONE
+    dialect = csv.reader(
+        (), delimiter=table["delimiter"], skipinitialspace=table["skip_spaces"], quoting=quoting
+    ).dialect
+    for line in source:
+        if table["skip_spaces"] or (table["quoted"] and '"' in line):
+            yield next(csv.reader(itertools.chain([line], source), dialect))
+        else:
+            yield line.removesuffix("\n").split(table["delimiter"])
+
+
 def read_table(data: bytes, table: Json, form: int) -> Iterator[dict[str, str]]:
     source, columns = lines(data, table["encoding"]), table["columns"]
     if table["kind"] == "json-lines":
@@ -64,9 +78,7 @@ def read_table(data: bytes, table: Json, form: int) -> Iterator[dict[str, str]]:
             if form == 1 or any(map(str.strip, cells.values())):
                 yield dict.fromkeys(columns, "") | cells
         return
-    csv.field_size_limit(2**31 - 1)
-    quoting: Any = csv.QUOTE_MINIMAL if table["quoted"] else csv.QUOTE_NONE
-    rows = csv.reader(source, delimiter=table["delimiter"], skipinitialspace=table["skip_spaces"], quoting=quoting)
+    rows = split_rows(source, table)
     header = next(row for row in rows if [*filter(None, map(column, row))] == columns)
     names = [*map(column, header)]
     for row in rows:

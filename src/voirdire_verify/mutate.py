@@ -14,7 +14,7 @@ from .cells import FAILS, PASSES
 from .check import examine, read_results
 from .materials import is_read_again
 from .plan import CHAT, Call, Version
-from .record import Json, batch_suffix, blob, connect, events, explain, open_blob, sha256
+from .record import Json, batch_suffix, blob, connect, events, explain, located, open_blob, sha256
 from .replay import money
 from .replies import body_of, chat_content, dig, read_answer, read_body
 
@@ -285,7 +285,3 @@ def mutations(folder: Path) -> Json:
         name = NAMES.get(damage.__name__, damage.__name__.replace("_", " "))
         found.append({"name": name, "caught": caught, "message": message})
     return {"mutations": found}
-
-
-def located(path: list[str | int], message: str) -> str:
-    return f"{'.'.join(map(str, path))}: {message}" if path else message

@@ -67,7 +67,7 @@ class Call:
 
     def filled(self) -> dict[str, str]:
         values = self.values()
-        return {role: fill(self.prompt[role], values) for role in ("system", "user")}
+        return {"system": fill(self.prompt["system"], values), "user": fill(self.prompt["user"], values)}
 
     def values(self) -> dict[str, str]:
         item = self.item

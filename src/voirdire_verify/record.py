@@ -6,10 +6,8 @@ import io
 import json
 import os
 import re
-import shutil
 import sqlite3
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path, PurePath
@@ -35,6 +33,10 @@ def require(condition: object, message: str) -> None:
 
 def explain(error: Exception) -> str:
     return str(error) if isinstance(error, Fault) else f"malformed data ({type(error).__name__}: {error})"
+
+
+def located(path: list[str | int], message: str) -> str:
+    return f"{'.'.join(map(str, path))}: {message}" if path else message
 
 
 def sha256(data: bytes) -> str:
@@ -88,6 +90,9 @@ def connect(folder: Path) -> Iterator[sqlite3.Connection]:
         elif Path(f"{path}-shm").exists():
             options = "readonly_shm=1"
         else:  # The log's index has to be rebuilt, so do that elsewhere.
+            import shutil  # These two are slow to import, and this is rare.
+            import tempfile
+
             scratch = stack.enter_context(tempfile.TemporaryDirectory())
             shutil.copy(f"{path}-wal", scratch)
             path, options = Path(shutil.copy(path, scratch)), ""
@@ -116,7 +121,10 @@ def open_blob(db: sqlite3.Connection, name: str) -> sqlite3.Blob:
 
 
 def blob(db: sqlite3.Connection, name: str) -> bytes:
-    with open_blob(db, name) as source:
+    row = db.execute("SELECT CASE WHEN length(data) < ? THEN data END FROM blobs WHERE hash = ?", (CHUNK, name))
+    if type(small := (row.fetchone() or [None])[0]) is bytes:
+        return small
+    with open_blob(db, name) as source:  # A query would hold a large one twice.
         return source.read()
 
 

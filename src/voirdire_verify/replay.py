@@ -36,6 +36,7 @@ from .reuse import Adoption
 from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
+PROSE = bytes([ord("\n"), *range(0x20, 0x100)])  # No other control character.
 UNCHECKED = {"revised": "seconds", "finished": "by", "registered": "revisions", "submitted": "id"}
 
 
@@ -96,6 +97,7 @@ class Replay:
         self.looks = cache(Looks)
         self.earlier = cache(earlier_calls)
         self.check_envelope = lru_cache(maxsize=64)(check_envelope)
+        self.price_of_cap = lru_cache(maxsize=64)(price_of_cap)
         self.read_answer = lru_cache(maxsize=256)(replies.read_answer)
 
     @property
@@ -313,7 +315,7 @@ class Replay:
             cap = design["probe"]["max_tokens"] if call.stage == "probe" else limit
             cap *= 2 if retry and design["dispatch"]["double_cap"] else 1
             self.check_envelope(envelope, self.latest, call.juror, cap, bool(call.replicate))
-            least = replies.priced(juror["price"] and juror["price"] | {"request": 0}, 0, cap, "batch" in event)
+            least = self.price_of_cap(self.latest, call.juror, cap, "batch" in event)
             require(Decimal(event["worst"]) >= least, "its worst case is below the price of its cap")
         require(event["cap"] == cap, f"its cap should be {cap}")
         values, names = call.values(), pieces(envelope)[2::3]
@@ -328,17 +330,16 @@ class Replay:
             require(set(names).issuperset(self.latest.passages), f"its envelope does not hold {held}")
         if self.watched and (what := values["user"] if juror["provider"] in CHAT else event["request"]) in self.watched:
             self.asking[event["request"]] = what
-        body = fill(envelope, {key: encode_basestring(value)[1:-1] for key, value in values.items()})
-        return require(
-            sha256(body.encode()) == event["request"], f"the request of {call.id} is not what its labels say"
-        )
+        sent = sha256(request_body(envelope, values))
+        return require(sent == event["request"], f"the request of {call.id} is not what its labels say")
 
     def settle(self, event: Json) -> None:
         attempt, state, basis = event["attempt"], event["state"], event["basis"]
         require(attempt in self.open, f"{attempt} is settled but not open")
         issued, version, hold = self.open.pop(attempt)
         self.book(issued, event)
-        self.exposure += min(Decimal(event["usd"]) - Decimal(issued["worst"]), Decimal(0))
+        cost, worst = Decimal(event["usd"]), Decimal(issued["worst"])
+        self.exposure += min(cost, worst) - worst
         require(state in STATES[:4], f"the state {state!r} is unknown")
         history, juror = self.histories[issued["call"]], version.jurors[issued["juror"]] if version else {}
         history.failed += (attempt,) * (state == "failed")
@@ -388,13 +389,13 @@ class Replay:
             parts = replies.cache_tokens(usage, read) if usage and event.get("strict") is True else (0, 0)
             usd = replies.priced(juror["price"], read, written, "batch" in issued, *parts)
         elif basis == "priced":
-            return self.log.skip(
-                "The cost of critiques, drafts and witnesses is taken as booked: they have no manifest."
-            )
+            self.log.skip("The cost of critiques, drafts and witnesses is taken as booked: they have no manifest.")
+            return
         else:
             require(basis == "worst" or (basis == "refused" and status != 200), f"the basis {basis!r} does not apply")
-            usd = Decimal(issued["worst"] if basis == "worst" else 0)
-        return require(Decimal(event["usd"]) == usd, f"{attempt} cost {money(usd)}, not {event['usd']}")
+            usd = worst if basis == "worst" else Decimal(0)
+        if cost != usd:
+            raise Fault(f"{attempt} cost {money(usd)}, not {event['usd']}")
 
     def note_answer(self, issued: Json, settled: Json, juror: Json) -> None:
         if issued.get("request") in self.asking:
@@ -494,11 +495,31 @@ class Replay:
         }
 
 
+def escaped(text: str) -> bytes:
+    """The inside of a JSON string. Prose needs only three escapes, and replacing them is five times as fast."""
+    if (data := text.encode()).translate(None, PROSE):
+        return encode_basestring(text)[1:-1].encode()
+    return data.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+
+
+def request_body(envelope: str, values: dict[str, str]) -> bytes:
+    parts = pieces(envelope)
+    filled = [parts[0].encode()]
+    for i in range(1, len(parts), 3):
+        filled += escaped(values[parts[i + 1]]) if parts[i + 1] in values else parts[i].encode(), parts[i + 2].encode()
+    return b"".join(filled)
+
+
 def earlier_calls(version: Version, juror: str, stage: str, condition: str) -> list[str]:
     """The ids of a person's calls in a stage, under the conditions that their list has before this one."""
     before = set(itertools.takewhile(lambda name: name != condition, version.jurors[juror]["conditions"]))
     calls = (call for call in version.planned if call.juror == juror and call.stage == stage)
     return [call.id for call in calls if call.condition in before and call.standing is None]
+
+
+def price_of_cap(version: Version, juror: str, cap: int, batch: bool) -> Decimal:
+    price = version.jurors[juror]["price"]
+    return replies.priced(price and price | {"request": 0}, 0, cap, batch)
 
 
 def check_envelope(envelope: str, version: Version, name: str, cap: int, repeat: bool) -> None:

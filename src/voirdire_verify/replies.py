@@ -77,10 +77,12 @@ def shallow(text: str) -> str:
 def dig(value: Any, *path: str | int) -> Any:
     """The value at a path, or None. A service may send anything."""
     for key in path:
-        if isinstance(value, dict):
+        if type(value) is dict:
             value = value.get(key)
+        elif key == 0 and type(value) is list and value:
+            value = value[0]
         else:
-            value = value[0] if key == 0 and isinstance(value, list) and value else None
+            return None
     return value
 
 
@@ -115,17 +117,14 @@ def check_line(line: Any, attempt: str, suffix: str, status: int | None) -> None
     require(fits, "its status is not its line's")
 
 
-def finish(body: Any) -> Any:
-    return dig(body, "stop_reason") or dig(body, "choices", 0, "finish_reason")
-
-
 def chat_content(body: Any, status: int | None, strict: bool = False) -> str:
     """The content, which is empty if the body makes the vote void."""
-    choice = dig(body, "choices", 0)
-    errors = dig(body, "error") or dig(choice, "error") or dig(choice, "message", "refusal")
-    if status != 200 or not isinstance(body, dict) or errors or finish(body) in BAD_ENDS:
+    if status != 200 or not isinstance(body, dict):
         return ""
-    if strict and str(finish(body)).lower() not in GOOD_ENDS:
+    choice = dig(body, "choices", 0)
+    errors = body.get("error") or dig(choice, "error") or dig(choice, "message", "refusal")
+    finish = body.get("stop_reason") or dig(choice, "finish_reason")
+    if errors or finish in BAD_ENDS or (strict and str(finish).lower() not in GOOD_ENDS):
         return ""
     content = dig(choice, "message", "content") if "choices" in body else body.get("content")
     if isinstance(content, list):
@@ -138,8 +137,10 @@ def was_cut(call: Call, juror: Json, tokens: int | None) -> bool:
     """Whether a server read too few tokens to have been given the whole prompt."""
     if juror["provider"] != "openai-compatible" or tokens is None or tokens < 512:
         return False
-    prompts = call.filled().values()
-    return all(10 * tokens < 9 * sum(map(count, prompts)) for count in (most_words, count_words))
+    system, user = call.filled().values()
+    if 10 * tokens >= 9 * (most_words(system) + most_words(user)):
+        return False
+    return 10 * tokens < 9 * (count_words(system) + count_words(user))
 
 
 def is_json(content: str) -> bool:
@@ -272,11 +273,13 @@ def agrees_with_cells(content: str, answer: Answer | None, call: Call, version: 
 
 
 def as_count(value: Any) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value < 10**12 else None
     if isinstance(value, str) and re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", value):
         value = Decimal(value)
-    if type(value) not in (int, Decimal) or not 0 <= value < 10**12:
+    if type(value) is not Decimal or not 0 <= value < 10**12:
         return None
-    return value if type(value) is int else int(value.to_integral_value(ROUND_CEILING)) if value else 0
+    return int(value.to_integral_value(ROUND_CEILING)) if value else 0
 
 
 def as_integer(value: Any) -> int | None:
@@ -285,10 +288,10 @@ def as_integer(value: Any) -> int | None:
 
 
 def count_tokens(usage: Any, reader: Callable[[Any], int | None] = as_count) -> tuple[int | None, int | None]:
-    def count(*path: str) -> int | None:
-        return reader(dig(usage, *path))
+    def count(key: str) -> int | None:
+        return reader(usage.get(key))
 
-    if not usage:
+    if not isinstance(usage, dict):
         return None, None
     read, written = count("prompt_tokens"), count("completion_tokens")
     if read is None and (read := count("input_tokens")) is not None:
@@ -297,7 +300,7 @@ def count_tokens(usage: Any, reader: Callable[[Any], int | None] = as_count) -> 
     if read is None or written is None:
         return read, written
     rest = (count("total_tokens") or 0) - read
-    return read, max(written, count("completion_tokens_details", "reasoning_tokens") or 0, rest)
+    return read, max(written, reader(dig(usage, "completion_tokens_details", "reasoning_tokens")) or 0, rest)
 
 
 def billed(usage: Any) -> Decimal:

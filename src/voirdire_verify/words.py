@@ -23,6 +23,8 @@ def lines(data: bytes, encoding: str) -> Iterator[str]:
 
 
 def count_words(text: str) -> int:
+    if text.isascii():
+        return len(text.split())
     ideographs, unspaced = (len(re.findall(f"[{script}]", text)) for script in (IDEOGRAPHS, UNSPACED))
     if not ideographs + unspaced:
         return len(text.split())

@@ -1,6 +1,8 @@
 """The verifier's own arithmetic, and that it can fail."""
 
 import ast
+import csv
+import io
 import itertools
 import json
 import math
@@ -16,11 +18,15 @@ from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import voirdire
 import voirdire_verify
 from voirdire_verify import describe, mutate, mutations, stats, verify, words
+from voirdire_verify.materials import split_rows
 from voirdire_verify.record import sha256, uri
+from voirdire_verify.replay import escaped
 
 Json = dict[str, Any]
 PACKAGE = Path(voirdire_verify.__file__).parent
@@ -158,6 +164,19 @@ def test_words() -> None:
     assert list(words.tokens("It’s 'Straße' a''b x2y 日本")) == ["it's", "strasse", "a", "b", "x", "y", "日", "本"]
     assert words.count_words("two words 日本語 ภาษา") == 5
     assert words.locate('"So - on...', "He: “So\n—— on… no") == (4, 14)
+
+
+@given(st.text('a é"\\\n\x7f\u2028') | st.text())
+def test_the_quick_escape_is_jsons(text: str) -> None:
+    assert escaped(text) == json.dumps(text, ensure_ascii=False)[1:-1].encode()
+
+
+@given(st.text('a ,"\n\\\0\x85', min_size=20), st.booleans(), st.booleans())
+def test_rows_are_split_as_by_csv(text: str, quoted: bool, skip_spaces: bool) -> None:
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = csv.reader(io.StringIO(text), skipinitialspace=skip_spaces, quoting=quoting)
+    table = {"delimiter": ",", "quoted": quoted, "skip_spaces": skip_spaces}
+    assert [row or [""] for row in split_rows(io.StringIO(text), table)] == [row or [""] for row in rows]
 
 
 def test_it_verifies_and_writes_nothing(folder: Path) -> None:
