@@ -37,6 +37,7 @@ from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
 PROSE = bytes([ord("\n"), *range(0x20, 0x100)])  # No other control character.
+TEST_TEXT = "This is a test."  # What a witness may have in place of the user's texts.
 UNCHECKED = {"revised": "seconds", "finished": "by", "registered": "revisions", "submitted": "id"}
 
 
@@ -257,11 +258,14 @@ class Replay:
             require(call, f"the call {name} is not in the version in force")
             require(self.is_owed(history), f"the call {name} was already done")
             self.check_request(event, self.latest.calls[name], not self.excused.issuperset(history.failed))
-            if self.latest.jurors[event["juror"]]["conditions"]:
+            juror = self.latest.jurors[event["juror"]]
+            if juror["conditions"] and juror["provider"] != "simulated":
                 self.check_turn(self.latest.calls[name], event["stage"])
         elif purpose == "witness":
             open_blob(self.db, event["request"]).close()
-            require(self.asked(event) in self.proven, f"the witness {attempt} repeats no request that was answered")
+            asked = self.asked(event)
+            allowed = asked in self.proven or TEST_TEXT in asked
+            require(allowed, f"the witness {attempt} repeats no request that was answered, and lacks {TEST_TEXT!r}")
             require(not history.call and name not in self.latest.calls, f"the witness {attempt} has a call's id")
         require(attempt == f"{name}.{history.attempts}", f"{attempt} is out of sequence")
 

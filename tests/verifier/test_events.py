@@ -51,7 +51,7 @@ class Draft(Copy):
 
     def issue(self, call: Call, **more: object) -> str:
         envelope, values, cap = "{{a}} {{b}}", call.values(), 0
-        if self.version.jurors[call.juror]["provider"] != "person":
+        if self.version.jurors[call.juror]["provider"] not in ("person", "simulated"):
             messages = [{"role": role, "content": f"{{{{{role}}}}}"} for role in ("system", "user")]
             body = {"model": "model-mine", "max_tokens": 200, "messages": messages, "service_tier": "flex"}
             envelope, values, cap = json.dumps(body) + "  ", call.filled(), 200
@@ -209,6 +209,22 @@ def test_conditions_are_taken_in_their_order(tmp_path: Path, in_turn: bool) -> N
     for call in draft.calls(condition="told")[not in_turn :] + draft.calls(condition="plain"):
         draft.answer(call)
     assert draft.said() == "" if in_turn else "owes a call under an earlier condition" in draft.said()
+
+
+@pytest.mark.parametrize("provider", ["simulated", "person"])
+def test_a_simulated_juror_is_held_to_its_conditions_but_not_their_order(tmp_path: Path, provider: str) -> None:
+    draft = waiting(tmp_path, rest=BETTER + CONDITIONS)
+    ann = draft.manifest["design"]["jurors"]["ann"]
+    ann |= {"provider": provider, "conditions": ["told", "plain"]}
+    assert "calls that the design does not ask for" in refused(draft)
+    draft.manifest["calls"] = [row for row in draft.manifest["calls"] if row[3] != "warned"]
+    ann["one_order"] = True
+    assert "in both orders" in refused(draft)
+    draft.manifest["calls"] = [row for row in draft.manifest["calls"] if row[2] % 2 == (row[5] == "text-first")]
+    draft.refreeze()
+    for call in draft.calls(condition="plain") + draft.calls(condition="told"):
+        draft.answer(call, revisable=False)
+    assert draft.said() == "" if provider == "simulated" else "owes a call under an earlier condition" in draft.said()
 
 
 @pytest.fixture

@@ -404,6 +404,17 @@ def test_a_breach_of_the_rules_of_excuse_fails(blamed: Path) -> None:
         assert message in forged(blamed, damage)
 
 
+def test_a_witness_may_have_the_test_text_in_its_user_message(blamed: Path) -> None:
+    def said(system: str, user: str) -> str:
+        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+        body = json.dumps({"messages": messages}).encode()
+        return forged(blamed, lambda copy: amended(copy, "issued", {"request": copy.store(body)}, purpose="witness"))
+
+    assert said("Judge.", "A: This is a test.\nB: This is a test.\nWhich is better?") == ""
+    assert "repeats no request" in said("Judge.", "A: This is a text.\nB: So is this.\nWhich is better?")
+    assert "repeats no request" in said("This is a test.", "Which is better?")
+
+
 # Gates
 
 
