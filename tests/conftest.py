@@ -11,7 +11,7 @@ from support import Service
 from voirdire.audit import chances
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
-from voirdire.dispatch import pace
+from voirdire.dispatch import batch_runner, pace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -27,6 +27,8 @@ def no_real_keys(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(pace, "_FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(batch_runner, "_FIRST_POLL", 0.01)
+    monkeypatch.setattr(batch_runner, "_TIME_TO_APPEAR", 0.01)
     monkeypatch.setattr(pace, "_CONNECTION_PATIENCE", 0.01)
 
 

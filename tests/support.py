@@ -127,22 +127,25 @@ class Service:
     It bills $0.001, the price of its usual reply, for each request that it does not refuse.
     """
 
-    def __init__(self):
+    def __init__(self, routes=(), tls=None):
+        self._tls = tls
         self.reply, self.delay, self.gets = discerning, 0, {}
         self.requests, self.headers, self.paths = [], [], []
         self.billed, self.in_flight, self.most_in_flight = Decimal(0), 0, 0
         self._loop = asyncio.new_event_loop()
         app = web.Application()
+        app.add_routes(routes)
         app.add_routes([web.post("/{path:.*}", self._post), web.get("/{path:.*}", self._get)])
         self._runner = web.AppRunner(app, shutdown_timeout=0.01)
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.port = self._runner.addresses[0][1]
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     async def _listen(self):
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=self._tls).start()
 
     def juror(self, name="mine", provider="openai-compatible", more=PRICE, table="jurors", max_tokens=200):
         return (

@@ -6,11 +6,14 @@ import runpy
 import shlex
 import shutil
 import tomllib
+from urllib.parse import urlsplit
 
 import pytest
+import tomli_w
 
 import voirdire
 from support import ROOT, make, needs, pairs, shared
+from vendors import check_request
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.task import Task
 from voirdire.jurors.local import LocalClient
@@ -125,6 +128,19 @@ def test_the_designs_on_the_other_pages(cli, service, tmp_path):
     assert tomllib.loads(smallest)["arms"]["main"]["pairs"] == "pairs.csv"
     (make(tmp_path) / "design.toml").write_text(smallest)
     cli("freeze", tmp_path)
+
+
+@pytest.mark.parametrize("name", ["flash", "azure", "bedrock", "vertex"])
+def test_the_services_page(cli, run, service, tmp_path, monkeypatch, name):
+    """Each example freezes as it stands, and runs with a mock on loopback for its host."""
+    juror = tomllib.loads("".join(blocks(text("services.md"), "toml")))["jurors"][name]
+    cli("freeze", make(tmp_path / "as-written", tomli_w.dumps({"jurors": {name: juror}})))
+    path = urlsplit(juror.get("base_url", "/v1")).path
+    juror["base_url"] = service.url.removesuffix("/v1") + path
+    monkeypatch.setenv(juror.get("api_key_env", "OPENROUTER_API_KEY"), "a-test-key")
+    assert run(make(tmp_path / "mocked", tomli_w.dumps({"jurors": {name: juror}})))["status"] == "complete"
+    assert (service.paths[0], service.headers[0]["Authorization"]) == (f"{path}/chat/completions", "Bearer a-test-key")
+    check_request(juror["provider"], service.requests[0])
 
 
 def test_the_book_example(cli, tmp_path):

@@ -132,7 +132,7 @@ def test_a_batch_that_the_service_refuses_says_why(cli, tmp_path):
     refusal = {"status_code": 400, "body": {"error": {"message": "Unsupported parameter"}}}
     lines = [each | {"response": refusal} for each in answers(requests(tmp_path / "batches" / "001.jsonl"))]
     assert "Unsupported parameter" in cli("batch", "read", tmp_path, save(tmp_path / "out.jsonl", lines), status=3).err
-    assert cli("report", tmp_path, "--json").json["spend"]["states"]["unbilled"] == 24
+    assert cli("report", tmp_path, "--json").json["spend"]["usd"] == "0.0000"
 
 
 def test_an_error_file_alone_closes_nothing_and_expiry_is_free(cli, tmp_path):

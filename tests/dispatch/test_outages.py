@@ -86,7 +86,7 @@ def test_a_batch_whose_every_line_fails_voids_nothing_however_often(cli, service
     cli("freeze", make(tmp_path, service.juror("sound") + service.juror("failing"), ceiling="5"))
     for _ in range(3):
         output = batch_output(tmp_path, lambda body: fault if body["model"] == "model-failing" else discerning(body))
-        cli("batch", "read", tmp_path, output)
+        cli("batch", "read", tmp_path, output, status=3 if fault == TOO_LONG else 0)
     assert votes(cli("run", tmp_path, "--json").json) == (48, 0)
 
 

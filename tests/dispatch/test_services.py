@@ -8,7 +8,7 @@ from time import monotonic
 import pytest
 from aiohttp import web
 
-from support import BETTER, PRICE, completion, discerning, make, right_choice, shared
+from support import BETTER, PRICE, completion, discerning, make, right_choice, row_of, shared
 from voirdire.design.jurors import SERVICES
 
 KEY = "sk-test-0123456789abcdef"
@@ -62,11 +62,11 @@ def test_each_service_gets_its_own_cap_field_format_and_key(run, service, tmp_pa
 def test_anthropics_own_api(run, service, tmp_path):
     service.reply = anthropic
     results = run(make(tmp_path, service.juror(provider="anthropic"), rows=5))
-    assert (results["spend"]["usd"], results["arms"]["main"]["votes"]["text"]) == ("0.0100", 10)
+    assert (results["spend"]["usd"], results["arms"]["main"]["votes"]["text"]) == ("0.01025", 10)
     body, headers = service.requests[0], service.headers[0]
     assert (service.paths[0], sorted(body)) == (
         "/v1/messages",
-        ["max_tokens", "messages", "model", "output_config", "system"],
+        ["max_tokens", "messages", "model", "output_config", "service_tier", "system"],
     )
     assert (headers["x-api-key"], "Authorization" in headers) == (f"{KEY}-anthropic", False)
 
@@ -77,7 +77,7 @@ def test_openrouter_is_held_to_the_price_the_providers_and_the_whole_prompt(run,
     juror = service.juror(provider="openrouter", more=f'{PRICE}\nproviders = ["somewhere"]\ntemperature = 0')
     results = run(make(tmp_path, juror, rows=5))
     body = service.requests[0]
-    assert body["provider"]["max_price"] == {"prompt": 2.5, "completion": 10, "request": 0}
+    assert body["provider"]["max_price"] == {"prompt": "2.5", "completion": "10", "request": "0"}
     assert (body["provider"]["only"], body["provider"]["allow_fallbacks"], body["temperature"]) == (
         ["somewhere"],
         False,
@@ -129,6 +129,10 @@ def test_prices_are_the_dearest_that_a_call_can_meet(cli, service):
     assert "among typo" in cli("prices", "x/y", "--base-url", service.url, *pinned, status=2).err
     tiered |= {"overrides": None, "request": None}
     assert "output = 4" in cli("prices", "x/y", "--base-url", service.url).out
+    endpoints.append({"tag": "b/priority", "pricing": {"prompt": "0.000009", "completion": "0.00002"}})
+    assert "input = 3," in cli("prices", "x/y", "--base-url", service.url, "--provider", "b").out
+    assert "input = 3," in cli("prices", "x/y", "--base-url", service.url).out
+    assert "input = 9," in cli("prices", "x/y", "--base-url", service.url, "--provider", "b/priority").out
     tiered["prompt"] = "-1"
     assert "no fixed price" in cli("prices", "x/y", "--base-url", service.url, status=2).err
 
@@ -156,11 +160,15 @@ def test_a_key_audit_that_was_asked_for_does_not_fail_in_silence(cli, run, servi
         ("gemini", (402, error(402))),
     ],
 )
-def test_what_needs_a_person_stops_the_run_at_once_and_voids_nothing(cli, service, tmp_path, provider, refusal):
-    once(service, refusal, anthropic if provider == "anthropic" else discerning)
+def test_what_needs_a_person_stops_the_run_and_voids_nothing(cli, service, tmp_path, provider, refusal):
+    service.reply = lambda body: refusal
     cli("freeze", make(tmp_path, service.juror(provider=provider), rows=5))
     stopped = cli("run", tmp_path, status=3)
-    assert (len(service.requests), f"HTTP {refusal[0]}" in stopped.err) == (1, True)
+    # These might be about one prompt, until eight and a witness have been refused.
+    sent = 9 if refusal[0] in (400, 403, 404) else 1
+    assert (len(service.requests), f"HTTP {refusal[0]}" in stopped.err) == (sent, True)
+    assert provider != "gemini" or '{"error"' not in stopped.err
+    service.reply = discerning
     results = cli("run", tmp_path, "--json").json
     assert (results["arms"]["main"]["votes"]["text"], results["spend"]["usd"]) == (10, "0.0100")
     cli("export", tmp_path)
@@ -235,22 +243,13 @@ def test_a_failure_of_unknown_cost_is_booked_at_its_worst_and_retried(run, servi
 
 
 @pytest.mark.parametrize(
-    "refusal", [(400, error(400, "maximum context length is 8192")), (403, error(403, "flagged by moderation"))]
-)
-def test_a_refusal_of_one_call_voids_it_without_a_retry(run, service, tmp_path, refusal):
-    once(service, refusal)
-    results = run(make(tmp_path, service.juror(provider="openrouter"), rows=6))
-    assert (results["spend"]["attempts"], results["spend"]["usd"], results["arms"]["main"]["votes"]["void"]) == (
-        12,
-        "0.0110",
-        1,
-    )
-
-
-@pytest.mark.parametrize(
     ("reply", "reason"),
     [
         (completion("", "length"), "truncated"),
+        (completion('{"preference": "A"}', "abort"), "stopped by abort"),
+        (completion('{"preference": "A"}', "repetition"), "stopped by repetition"),
+        (completion('{"preference": "A"}', "content_filter: RECITATION"), "stopped by content_filter: RECITATION"),
+        (completion('{"preference": "A"}', None), "the reply does not say that it finished"),
         (completion("I cannot decide."), "no verdict"),
         (completion("x", "content_filter"), "stopped by content_filter"),
         (completion("x", "insufficient_system_resource"), "stopped by insufficient_system_resource"),
@@ -269,7 +268,8 @@ def test_truncation_is_told_apart_from_other_void_replies(run, service, tmp_path
 )
 def test_bodies_recorded_from_llama_cpp(run, service, tmp_path, recorded, reason):
     raw = shared("data", "llama-server", f"{recorded}.json").read_bytes()
-    once(service, (400 if recorded == "overflow" else 200, raw))
+    status = 400 if recorded == "overflow" else 200
+    service.reply = lambda body: (status, raw) if body == service.requests[0] else discerning(body)
     (found,) = run(make(tmp_path, service.juror(), BETTER + "[dispatch]\nretries = 0", rows=5))["notes"]["void_reasons"]
     assert found.startswith(reason)
 
@@ -362,9 +362,7 @@ def test_a_server_that_dies_for_the_last_calls_and_again_on_resume_voids_nothing
 
 
 def test_a_tail_of_overlong_prompts_is_void_and_no_outage(run, service, tmp_path):
-    service.reply = lambda body: (
-        discerning(body) if len(service.requests) <= 14 else (400, error(400, "context length"))
-    )
+    service.reply = lambda body: discerning(body) if row_of(body) < 7 else (400, error(400, "context length"))
     assert run(make(tmp_path, service.juror()))["arms"]["main"]["votes"]["void"] == 10
 
 

@@ -99,7 +99,7 @@ def test_is_the_new_judge_no_worse(cli, run, tmp_path, new, outcome):
         (3, [], "a test needs 8"),
         (30, ["--budget", "0.01", *HOSTED], "the smallest sound design costs"),
         (30, ["--budget", "lots"], "--budget"),
-        (30, ["--juror", "openai:model"], "needs price"),
+        (30, ["--juror", "openai:model"], "no price is known"),
         (30, ["--juror", "cosin"], 'Did you mean "cosine"?'),
         (30, ["--candidate", "txt"], 'Did you mean "text"?'),
     ],
@@ -124,7 +124,7 @@ def test_rows_that_cannot_be_used_are_neither_counted_nor_bought(cli, tmp_path):
     columns = {"text": VENDORS["a"], "rival": lambda n: VENDORS["b"](n) * (n > 0), "reviewer comments": sentence}
     source = table(tmp_path, 120, **columns, expected=lambda n: ("Text", "tie", "")[n % 3])
     made = cli("init", tmp_path / "e", "--from", source, *HOSTED, "--json").json
-    assert (made["kind"], made["rows"], made["calls"]) == ("replace", 39, 39 * 4)
+    assert (made["kind"], made["rows"], made["calls"]) == ("replace", 39, 39 * 4 + 2 * 2)
 
 
 def test_a_jury_that_does_not_repeat_itself_is_not_trusted(cli, run, tmp_path):

@@ -7,6 +7,8 @@ from support import completion, prompt_of, write_table
 
 SOUND = "The ferry <{}> did not reach the town on day 12, and the river was very high all week."
 
+PROBED = 2
+
 
 def table(worse=(), reworded=(), rows=100):
     def current(n):
@@ -50,11 +52,11 @@ def week(cli, service, tmp_path):
 def test_the_check_tells_no_worse_from_worse_and_from_not_shown(week, service):
     _, summary = week(table(), "--margin", "10%")
     assert "No worse: current is no worse than baseline, within a margin of 10% of the rows" in summary
-    assert len(service.requests) == 64
+    assert len(service.requests) == PROBED + 64
     ran, summary = week(table(worse=range(50, 80)), status=1)
     assert "Worse: current loses to baseline" in ran.err
     assert "The first 10 of 30" in summary and re.search(r"\| 51 \| .* \| .*WRONG", summary)
-    assert len(service.requests) == 60 + 8
+    assert len(service.requests) == PROBED + 60 + 8
     ran, summary = week(table(worse=range(50, 54), reworded=range(10), rows=60), status=1)
     assert "Not shown" in ran.err and "Worse" not in ran.err
     assert len(summary.splitlines()) < 40
@@ -64,7 +66,7 @@ def test_a_judge_that_sees_nothing_does_not_pass_the_texts(week, service):
     service.reply = lambda body: completion('{"preference": "A"}')
     ran, _ = week(table(worse=range(30)), status=1)
     assert "Not shown: the judge missed too many" in ran.err
-    assert len(service.requests) == 64
+    assert len(service.requests) == PROBED + 64
 
 
 def test_a_blank_output_is_a_loss(week):

@@ -15,6 +15,7 @@ from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.people import people_problems
 from voirdire.audit.rates import SIMULATED_CORRELATION, ErrorRates, error_rates
+from voirdire.audit.services import service_problems
 from voirdire.audit.setting import material_problems, money_problems
 from voirdire.audit.strength import Strength
 from voirdire.audit.waste import waste_problems
@@ -72,6 +73,7 @@ def audit(plan: Plan, workspace: Workspace, raised: Iterable[Problem] = (), runs
         *logic_problems(outcomes, seen),
         *Strength(outcomes, trials, correlated).problems(),
         *material_problems(plan),
+        *service_problems(design),
         *people_problems(plan),
         *waste_problems(findings),
         *money_problems(plan, priced, workspace.daily_cap),

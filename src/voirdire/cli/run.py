@@ -15,11 +15,14 @@ from voirdire.errors import Refused
 def run(
     folder: Folder = HERE,
     require: Annotated[list[str] | None, Option(help="Exit with 1 unless this holds on real, verified votes.")] = None,
+    in_batches: Annotated[
+        bool, Option("--batch", help="Use OpenAI's and Anthropic's batch services: half the price, and up to a day.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Dispatch or resume, then analyse, verify and report."""
     answer(
-        experiment(folder, as_json, "SUMMARY").run(require or ()),
+        experiment(folder, as_json, "SUMMARY").run(require or (), batch=in_batches),
         as_json,
         lambda: f"\nThe full report is {folder / 'report.html'}",
     )

@@ -37,6 +37,14 @@ SERVICES = {
 _OWN_FIELDS = {"model", "models", "messages", "system", "max_tokens", "max_completion_tokens", "n_predict", "n"}
 _OWN_FIELDS |= {"best_of", "stream", "provider", "plugins", "tools", "transforms", "truncate_prompt_tokens"}
 _OWN_FIELDS |= {"service_tier", "web_search_options"}
+_OWN_HEADERS = {"host", "content-length", "content-type", "transfer-encoding", "proxy-authorization"}
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Price(Table):
@@ -47,8 +55,27 @@ class Price(Table):
     request: Money = key(Decimal(0), "For each call.")
     batch: Chance = key(Decimal(1), "The share of the price that a batch costs, such as 0.5.")
 
-    def of(self, input_tokens: int, output_tokens: int) -> Decimal:
-        return (self.input * input_tokens + self.output * output_tokens).scaleb(-6) + self.request
+    cached: Money | None = added_key(
+        None, "For a million input tokens that the reply says were cached. Default: `input`."
+    )
+    cache_write: Money | None = added_key(
+        None, "For a million that were written to a cache. Default: 1.25 times `input`."
+    )
+
+    def of(self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0) -> Decimal:
+        """`cached` and `written` are parts of the input."""
+        written = min(written, input_tokens)
+        cached = min(cached, input_tokens - written)
+        total = self.input * (input_tokens - cached - written) + self.output * output_tokens
+        if cached:
+            total += cached * (self.input if self.cached is None else self.cached)
+        if written:
+            total += written * (self.input * Decimal("1.25") if self.cache_write is None else self.cache_write)
+        return total.scaleb(-6) + self.request
+
+    def at_most(self, input_tokens: int, output_tokens: int) -> Decimal:
+        writes_are_dearer = self.cache_write is not None and self.cache_write > self.input
+        return self.of(input_tokens, output_tokens, written=input_tokens if writes_are_dearer else 0)
 
 
 FREE = Price(input=Decimal(0), output=Decimal(0))
@@ -120,7 +147,16 @@ class ChatJuror(BaseJuror):
     providers: Names = key([], "OpenRouter only: the providers that may serve it.")
     require_parameters: bool = key(True, "OpenRouter only: use no provider that would silently ignore a field.")
     options: dict[str, JsonValue] = key({}, "Further request fields, such as `reasoning_effort` or `seed`.")
-    calls_per_minute: Positive | None = key(None, "A rate limit.")
+    calls_per_minute: Positive | None = key(None, "A rate to keep to. Without it, the service's limit is found.")
+    headers_env: dict[str, str] = added_key({}, "Further headers, each with the environment variable that holds it.")
+    service_tier: Literal["flex", "priority"] | None = added_key(
+        None, "A tier other than the standard one. `price` must then be that tier's."
+    )
+    zdr: bool = added_key(False, "OpenRouter only: use only providers that keep no data.")
+    data_collection: Literal["allow", "deny"] | None = added_key(
+        None, "OpenRouter only: with `deny`, use no provider that may store or train on the texts."
+    )
+    quantizations: Names = added_key([], "OpenRouter only: the precisions, such as `fp8`, that the model may run at.")
 
     @property
     def url(self) -> str:
@@ -128,11 +164,7 @@ class ChatJuror(BaseJuror):
 
     @property
     def on_this_machine(self) -> bool:
-        host = urlsplit(self.url).hostname or ""
-        try:
-            return ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
+        return is_loopback(urlsplit(self.url).hostname or "")
 
     @property
     def key_variable(self) -> str | None:
@@ -160,23 +192,32 @@ class ChatJuror(BaseJuror):
             raise ValueError("base_url is recorded, so it may hold no password or query; put a key in api_key_env")
         if self.api_key_env and not re.fullmatch(r"[A-Za-z_]\w{0,39}", self.api_key_env):
             raise ValueError("api_key_env is the name of an environment variable, not the key itself")
+        for header, variable in self.headers_env.items():
+            if not re.fullmatch(r"[A-Za-z_]\w{0,39}", variable):
+                raise ValueError("headers_env gives each header the name of an environment variable, not its value")
+            if not re.fullmatch(r"[A-Za-z0-9_-]+", header) or header.lower() in _OWN_HEADERS:
+                raise ValueError(f'headers_env cannot set a header called "{header}"')
         for service in SERVICES.values():
             home = urlsplit(service.url)
             elsewhere = (address.scheme, address.netloc) != (home.scheme, home.netloc) and not self.on_this_machine
-            if self.key_variable == service.key_variable and elsewhere:
+            if service.key_variable in (self.key_variable, *self.headers_env.values()) and elsewhere:
                 raise ValueError(
-                    f"{self.key_variable} goes only to {service.url}; name another variable in api_key_env"
+                    f"{service.key_variable} goes only to {service.url}; name another variable in api_key_env"
                 )
         if self.price is None and (hosted or not self.on_this_machine):
             raise ValueError("a hosted juror needs price = { input = ..., output = ... }, in dollars a million tokens")
-        if self.providers and not (hosted and hosted.routes_to_providers):
-            raise ValueError("providers is for OpenRouter only")
+        for routing in ("providers", "zdr", "data_collection", "quantizations"):
+            if getattr(self, routing) and not (hosted and hosted.routes_to_providers):
+                raise ValueError(f"{routing} is for OpenRouter only")
+        if self.service_tier and self.provider in ("anthropic", "deepseek"):
+            raise ValueError(f"{self.provider} has no service_tier to choose; leave it out")
         if self.temperature is not None and hosted and not hosted.takes_temperature:
             raise ValueError(f"{self.provider.title()}'s API takes no temperature; leave it out")
         if not isinstance(self.options.get("output_config", {}), dict):
             raise ValueError("options.output_config must be a table")
         if taken := sorted(_OWN_FIELDS & set(self.options)):
-            raise ValueError(f"options may not set {', '.join(taken)}: the cap and the record depend on that")
+            instead = ". Set service_tier beside the juror's price instead" if "service_tier" in taken else ""
+            raise ValueError(f"options may not set {', '.join(taken)}: the cap and the record depend on that{instead}")
         return self
 
 

@@ -66,7 +66,7 @@ class Dispatch(Table):
     retry_pool: Chance = key(Decimal("0.1"), "Retries reserved, as a share of a stage's calls, rounded up.")
     double_cap: bool = key(False, "Whether a retry has twice the output cap.")
     timeout: float = key(300, "Seconds for a whole attempt.", gt=0, le=86_400)
-    patience: float = key(120, "Seconds that a call may wait out a rate limit before the run stops.", ge=0)
+    patience: float = key(120, "Seconds for which a busy service may answer nothing before the run stops.", ge=0)
     shuffle: bool = key(False, "Whether a stage's calls go in a seeded random order, so that drift hits all alike.")
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Generic, TypeVar
 
-from voirdire.design.jurors import ColumnJuror
+from voirdire.design.jurors import ChatJuror, ColumnJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.outages import is_witness
 from voirdire.errors import Refused
@@ -14,7 +14,7 @@ from voirdire.exact import round_up, sha256, usd
 from voirdire.plan.cost import Tariff, price_of
 from voirdire.plan.plan import Call, Plan
 from voirdire.plan.request import Request
-from voirdire.record.answers import read_answer
+from voirdire.record.answers import PROMPT_CUT, prompt_was_cut, read_answer
 from voirdire.record.events import (
     ANSWERED,
     FAILED,
@@ -35,6 +35,8 @@ from voirdire.tasks.replies import Void
 
 # Services round what they bill.
 _ROUNDING = Decimal("0.000001")
+# Some count a closing token or two beyond the cap.
+_FEW_TOKENS = 32
 
 Sent = TypeVar("Sent", bound=Request)
 
@@ -102,11 +104,15 @@ class AttemptTerms(Generic[Sent]):
             output_tokens=reply.output_tokens,
             generation=reply.generation,
             redacted=reply.redacted,
+            strict=isinstance(design.jurors[call.juror], ChatJuror) or None,
         )
 
     def _state(self, call: Sent, reply: Reply, batch: bool) -> State:
         if reply.delivery is Delivery.REPLIED:
             try:
+                juror = self.tariff.design.jurors[call.juror]
+                if prompt_was_cut(juror, call, reply.input_tokens) and self.purpose_of(call) in JUDGING:
+                    raise Void(PROMPT_CUT)
                 self.read(call, reply.raw or b"", batch)
             except Void as void:
                 reply.reason = str(void)
@@ -122,20 +128,25 @@ class AttemptTerms(Generic[Sent]):
         if reply.delivery not in (Delivery.REPLIED, Delivery.BROKEN) and reply.status != 200:
             return Decimal(0), "refused"
         # A count of zero is what some services send when they have not counted.
-        if reply.input_tokens and reply.output_tokens:
+        if reply.input_tokens and reply.output_tokens and not reply.surcharge:
             price = price_of(self.tariff.design.jurors[call.juror])
-            return price.of(reply.input_tokens, reply.output_tokens) * (price.batch if batch else 1), "priced"
+            priced = price.of(reply.input_tokens, reply.output_tokens, reply.cached_tokens, reply.cache_write_tokens)
+            return priced * (price.batch if batch else 1), "priced"
         return worst, "worst"
 
     def breach(self, call: Sent, cap: int, worst: Decimal, reply: Reply) -> Breached | None:
         """An event, if the service billed beyond what was reserved for the attempt."""
         price = price_of(self.tariff.design.jurors[call.juror])
         read, written = reply.input_tokens or 0, reply.output_tokens or 0
-        priced = price.of(read, written) if read else worst
-        if price.output and written > cap:
+        priced = price.of(read, written, written=reply.cache_write_tokens) if read else worst
+        if reply.surcharge:
+            fault = f"used the dearer {reply.surcharge}, which was not asked for and may cost more than was booked"
+        elif price.output and written > cap + (_FEW_TOKENS if read and priced <= worst else 0):
             fault = f"billed {written} output tokens against a cap of {cap}"
         elif price.input and read > (bound := self.tariff.input_bound(call)):
             fault = f"billed {read} input tokens against a bound of {bound} (see max_input_tokens)"
+        elif reply.billed is None and priced > worst:
+            fault = f"charged for writing to its cache, so a call cost ${usd(priced)} (see price.cache_write)"
         elif reply.billed is not None and reply.billed > round_up(min(worst, priced), _ROUNDING):
             fault = f"billed ${usd(reply.billed)} where its price allows ${usd(min(worst, priced))}"
         else:

@@ -9,12 +9,13 @@ from voirdire.design.load import load_workspace
 from voirdire.design.model import Design
 from voirdire.dispatch.attempts import AttemptTerms
 from voirdire.dispatch.interrupt import Halt, run_to_end
+from voirdire.dispatch.progress_bar import ProgressBar
 from voirdire.dispatch.reservations import Reservations
-from voirdire.dispatch.run import ProgressBar
 from voirdire.dispatch.sender import Sender
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json, sha256
-from voirdire.jurors.chat import ChatClient, open_session
+from voirdire.jurors.chat import ChatClient
+from voirdire.jurors.connection import open_session
 from voirdire.plan.cost import Tariff
 from voirdire.record.events import ANSWERED
 from voirdire.record.history import History
@@ -43,6 +44,9 @@ class Query:
 
     def again(self, new_id: str) -> "Query":
         return replace(self, id=new_id, replicate=1)
+
+    def about(self, text: str) -> "Query":
+        return replace(self, question=text)
 
 
 class Consultation:
@@ -79,13 +83,13 @@ class Consultation:
         An answer that is in the record already is not bought again.
         """
 
-        def read_raw(query: Query, raw: bytes, batch: bool = False) -> Read:
-            return read(query.name, content_of(body_of(raw)))
+        def read_raw(query: Query, raw: bytes, batch: bool = False, strict: bool = True) -> Read:
+            return read(query.name, content_of(body_of(raw), strict))
 
         def answer(query: Query) -> Read | None:
             attempt = self.history.closing(query.id)
             if attempt and attempt.state == ANSWERED and attempt.reply:
-                return read_raw(query, self.history.record.blob(attempt.reply))
+                return read_raw(query, self.history.record.blob(attempt.reply), strict=attempt.strict)
             return None
 
         queries = []

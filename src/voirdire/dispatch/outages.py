@@ -39,12 +39,17 @@ def witness_for(juror: str, requests: Iterable[Asked], history: History) -> Aske
     return shortest.again(f"{shortest.id}{_WITNESS_MARK}{len(history.attempts)}")
 
 
+def blank_witness(refused: Asked, history: History) -> Asked:
+    """For a juror that has answered nothing yet: a refused request, without the texts that may be the cause."""
+    return refused.about("This is a test.").again(f"{refused.id}{_WITNESS_MARK}{len(history.attempts)}")
+
+
 def service_failures(call_id: str, history: History) -> list[Attempt]:
     return [attempt for attempt in history.tried(call_id) if attempt.service_failed]
 
 
 def was_refused(attempt: Attempt) -> bool:
-    """The service said that it will never take this request."""
+    """The service said that it will not take this request."""
     return attempt.service_failed and attempt.basis == "refused"
 
 
@@ -68,7 +73,9 @@ class _Evidence:
     def __init__(self, juror: str, history: History) -> None:
         self.history = history
         attempts = [each for each in history.sent if each.juror == juror and each.state in (ANSWERED, FAILED)]
-        self.holds_heard = {each.hold for each in attempts if each.was_heard}
+        last_heard = {each.hold: place for place, each in enumerate(attempts) if each.was_heard}
+        self.followed = {each.id for place, each in enumerate(attempts) if place < last_heard.get(each.hold, 0)}
+        """The attempts after which the service answered, in the same run."""
         self.flaky = any(
             each.was_heard and not all(map(was_refused, service_failures(each.call, history))) for each in attempts
         )
@@ -83,9 +90,10 @@ class _Evidence:
     def convicts(self, last: Attempt, retries: int) -> bool:
         if last.purpose == WITNESS or last.reason == MISSING_LINE:
             return False
-        if was_refused(last):
-            return last.hold in self.holds_heard
         failures = service_failures(last.call, self.history)
+        if was_refused(last):
+            # A spent key refuses all that follows, and a passing fault does not pick the same call twice.
+            return last.id in self.alone if last.batch else last.id in self.followed and len(failures) > 1
         if last.id not in self.alone or len(failures) + self.history.failures(last.call) <= retries:
             return False
         return not self.flaky or sum(each.id in self.alone for each in failures) > retries + _MORE_IF_FLAKY

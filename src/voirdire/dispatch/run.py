@@ -1,22 +1,25 @@
 """Running a plan, stage by stage."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Mapping
 
 import aiohttp
 
 from voirdire.design.jurors import ChatJuror, ColumnJuror, LocalJuror, SimulatedJuror
+from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import voting_terms
 from voirdire.dispatch.batch import fail_missing_lines
+from voirdire.dispatch.batch_runner import BatchRunner
 from voirdire.dispatch.interrupt import Halt, run_to_end
+from voirdire.dispatch.progress_bar import ProgressBar
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.schedule import Schedule
 from voirdire.dispatch.sender import Sender
 from voirdire.errors import BadInput
-from voirdire.jurors.chat import ChatClient, open_session
+from voirdire.jurors.chat import ChatClient
 from voirdire.jurors.client import Client
 from voirdire.jurors.column import ColumnClient
+from voirdire.jurors.connection import open_session
 from voirdire.jurors.function import FunctionClient, JurorFunction
 from voirdire.jurors.local import LocalClient
 from voirdire.jurors.openrouter import key_usage
@@ -26,13 +29,6 @@ from voirdire.record.events import KeyAudited
 from voirdire.record.history import History, cost
 from voirdire.services import service_of
 from voirdire.services.openrouter import OpenRouter
-
-ProgressBar = Callable[[str, int], AbstractContextManager[Callable[[], None]]]
-"""Given a stage's name and size, a context that gives the function to call as each call ends."""
-
-
-def no_progress(stage: str, calls: int) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None)
 
 
 class Dispatcher:
@@ -50,32 +46,46 @@ class Dispatcher:
         self.halt = halt or Halt()
         self._clients: dict[str, Client[Call]] = {}
 
-    def run(self, only_free: bool = False) -> None:
+    def run(self, in_batches: bool = False, only_free: bool = False) -> None:
         """With `only_free` it ends before the first stage that could cost anything."""
-        run_to_end(self._run(only_free), self.halt)
+        run_to_end(self._run(in_batches, only_free), self.halt)
 
-    async def _run(self, only_free: bool) -> None:
+    async def _run(self, in_batches: bool, only_free: bool) -> None:
         plan, history = self.plan, self.history
         money, schedule = Reservations(history, plan.design.budget.ceiling), Schedule(plan, history)
         money.recover()
         fail_missing_lines(plan, history)
-        voting_terms(plan).refuse_after_breach(history)
         async with open_session() as session:
-            for stages in schedule.groups():
-                if only_free and not schedule.is_free(stages):
-                    break
-                terms = schedule.terms()
-                with money.reserved(stages, terms.tariff):
-                    self._connect((call for calls in stages.values() for call in calls), session)
-                    if not history.of_kind(KeyAudited):
-                        await _audit_keys(plan, history, session)
-                    sender = Sender(history, money, terms, self._clients, self.halt, plan.calls)
-                    for number, (stage, calls) in enumerate(stages.items()):
-                        if not number or schedule.may_enter(stage):
-                            with self.progress(stage, len(calls)) as advance:
-                                await sender.send(calls, advance)
+            batches = BatchRunner(plan, schedule, money, session, self.halt, self.progress) if in_batches else None
+            if batches:
+                await batches.collect()
+            voting_terms(plan).refuse_after_breach(history)
+            while (stages := schedule.next_group()) and (not only_free or schedule.is_free(stages)):
+                schedule.refuse_if_probe_needs_more()
+                # A probe is not worth a day's wait.
+                if batches and PROBE not in stages:
+                    if await batches.send(stages):
+                        continue
+                    stages = {
+                        name: [c for c in calls if c.juror not in batches.jurors] for name, calls in stages.items()
+                    }
+                await self._send(stages, schedule, money, session)
             if self._clients:
                 await _audit_keys(plan, history, session)
+
+    async def _send(
+        self, stages: dict[str, list[Call]], schedule: Schedule, money: Reservations, session: aiohttp.ClientSession
+    ) -> None:
+        plan, history, terms = self.plan, self.history, schedule.terms()
+        with money.reserved(stages, terms.tariff):
+            self._connect((call for calls in stages.values() for call in calls), session)
+            if not history.of_kind(KeyAudited):
+                await _audit_keys(plan, history, session)
+            sender = Sender(history, money, terms, self._clients, self.halt, plan.calls)
+            for number, (stage, calls) in enumerate(stages.items()):
+                if calls and (not number or schedule.may_enter(stage)):
+                    with self.progress(stage, len(calls)) as advance:
+                        await sender.send(calls, advance)
 
     def _connect(self, calls: Iterable[Call], session: aiohttp.ClientSession) -> None:
         for name in dict.fromkeys(call.juror for call in calls):

@@ -1,6 +1,5 @@
 """What is owed, and what may be sent next."""
 
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from voirdire.analysis.ballots import Ballots
@@ -11,12 +10,14 @@ from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.jurors import ChatJuror, PersonJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, voting_terms
+from voirdire.errors import Unfinished
 from voirdire.materials.draw import seeded
 from voirdire.plan.cost import reserved_together
 from voirdire.plan.plan import Call, Plan
-from voirdire.record.events import ANSWERED, OPEN, Capped
+from voirdire.record.events import ANSWERED, OPEN, VOTE, Capped
 from voirdire.record.history import History
 from voirdire.record.registration import superseded
+from voirdire.services.body import TRUNCATED
 
 
 class Schedule:
@@ -50,17 +51,12 @@ class Schedule:
             calls.sort(key=lambda call: seeded(self.design.seed, call.id).random())
         return calls
 
-    def groups(self) -> Iterator[dict[str, list[Call]]]:
-        """The sendable calls of each group of tied stages in turn, for as long as the gates allow."""
+    def next_group(self) -> dict[str, list[Call]]:
+        """The sendable calls of the first group of tied stages that has any, if the gates allow."""
         for group in reserved_together(self._whole):
-            due = None
-            # Each wave of a sequential finding may make another due.
-            while due != len(self.plan.calls):
-                due = len(self.plan.calls)
-                if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
-                    if not self.may_enter(next(iter(stages))):
-                        return
-                    yield stages
+            if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
+                return stages if self.may_enter(next(iter(stages))) else {}
+        return {}
 
     def is_free(self, stages: dict[str, list[Call]]) -> bool:
         """Whether these calls can be made unasked: they cost nothing, and need no function of the user's."""
@@ -69,10 +65,12 @@ class Schedule:
 
     def may_enter(self, stage: str) -> bool:
         """Not after a gate has stopped the run, nor while a probe or such a gate waits for an earlier stage."""
-        return self.states(also_owed=stage).get(stage) is StageState.OPEN
+        owed = {name for name in self.plan.stages if name == stage or self.owed(name)}
+        return progress(self.plan, owed, *self._gates()).stages.get(stage) is StageState.OPEN
 
-    def states(self, also_owed: str | None = None) -> dict[str, StageState]:
-        owed = {name for name in self.plan.stages if name == also_owed or self.owed(name)}
+    def states(self) -> dict[str, StageState]:
+        """As gates alone have it. People have no cap, so no probe holds them back."""
+        owed = {name for name in self.plan.stages if name != PROBE and self.owed(name)}
         return progress(self.plan, owed, *self._gates()).stages
 
     def gated(self, decided: bool) -> set[str]:
@@ -110,9 +108,23 @@ class Schedule:
             return None
         attempts = [attempt for call in calls for attempt in self.history.tried(call.id)]
         measured = [each.output_tokens for each in attempts if each.state == ANSWERED and each.output_tokens]
-        if len(measured) != len(calls) or any(attempt.reason == "truncated" for attempt in attempts):
+        if len(measured) != len(calls) or any(attempt.reason == TRUNCATED for attempt in attempts):
             return None
         return min(juror.max_tokens, max(probe.floor, probe.factor * max(measured)))
+
+    def refuse_if_probe_needs_more(self) -> None:
+        """A juror whose cap is below what its probe wrote would have its votes cut off."""
+        for call in self._whole.stages.get(PROBE, []):
+            juror, attempt = self.design.jurors[call.juror], self.history.closing(call.id)
+            wrote = (attempt.output_tokens or 0) if attempt and attempt.state == ANSWERED else 0
+            if isinstance(juror, ChatJuror) and wrote > juror.max_tokens and not self._has_voted(call.juror):
+                raise Unfinished(
+                    f'In the probe "{call.juror}" wrote {wrote} tokens, and its max_tokens is {juror.max_tokens}. '
+                    "Raise that, register it with `voirdire amend --reason ...`, and run again."
+                )
+
+    def _has_voted(self, juror: str) -> bool:
+        return any(each.juror == juror and each.purpose == VOTE for each in self.history.sent)
 
     def terms(self) -> AttemptTerms[Call]:
         """The terms on which votes are sent now. Caps that a probe has set are recorded before they are used."""

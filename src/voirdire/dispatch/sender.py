@@ -5,21 +5,22 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum, auto
-from functools import cache
 from time import monotonic
 from typing import Generic
 
 from voirdire.design.jurors import ChatJuror
+from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, Sent
+from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, never_readable
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
-from voirdire.dispatch.outages import blame, is_witness, service_failures, witness_for
+from voirdire.dispatch.outages import blame, blank_witness, is_witness, service_failures, witness_for
 from voirdire.dispatch.pace import Pace
 from voirdire.dispatch.reservations import Reservations
-from voirdire.errors import Unfinished
+from voirdire.errors import Refused, Unfinished
 from voirdire.jurors.client import Client
 from voirdire.plan.request import request_body
-from voirdire.record.events import ANSWERED, FAILED, Deferred, Settled
+from voirdire.record.events import ANSWERED, FAILED, VOTE, Deferred, Settled
 from voirdire.record.history import History
 from voirdire.services import service_of
 from voirdire.services.reply import Delivery, Reply
@@ -32,7 +33,7 @@ class Ending(Enum):
     """It was answered, or its replies could not be read."""
     SERVICE_FAILED = auto()
     REFUSED = auto()
-    """The service says that it will never take it."""
+    """The service says that it will not take it."""
     NOT_SENT = auto()
     """The run has been halted, or the money does not cover it."""
 
@@ -53,13 +54,15 @@ class Sender(Generic[Sent]):
         self.history, self.money, self.terms, self.clients, self.halt = history, money, terms, clients, halt
         self.design, self.peers = terms.tariff.design, peers
         self.journal = Journal(history, money.note_attempts)
-        self._envelope = cache(lambda juror, cap, replicate: clients[juror].envelope(cap, replicate))
         self._paces = {
             name: Pace(getattr(juror, "calls_per_minute", None), self.design.dispatch.patience)
             for name, juror in self.design.jurors.items()
         }
         self._deferral: Deferred | None = None
-        self._last_failure: dict[str, Reply] = {}
+        self._last_failure: dict[str, tuple[Sent, Reply]] = {}
+        never = never_readable(peers, self.design, history) if terms.purpose == VOTE else ()
+        self._unreadable = dict.fromkeys(never, 0)
+        """The replies so far of each juror that has given no readable one."""
         self._to_retry: defaultdict[str, deque[Sent]] = defaultdict(deque)
         """Calls at which the service has failed. Each goes again after one that it answers."""
         self._in_doubt: list[Sent] = []
@@ -73,6 +76,8 @@ class Sender(Generic[Sent]):
         self._advance, fresh = advance, list[Sent]()
         for call in calls:
             (self._to_retry[call.juror] if service_failures(call.id, self.history) else fresh).append(call)
+        # Calls that had unreadable replies go last, in case it was they and not the juror.
+        fresh.sort(key=lambda call: any(each.excused for each in self.history.tried(call.id)))
         await self._send_all(fresh)
         while retries := [call for waiting in self._to_retry.values() for call in waiting]:
             self._to_retry.clear()
@@ -83,8 +88,13 @@ class Sender(Generic[Sent]):
         except Unfinished as unheard:
             self.halt.set(unheard)
         await self.journal.write()
-        if error := self.journal.error or self.halt.error:
-            raise error
+        if self.journal.error:
+            raise self.journal.error
+        unreadable = any(self.history.failures(call.id) for call in calls if call.juror in self._unreadable)
+        if unreadable and (to_mend := excuse_if_unreadable(calls, self.peers, self.design, self.history)):
+            raise self.halt.error if isinstance(self.halt.error, Refused) else to_mend
+        if self.halt.error:
+            raise self.halt.error
 
     async def _send_all(self, calls: list[Sent]) -> None:
         while calls and not self.halt.error:
@@ -117,12 +127,13 @@ class Sender(Generic[Sent]):
                 self._advance()
             case Ending.NOT_SENT:
                 self._uncovered.append(call)
-            case Ending.SERVICE_FAILED if call.id not in self._retried:
+            case Ending.SERVICE_FAILED | Ending.REFUSED if call.id not in self._retried:
                 self._to_retry[call.juror].append(call)
             case _:
                 self._in_doubt.append(call)
         if self._paces[call.juror].seems_down:
             async with self._one_witness:
+                await self._paces[call.juror].all_landed()
                 if self._paces[call.juror].seems_down:
                     await self._hear_witness(call.juror)
         return ending
@@ -136,11 +147,11 @@ class Sender(Generic[Sent]):
             doubted, self._in_doubt = [call for call in self._in_doubt if not self.history.closing(call.id)], []
             for juror in dict.fromkeys(call.juror for call in doubted):
                 await self._hear_witness(juror)
-                for call in doubted:
-                    if call.juror == juror:
-                        await self._try_alone(call)
+                endings = [await self._try_alone(call) for call in doubted if call.juror == juror]
+                if endings[-1] is Ending.REFUSED:
+                    await self._hear_witness(juror)
 
-    async def _try_alone(self, call: Sent) -> None:
+    async def _try_alone(self, call: Sent) -> Ending:
         ending = await self._make(call)
         if ending is Ending.DONE:
             self._advance()
@@ -150,48 +161,72 @@ class Sender(Generic[Sent]):
             self._in_doubt.append(call)
             if ending is Ending.SERVICE_FAILED:
                 await self._hear_witness(call.juror)
+        return ending
 
     async def _hear_witness(self, juror: str) -> None:
         """Returns once the service has answered a witness, or the run is halted."""
         await self.journal.write()
         if self.halt.error:
             return
-        if witness := witness_for(juror, self.peers, self.history):
+        witness = witness_for(juror, self.peers, self.history)
+        failed, reply = self._last_failure[juror]
+        if not witness and reply.delivery is Delivery.REJECTED:
+            witness = blank_witness(failed, self.history)
+        if witness:
             while (ending := await self._make(witness)) is Ending.SERVICE_FAILED and not self._paces[juror].seems_down:
                 await self.journal.write()
             if ending is Ending.NOT_SENT:
                 self._defer([witness])
             if ending in (Ending.DONE, Ending.NOT_SENT):
                 return
-        self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror]))
+        self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror][1]))
 
     async def _make(self, call: Sent) -> Ending:
         """Sends a call until its juror has had its say, or its service fails."""
-        pace, waits = self._paces[call.juror], list[float]()
+        pace = self._paces[call.juror]
         while True:
+            await self._stop_if_unreadable(call.juror)
             failures = self.history.failures(call.id)
             worst = self.terms.tariff.worst(call, retry=failures > 0)
             if deferral := self.money.cover(call, worst):
                 self._deferral = deferral
                 return Ending.NOT_SENT
-            if (number := await pace.turn(self.halt)) is None:
+            if (turn := await pace.turn(self.halt)) is None:
                 return Ending.NOT_SENT
-            reply, settled = await self._attempt(call, worst, failures)
+            try:
+                reply, settled = await self._attempt(call, worst, failures)
+            finally:
+                pace.landed()
             if reply.delivery is Delivery.REPLIED:
-                pace.heard(number)
+                pace.heard(turn)
+                self._note_reply(call, settled)
                 if settled.state == ANSWERED or settled.final or is_witness(call.id):
                     return Ending.DONE
             elif settled.state == FAILED:
-                pace.failed(number, reply)
-                self._last_failure[call.juror] = reply
+                pace.failed(turn, reply)
+                self._last_failure[call.juror] = call, reply
                 return Ending.REFUSED if reply.delivery is Delivery.REJECTED else Ending.SERVICE_FAILED
-            elif not pace.waits_out(reply, waits):
+            elif not pace.waits_out(turn, reply):
                 raise self._cannot_be_heard(call.juror, reply)
             await self.journal.write()
 
+    def _note_reply(self, call: Sent, settled: Settled) -> None:
+        if call.juror not in self._unreadable or is_witness(call.id):
+            return
+        if settled.state == ANSWERED:
+            del self._unreadable[call.juror]
+        elif call.stage != PROBE and (settled.final or not self.design.dispatch.double_cap):
+            self._unreadable[call.juror] += 1
+
+    async def _stop_if_unreadable(self, juror: str) -> None:
+        if self._unreadable.get(juror, 0) >= ENOUGH_TO_STOP:
+            await self._paces[juror].all_landed()
+            if juror in self._unreadable:
+                self.halt.set(Unfinished(f'No reply of "{juror}" can be read.'))
+
     async def _attempt(self, call: Sent, worst: Decimal, failures: int) -> tuple[Reply, Settled]:
         terms, cap = self.terms, self.terms.tariff.cap(call, failures > 0)
-        attempt, envelope = self.history.next_attempt(call.id), self._envelope(call.juror, cap, call.replicate)
+        attempt, envelope = self.history.next_attempt(call.id), self.clients[call.juror].envelope(cap, call.replicate)
         body = request_body(envelope, call)
         issued = terms.issued(call, attempt, failures > 0, envelope, body)
         if not await self.journal.write([issued], terms.kept(call, envelope, body)):

@@ -8,6 +8,7 @@ from voirdire.analysis.analyse import analyse
 from voirdire.analysis.progress import StageState
 from voirdire.analysis.results import Results
 from voirdire.analysis.spend import Spend, spend
+from voirdire.design.model import PROBE
 from voirdire.dispatch.ledger import Day, day_of, ledgers_around
 from voirdire.dispatch.schedule import Schedule
 from voirdire.plan.cost import Tariff
@@ -88,7 +89,7 @@ def status_of(history: History, version: Version, results: Results | None = None
     headroom = max(Decimal(0), plan.design.budget.ceiling - history.spent)
     deferrals = history.since(Deferred, Reserved) if unfinished else []
     # Nobody is waited for while a gate holds their calls back.
-    open_stages = [stage for stage, state in schedule.states().items() if state is StageState.OPEN]
+    open_stages = [stage for stage, state in schedule.states().items() if state is StageState.OPEN or stage == PROBE]
     holders = (schedule.awaited(call) for stage in open_stages for call in schedule.owed(stage))
     return Status(
         title=results.title,

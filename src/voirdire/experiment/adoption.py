@@ -26,7 +26,15 @@ from voirdire.record.registration import latest, since_registered, superseded
 from voirdire.record.store import RECORD_FILE, Record
 from voirdire.serial import to_json
 
-_NOT_IN_A_REQUEST = ("price", "calls_per_minute", "api_key_env", "max_input_tokens", "pass_at")
+_NOT_IN_A_REQUEST = (
+    "price",
+    "calls_per_minute",
+    "api_key_env",
+    "headers_env",
+    "service_tier",
+    "max_input_tokens",
+    "pass_at",
+)
 _ONE_IN, _FEWEST_RECHECKS, _MOST_RECHECKS = 20, 3, 20
 
 
@@ -133,6 +141,7 @@ def _event(call: Call, origin: Attempt) -> Adopted:
         batch=origin.batch,
         provider=origin.provider,
         model=origin.model,
+        strict=origin.strict or None,
     )
 
 

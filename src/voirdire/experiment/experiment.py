@@ -17,10 +17,12 @@ from voirdire.design.jurors import IMPORTED, UNREGISTERED
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
-from voirdire.dispatch import batch, drafts
+from voirdire.dispatch import batch_files, drafts
+from voirdire.dispatch.batch_runner import batch_jurors
 from voirdire.dispatch.consult import Consultation
+from voirdire.dispatch.progress_bar import ProgressBar, no_progress
 from voirdire.dispatch.reservations import Reservations
-from voirdire.dispatch.run import Dispatcher, ProgressBar, audit_keys, no_progress
+from voirdire.dispatch.run import Dispatcher, audit_keys
 from voirdire.dispatch.status import Status, status_of
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
 from voirdire.experiment import publication
@@ -198,8 +200,13 @@ class Experiment:
             history = History(record)
             return as_dict(ResultsDict, self._run(history, latest(history), {}).results)
 
-    def run(self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None) -> ResultsDict:
-        """Dispatches or resumes, then analyses, verifies and reports. `jurors` holds those that are functions."""
+    def run(
+        self, require: Sequence[str] = (), jurors: Mapping[str, JurorFunction] | None = None, batch: bool = False
+    ) -> ResultsDict:
+        """Dispatches or resumes, then analyses, verifies and reports. `jurors` holds those that are functions.
+
+        With `batch`, OpenAI's and Anthropic's jurors go through their batch services, which may take a day.
+        """
         with self._writing() as history:
             version = self._frozen(history)
             known = [*version.plan.design.findings, *version.plan.design.claims]
@@ -207,22 +214,29 @@ class Experiment:
             for name in names:
                 if name not in known:
                     raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
-            analysed = self._run(history, version, jurors or {})
+            if batch and not batch_jurors(version.plan):
+                raise BadInput(
+                    "--batch needs a juror of openai or anthropic, with no service_tier. For a server that reads "
+                    "OpenAI Batch files, such as vLLM, use `voirdire batch write`."
+                )
+            analysed = self._run(history, version, jurors or {}, batch)
         for name in names:
             _require(name, analysed)
         return as_dict(ResultsDict, analysed.results)
 
-    def _run(self, history: History, version: Version, functions: Mapping[str, JurorFunction]) -> Analysed:
+    def _run(
+        self, history: History, version: Version, functions: Mapping[str, JurorFunction], batch: bool = False
+    ) -> Analysed:
         stopped: VoirdireError | None = None
         try:
-            Dispatcher(version.plan, history, self._progress, functions).run()
+            Dispatcher(version.plan, history, self._progress, functions).run(in_batches=batch)
         except (Unfinished, Refused) as error:
             stopped = error
         published, next_file = publication.publish(history, version), history.record.path.parent / NEXT_FILE
         results, sections = published.analysed.results, published.sections
         if results.status == "incomplete":
             status = status_of(history, version, results)
-            stopped = stopped or Unfinished(awaited_message(status.awaited))
+            stopped = stopped or Unfinished(awaited_message(status))
             write(next_file, markdown("What is owed", status_sections(status, "" if status.deferred else str(stopped))))
             owed = status_sections(replace(status, deferred=None, awaited={}, breaches=[]))
             sections = [replace(each, depth=Depth.SUMMARY) for each in owed]
@@ -350,12 +364,14 @@ class Experiment:
     def write_batch(self) -> BatchesWrittenDict:
         """Reserves the next stage and writes it as OpenAI Batch files."""
         with self._writing() as history:
-            return as_dict(BatchesWrittenDict, batch.write_batches(self._frozen(history).plan, history))
+            return as_dict(BatchesWrittenDict, batch_files.write_batches(self._frozen(history).plan, history))
 
     def read_batch(self, files: Sequence[str | Path]) -> BatchesReadDict:
         """Reads a batch's output and error files. Lines that they lack fail at the next `write_batch` or `run`."""
         with self._writing() as history:
-            return as_dict(BatchesReadDict, batch.read_batches(latest(history).plan, history, list(map(Path, files))))
+            return as_dict(
+                BatchesReadDict, batch_files.read_batches(latest(history).plan, history, list(map(Path, files)))
+            )
 
     def abandon_batch(self) -> AbandonedDict:
         """Books the batches that are still out as lost, so that their calls can be sent again."""

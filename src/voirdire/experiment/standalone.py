@@ -82,7 +82,7 @@ def prices(model: str, providers: Sequence[str] = (), base_url: str = SERVICES["
     """OpenRouter's current prices for a model, and the dearest that a call can meet."""
     from voirdire.dispatch.interrupt import run_to_end
     from voirdire.jurors import openrouter
-    from voirdire.jurors.chat import open_session
+    from voirdire.jurors.connection import open_session
 
     async def fetch() -> openrouter.Prices:
         async with open_session() as session:

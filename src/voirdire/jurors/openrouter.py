@@ -9,12 +9,14 @@ import aiohttp
 from voirdire.design.jurors import ChatJuror
 from voirdire.errors import BadInput, Unfinished
 from voirdire.exact import Json
-from voirdire.jurors.chat import api_key
-from voirdire.services import service_of
+from voirdire.jurors.connection import route_to
+from voirdire.jurors.credentials import headers_for
 from voirdire.services.body import body_of
 from voirdire.untrusted import dig
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
+# Endpoints that a request reaches only by naming them.
+_OPT_IN = ("/priority", "/fast", "/flex")
 # The fields of a listing that can set each part of our price, and the factor from per token to per million.
 _PARTS = {
     "input": (("prompt", "input_cache_write"), 10**6),
@@ -33,7 +35,7 @@ class Prices:
 
 async def _get(session: aiohttp.ClientSession, url: str, headers: dict[str, str]) -> tuple[int, Json]:
     try:
-        async with session.get(url, headers=headers, timeout=_TIMEOUT, allow_redirects=False) as response:
+        async with session.get(url, headers=headers, timeout=_TIMEOUT, **route_to(url)) as response:
             return response.status, body_of(await response.read())
     except (aiohttp.ClientError, TimeoutError, OSError):
         return 0, {}
@@ -41,7 +43,7 @@ async def _get(session: aiohttp.ClientSession, url: str, headers: dict[str, str]
 
 async def key_usage(session: aiohttp.ClientSession, name: str, juror: ChatJuror) -> Decimal | None:
     """The key's lifetime spend, own-key spend included. It lags by minutes, so it audits and never gates."""
-    _, body = await _get(session, f"{juror.url}/key", service_of(juror).headers(api_key(name, juror)))
+    _, body = await _get(session, f"{juror.url}/key", headers_for(name, juror))
     usage, own_keys = dig(body, "data", "usage"), dig(body, "data", "byok_usage") or 0
     known = all(isinstance(part, int | Decimal) and 0 <= part < 10**12 for part in (usage, own_keys))
     return Decimal(usage + own_keys) if known else None
@@ -56,7 +58,10 @@ async def prices(session: aiohttp.ClientSession, url: str, model: str, pinned: l
     for each in dig(body, "data", "endpoints") or []:
         tag = str(dig(each, "tag") or dig(each, "provider_name"))
         known_as = {tag.lower(), tag.lower().partition("/")[0], str(dig(each, "provider_name")).lower()}
-        if dig(each, "pricing") and (not pinned or known_as & {name.lower() for name in pinned}):
+        if tag.lower().endswith(_OPT_IN):
+            known_as = {tag.lower()}
+        reachable = known_as & {name.lower() for name in pinned} if pinned else not tag.lower().endswith(_OPT_IN)
+        if dig(each, "pricing") and reachable:
             tiers = [each["pricing"], *(dig(each, "pricing", "overrides") or [])]
             endpoints[tag] = {
                 part: max(_rate(dig(tier, field), model) for tier in tiers for field in fields) * factor

@@ -53,7 +53,7 @@ class Tariff:
         return self._bounds[call.id]
 
     def worst(self, call: Request, retry: bool = False) -> Decimal:
-        return price_of(self.design.jurors[call.juror]).of(self.input_bound(call), self.cap(call, retry))
+        return price_of(self.design.jurors[call.juror]).at_most(self.input_bound(call), self.cap(call, retry))
 
     def retries(self, calls: Sequence[Request]) -> int:
         dispatch = self.design.dispatch

@@ -26,6 +26,7 @@ from voirdire.tasks.template import Prompt
 
 # What a juror's answer does not depend on, so that changing it keeps the answers.
 OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
+OPERATIONAL |= {"headers_env", "service_tier"}
 ANALYTIC = {"pass_at"}
 _WHICH_CALLS = {"conditions", "one_order"}
 

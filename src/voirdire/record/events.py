@@ -96,6 +96,7 @@ class Adopted(Event):
     batch: str | None = optional()
     provider: str | None = optional()
     model: str | None = optional()
+    strict: bool | None = optional()
 
 
 @dataclass(kw_only=True)
@@ -151,6 +152,7 @@ class Settled(Event):
     generation: str | None = optional()
     redacted: bool | None = optional()
     seconds: float | None = optional()
+    strict: bool | None = optional()
     revisable: bool | None = optional()
 
 
@@ -167,6 +169,13 @@ class Finished(Event):
     kind: str = "finished"
     juror: str
     by: Literal["juror", "organiser", "condition", "results"]
+
+
+@dataclass(kw_only=True)
+class Submitted(Event):
+    kind: str = "submitted"
+    batch: str
+    id: str | None
 
 
 @dataclass(kw_only=True)

@@ -14,6 +14,7 @@ from voirdire.record.events import (
     FAILED,
     LOST,
     OPEN,
+    UNBILLED,
     VOTE,
     Adopted,
     Blamed,
@@ -53,7 +54,7 @@ class Attempt:
     """The one that was in force."""
     cap: int
     batch: str | None
-    """The batch file in which it went out."""
+    """The batch in which it went out."""
     usd: Decimal
     """The worst case until it is settled."""
     basis: str = "worst"
@@ -71,6 +72,9 @@ class Attempt:
     input_tokens: int | None = None
     output_tokens: int | None = None
     seconds: float | None = None
+    envelope: str = ""
+    strict: bool = False
+    """Whether its reply is read by the present rules, and not by those of format 1."""
     origin: str | None = None
     """The parent's attempt, if it was adopted and never sent."""
 
@@ -88,6 +92,7 @@ class Attempt:
             cap=issued.cap,
             batch=issued.batch,
             usd=issued.worst,
+            envelope=intern(issued.envelope or ""),
         )
 
     @classmethod
@@ -111,6 +116,7 @@ class Attempt:
             reason=_shared(event.reason),
             provider=_shared(event.provider),
             model=_shared(event.model),
+            strict=bool(event.strict),
             origin=event.origin,
         )
 
@@ -121,7 +127,7 @@ class Attempt:
         self.reply, self.status, self.reason = settled.reply, settled.status, _shared(settled.reason)
         self.provider, self.model, self.finish = map(_shared, (settled.provider, settled.model, settled.finish))
         self.input_tokens, self.output_tokens = settled.input_tokens, settled.output_tokens
-        self.seconds = settled.seconds
+        self.seconds, self.strict = settled.seconds, bool(settled.strict)
 
     @property
     def was_heard(self) -> bool:
@@ -133,7 +139,7 @@ class Attempt:
         """Whether anything that the juror said could have been read, even in a reply that gave no vote."""
         if self.reply:
             return self.state == ANSWERED or self.status in (None, 200)
-        return self.batch is not None
+        return self.batch is not None and self.state != UNBILLED
 
 
 def cost(attempts: Iterable[Attempt]) -> Decimal:

@@ -1,11 +1,13 @@
 """Reading what is left of a damaged record."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from voirdire.exact import sha256
 from voirdire.record.events import Adopted, Blamed, Event, Issued, Outage, Registered, Settled, read_event
@@ -23,7 +25,8 @@ class Salvaged:
 
 
 def salvage(path: Path) -> Salvaged:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+    # `as_uri` would give a network path a host, which SQLite refuses.
+    with closing(sqlite3.connect(f"file:{quote(os.fsencode(path.resolve()), safe='')}?mode=ro", uri=True)) as db:
         # This lets SQLite open a file that is shorter than its header says.
         db.execute("PRAGMA writable_schema = ON")
         most = path.stat().st_size // _SMALLEST_ROW

@@ -9,15 +9,21 @@ from voirdire.report.appendix import key_audits
 from voirdire.report.blocks import Block, Bullets, Paragraph, Section, Table, dollars
 
 CHANGED = "Its files have changed since it was frozen. Undo that, or register it with `voirdire amend --reason ...`."
+_BY_PEOPLE = (
+    "People answer through `voirdire serve` or `voirdire labels write`. If one has stopped for good, "
+    "`voirdire labels close` ends the wait."
+)
+_BY_FILE = "A batch file's output comes back through `voirdire batch read`."
+_BY_SERVICE = "`voirdire run --batch` waits for a batch at its service, and reads it."
 
 
-def awaited_message(awaited: dict[str, int]) -> str:
-    waiting = ", ".join(f"{who} ({calls} calls)" for who, calls in awaited.items())
-    return (
-        f"Waiting for answers from {waiting}. "
-        "People answer through `voirdire serve` or `voirdire labels write`, and `voirdire labels close` ends the "
-        "wait for one who has stopped. A batch comes back through `voirdire batch read`."
+def awaited_message(status: Status) -> str:
+    waiting = ", ".join(f"{who} ({calls} calls)" for who, calls in status.awaited.items())
+    ways = dict.fromkeys(
+        _BY_PEOPLE if who in status.people else _BY_FILE if who.endswith(".jsonl") else _BY_SERVICE
+        for who in status.awaited
     )
+    return " ".join([f"Waiting for answers from {waiting}.", *ways])
 
 
 def progress_of(name: str, person: PersonStatus) -> str:
@@ -43,7 +49,7 @@ def status_sections(status: Status, stopped_by: str = "") -> list[Section]:
         *(_day(status.day) if status.day else []),
         Bullets(key_audits(status.key_audits)),
         Paragraph(explain(status.deferred) if status.deferred else "", "lead"),
-        Paragraph(stopped_by or (awaited_message(status.awaited) if status.awaited else ""), "lead"),
+        Paragraph(stopped_by or (awaited_message(status) if status.awaited else ""), "lead"),
     ]
     return [Section(status.title, blocks)]
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from voirdire.design.files import Files
 from voirdire.dispatch.interrupt import Halt
-from voirdire.dispatch.run import Dispatcher, no_progress
+from voirdire.dispatch.progress_bar import no_progress
+from voirdire.dispatch.run import Dispatcher
 from voirdire.errors import Refused, VoirdireError
 from voirdire.record.history import History
 from voirdire.record.registration import differences, latest
@@ -35,7 +36,7 @@ class FreeStages:
     async def _open_next(self) -> None:
         assignments, schedule = self.assignments, self.assignments.schedule
         waiting = ", ".join(filter(assignments.is_held_back, assignments.queues))
-        stages = next(schedule.groups(), None) if waiting else None
+        stages = schedule.next_group() if waiting else None
         if not stages or (occasion := (assignments.version.signature, *stages)) in self._met:
             return
         self._met.add(occasion)

@@ -2,7 +2,7 @@
 
 from voirdire.design.jurors import ChatJuror
 from voirdire.services.anthropic import Anthropic
-from voirdire.services.chat_completions import ChatCompletions, CompatibleServer, DeepSeek, OpenAI
+from voirdire.services.chat_completions import CompatibleServer, DeepSeek, Gemini, OpenAI
 from voirdire.services.openrouter import OpenRouter
 from voirdire.services.service import Service
 
@@ -11,7 +11,7 @@ _BY_PROVIDER: dict[str, type[Service]] = {
     "openrouter": OpenRouter,
     "openai": OpenAI,
     "anthropic": Anthropic,
-    "gemini": ChatCompletions,
+    "gemini": Gemini,
     "deepseek": DeepSeek,
 }
 

@@ -11,6 +11,7 @@ class Anthropic(Service):
     """It has a dialect of its own, with the system prompt apart from the messages."""
 
     path = "/messages"
+    standard_tier = "standard_only"
 
     def headers(self, key: str | None) -> dict[str, str]:
         return super().headers(key) | {"x-api-key": key or "", "anthropic-version": _VERSION}

@@ -7,12 +7,25 @@ from math import ceil
 from typing import NamedTuple
 
 from voirdire.exact import Json, round_up
+from voirdire.services.reasoning import without_reasoning
 from voirdire.tasks.replies import Void
 from voirdire.untrusted import dig, printable
 
-_TRUNCATED = ("length", "max_tokens", "model_context_window_exceeded")
+TRUNCATED = "truncated"
+_FINISHED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token")
+_CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded")
 _ABORTED = ("error", "content_filter", "refusal", "schema_enforcement_failed", "insufficient_system_resource")
 _ALTERING_STEPS = ("context_compression", "response_healing", "server_tools")
+_ANTHROPIC_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "overloaded_error": 529,
+}
 _FINEST_MONEY = Decimal("1e-12")
 _LONGEST_EXPONENT = 15
 
@@ -26,10 +39,21 @@ def body_of(raw: bytes, batch: bool = False) -> Json:
     """A service's JSON body, which is empty if it is not an object."""
     try:
         body = json.loads(raw, parse_float=_decimal)
-        body = body["response"]["body"] if batch else body
+        if batch and "result" in body:
+            body = body["result"]["message" if body["result"]["type"] == "succeeded" else "error"]
+        elif batch:
+            body = body["response"]["body"]
     except (ValueError, LookupError, TypeError, RecursionError):
         return {}
     return body if isinstance(body, dict) else {}
+
+
+def status_in_line(line: Json) -> int | None:
+    """The HTTP status that a line of a batch stands for, if its request was run."""
+    if dig(line, "result", "type") == "errored":
+        return _ANTHROPIC_STATUSES.get(str(dig(line, "result", "error", "error", "type")), 500)
+    status = 200 if dig(line, "result", "type") == "succeeded" else dig(line, "response", "status_code")
+    return status if isinstance(status, int) else None
 
 
 def finish_reason(body: Json) -> str | None:
@@ -37,20 +61,24 @@ def finish_reason(body: Json) -> str | None:
     return reason if isinstance(reason, str) else None
 
 
-def content_of(body: Json) -> str:
-    """The text that a chat model wrote."""
+def content_of(body: Json, strict: bool = True) -> str:
+    """The answer that a chat model wrote. Format 1 was not `strict`, and its votes stay as they were read."""
     if not body:
         raise Void("the body is not a JSON object")
     if body.get("error") or dig(body, "choices", 0, "error"):
         raise Void("the service reported an error")
-    if (finish := finish_reason(body)) in _TRUNCATED:
-        raise Void("truncated")
+    if (finish := finish_reason(body)) in _CUT_OFF:
+        raise Void(TRUNCATED)
     if finish in _ABORTED or dig(body, "choices", 0, "message", "refusal"):
         raise Void(f"stopped by {finish}" if finish in _ABORTED else "stopped by refusal")
+    if strict and (finish or "").lower() not in _FINISHED:
+        raise Void(f"stopped by {printable(finish[:60])}" if finish else "the reply does not say that it finished")
     content = dig(body, "choices", 0, "message", "content") if "choices" in body else body.get("content")
     if isinstance(content, list):
         content = "".join(str(dig(part, "text")) for part in content if dig(part, "type") == "text")
-    return content if isinstance(content, str) else ""
+    if not isinstance(content, str):
+        return ""
+    return without_reasoning(content) if strict else content
 
 
 def _routed(body: Json, *path: str) -> list[object]:
@@ -78,6 +106,8 @@ class Usage(NamedTuple):
     input_tokens: int | None
     output_tokens: int | None
     billed: Decimal | None
+    cached_tokens: int
+    cache_write_tokens: int
 
 
 def usage_of(body: Json) -> Usage:
@@ -94,7 +124,18 @@ def usage_of(body: Json) -> Usage:
     if billed is not None and dig(usage, "is_byok") is True:
         upstream = _money(usage, "cost_details", "upstream_inference_cost")
         billed = None if upstream is None else billed + upstream
-    return Usage(read, written, billed)
+    details = dig(usage, "prompt_tokens_details")
+    hits = (
+        _count(details, "cached_tokens"),
+        _count(usage, "prompt_cache_hit_tokens"),
+        _count(usage, "cache_read_input_tokens"),
+    )
+    writes = _count(details, "cache_write_tokens"), _count(usage, "cache_creation_input_tokens")
+    return Usage(read, written, billed, _first_known(hits), _first_known(writes))
+
+
+def _first_known(counts: tuple[int | None, ...]) -> int:
+    return next((count for count in counts if count is not None), 0)
 
 
 def _count(usage: object, *path: str) -> int | None:

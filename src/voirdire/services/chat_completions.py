@@ -9,12 +9,22 @@ from voirdire.services.service import Service
 _LONGEST_REASON = 300
 
 
+def _with_ranges(schema: Json) -> Json:
+    if schema["type"] == "integer" and "enum" in schema:
+        return {"type": "integer", "minimum": min(schema["enum"]), "maximum": max(schema["enum"])}
+    if schema["type"] == "object":
+        return schema | {"properties": {name: _with_ranges(each) for name, each in schema["properties"].items()}}
+    return schema
+
+
 class ChatCompletions(Service):
     """A service that speaks the common dialect."""
 
     path = "/chat/completions"
     takes_batch_files = True
     cap_field: ClassVar[str] = "max_tokens"
+    takes_score_lists = True
+    """Whether a schema may list a scale's scores. OpenAI limits how many, and Gemini lists only strings."""
 
     def headers(self, key: str | None) -> dict[str, str]:
         return super().headers(key) | ({"Authorization": f"Bearer {key}"} if key else {})
@@ -35,6 +45,7 @@ class ChatCompletions(Service):
         return body
 
     def response_format(self, schema: Json) -> Json:
+        schema = schema if self.takes_score_lists else _with_ranges(schema)
         return {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
 
     def own_fields(self) -> Json:
@@ -45,6 +56,12 @@ class OpenAI(ChatCompletions):
     """Its older cap does not bound reasoning."""
 
     cap_field = "max_completion_tokens"
+    standard_tier = "default"
+    takes_score_lists = False
+
+
+class Gemini(ChatCompletions):
+    takes_score_lists = False
 
 
 class DeepSeek(ChatCompletions):

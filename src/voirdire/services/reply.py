@@ -13,7 +13,7 @@ class Delivery(Enum):
     BROKEN = auto()
     """The service failed, and may have billed."""
     REJECTED = auto()
-    """The service will never take this one call, and billed nothing."""
+    """Refused, and not billed. Whether that is about this call or the juror shows in how other calls fare."""
     BUSY = auto()
     """Refused for now, and not billed."""
     UNSENT = auto()
@@ -34,6 +34,11 @@ class Reply:
     billed: Decimal | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    surcharge: str | None = None
+    """What it was served with that costs more than its price."""
+    mend: str | None = None
     provider: str | None = None
     model: str | None = None
     finish: str | None = None

@@ -6,6 +6,7 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
+from voirdire.design.jurors import SERVICES, Price
 from voirdire.design.load import load_workspace
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
@@ -19,7 +20,6 @@ LOCAL = {
     },
 }
 _WITHOUT_MODEL = ("simulated", "person", "function")
-_MAX_TOKENS = 300
 
 
 def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Json], list[str]]:
@@ -42,6 +42,24 @@ def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Jso
     return named, described, order
 
 
+def with_prices(jurors: dict[str, Json], longest_input: int) -> dict[str, str]:
+    """Gives each hosted juror that has no price the listed one, and returns where each came from."""
+    sources = {}
+    for name, juror in jurors.items():
+        if juror["provider"] in SERVICES and not juror.get("price", {}).keys() & {"input", "output"}:
+            from voirdire.start.listed_prices import listed_price
+
+            if not (
+                listed := listed_price(juror["provider"], juror["model"], juror.get("service_tier"), longest_input)
+            ):
+                raise BadInput(
+                    f'--juror: no price is known for "{juror["model"]}" at {juror["provider"]}. Check its name, or '
+                    "add its price in dollars a million tokens, as in ,input=2.50,output=10."
+                )
+            juror["price"], sources[name] = listed.price | juror.get("price", {}), listed.source
+    return sources
+
+
 def _described(written: str) -> tuple[str, Json]:
     head, *settings = written.split(",")
     provider, _, model = head.partition(":")
@@ -52,8 +70,7 @@ def _described(written: str) -> tuple[str, Json]:
     juror: Json = {"provider": provider} | (
         {} if provider in _WITHOUT_MODEL else {"column" if provider == "column" else "model": model}
     )
-    juror |= {} if provider in (*_WITHOUT_MODEL, "local", "column") else {"max_tokens": _MAX_TOKENS}
-    price = {part: keys.pop(part) for part in ("input", "output") if part in keys}
+    price = {part: keys.pop(part) for part in Price.model_fields if part in keys}
     return name, juror | keys | ({"price": price} if price else {})
 
 
