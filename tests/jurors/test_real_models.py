@@ -1,5 +1,6 @@
 """Real models: metrics through sentence-transformers, and a small chat model behind llama.cpp."""
 
+import csv
 import importlib.util
 import json
 import os
@@ -18,7 +19,9 @@ import voirdire
 from support import BETTER, ROOT, answers, change, make, make_single, needs, shared, write_table
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.task import Task
+from voirdire.jurors.encoders import TorchEncoder, has_light
 from voirdire.jurors.local import LocalClient
+from voirdire.jurors.model_files import Wanted, locate
 from voirdire.start.jury import LOCAL
 from voirdire.tasks import task_of
 
@@ -54,7 +57,7 @@ def test_joined_sentences_are_aligned_and_an_omission_costs(minilm):
 
 
 def test_a_model_by_name_or_by_folder_has_its_revision_recorded(minilm, run, tmp_path):
-    minilm.encoder.save(str(tmp_path / "saved"))
+    TorchEncoder(locate(Wanted(MINILM, None), tmp_path, {})).model.save(str(tmp_path / "saved"))
     voirdire.init(tmp_path)
     design = (tmp_path / "design.toml").read_text()
     jurors = (
@@ -67,20 +70,52 @@ def test_a_model_by_name_or_by_folder_has_its_revision_recorded(minilm, run, tmp
     assert re.fullmatch(rf"{MINILM}@[0-9a-f]{{40}} saved@sha256:[0-9a-f]{{64}}", f"{hub} {disk}")
     assert results["arms"]["main"]["agreement"]["pairs"][0]["same"] == 8
     assert results["arms"]["main"]["units"]["split"] == 0
+    assert results["notes"]["history"][0]["revisions"] == dict(each.split("@") for each in (hub, disk))
+
+
+def test_a_model_is_fixed_at_the_freeze(minilm, cli, tmp_path, monkeypatch):
+    import huggingface_hub
+
+    cli("freeze", hub := make(tmp_path / "hub", f'[jurors.j]\nprovider = "local"\nmodel = "{MINILM}"', rows=5))
+    download = huggingface_hub.hf_hub_download
+
+    def moved_on(*arguments, revision=None, **options):
+        return download(*arguments, revision=revision, **options) if revision else f"/{'f' * 40}/config.json"
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", moved_on)
+    assert list(cli("run", hub, "--json").json["spend"]["jurors"]["j"]["models"]) == [minilm.model]
+    (saved := tmp_path / "disk" / "saved").mkdir(parents=True)
+    cli("freeze", make(saved.parent, '[jurors.j]\nprovider = "local"\nmodel = "saved"', rows=5))
+    (saved / "config.json").write_text("{}")
+    assert "has changed since the design was frozen" in cli("run", saved.parent, status=1).err
+
+
+def test_both_ways_of_running_a_model_give_the_same_scores(tmp_path):
+    needs(has_light(), "the extra `light`")
+    light, heavy = seat(tmp_path, LOCAL["cosine"]), seat(tmp_path, LOCAL["cosine"])
+    heavy.encoder = TorchEncoder(locate(Wanted(MINILM, None), tmp_path, {}))
+    assert type(light.encoder).__name__ == "LightEncoder"
+    with (ROOT / "src" / "voirdire" / "examples" / "demo" / "passages.csv").open(encoding="utf-8") as file:
+        cases = [(row["source"], row["text"]) for row in csv.DictReader(file)]
+    cases += [
+        ("渡し船は出た。  ＡＢＣ ﬁ 🙂", "غادرت  العبّارة.\tThen   <s> it\u00a0left"),
+        ("Ja, " * 300, "Yes, " * 300),
+    ]
+    for source, text in cases:
+        assert light.encoder.tokens(source + text) == heavy.encoder.tokens(source + text)
+        assert light.score(source, text) == pytest.approx(heavy.score(source, text), abs=2e-6)
 
 
 def test_jurors_that_share_a_model_never_use_it_at_once(minilm, run, tmp_path, monkeypatch):
     """A tokeniser keeps state, so an overlap spoils a score, but too seldom for the scores to show it."""
-    from sentence_transformers import SentenceTransformer
-
-    encode, in_use, overlapped = SentenceTransformer.encode, threading.Lock(), []
+    encode, in_use, overlapped = type(minilm.encoder).encode, threading.Lock(), []
 
     def watched(*arguments, **options):
         overlapped.append(in_use.locked())
         with in_use:
             return encode(*arguments, **options)
 
-    monkeypatch.setattr(SentenceTransformer, "encode", watched)
+    monkeypatch.setattr(type(minilm.encoder), "encode", watched)
     rows = [
         {"source": f"Der Hund bellte {n} Mal.", "text": f"The dog barked {n} times.", "rival": f"{n + 1} birds sang."}
         for n in range(6)
@@ -162,9 +197,9 @@ def test_a_metric_is_measured_against_expert_ratings(minilm, cli, run, tmp_path)
 
 
 def test_the_demo(cli, tmp_path):
-    seat(tmp_path, LOCAL["entailment"])
+    seat(tmp_path, LOCAL["cosine"])
     results = cli("demo", tmp_path / "demo", "--json").json
-    assert (results["status"], results["labels"], results["spend"]["attempts"]) == ("complete", [], 192)
+    assert (results["status"], results["labels"], results["spend"]["attempts"]) == ("complete", [], 96)
     assert results["findings"]["detects"]["outcome"] == "holds"
     assert cli("demo", tmp_path / "demo", "--json").json == results
 

@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 import pytest
@@ -153,3 +154,17 @@ def test_a_design_for_unequal_clusters_passes_check(cli, tmp_path):
 def test_no_design_is_written_that_could_not_be_frozen(cli, tmp_path, columns, said):
     source = table(tmp_path, 30, a=sentence, **columns)
     assert said in cli("init", tmp_path / "e", "--from", source, *HOSTED, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("installed", "seated", "said"),
+    [
+        ([], ["cosine"], "needs the extra `light`"),
+        (["ctranslate2", "safetensors", "tokenizers", "huggingface_hub"], ["cosine"], "model that is installed"),
+        (["sentence_transformers"], ["cosine", "entailment"], "two local models that are installed"),
+    ],
+)
+def test_without_a_juror_the_best_that_are_installed_are_seated(cli, tmp_path, monkeypatch, installed, seated, said):
+    monkeypatch.setattr("voirdire.jurors.encoders.find_spec", lambda name: name in installed or None)
+    assert said in cli("init", tmp_path / "e", "--from", table(tmp_path, 30, **VENDORS)).said
+    assert re.findall(r"\[jurors\.(\w+)", (tmp_path / "e" / "design.toml").read_text()) == seated

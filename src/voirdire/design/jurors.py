@@ -230,7 +230,7 @@ class LocalJuror(BaseJuror):
     aligner: str = key(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "The model that aligns sentences for entailment."
     )
-    revision: str | None = key(None, "A revision on the hub. The one that is used is recorded either way.")
+    revision: str | None = key(None, "A revision on the hub. Default: the latest at `freeze`.")
     pass_at: float | None = added_key(
         None,
         "In a single judgment, the least score that passes. Without it, scores are only compared.",

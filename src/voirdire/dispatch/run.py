@@ -98,7 +98,7 @@ class Dispatcher:
             case ChatJuror():
                 return ChatClient(name, juror, self.plan.task.schema, session, design.dispatch.timeout)
             case LocalJuror():
-                return LocalClient(name, juror, self.history.record.path.parent, self.plan.task)
+                return LocalClient(name, juror, self.history.record.path.parent, self.plan.task, self.history.revisions)
             case SimulatedJuror():
                 return SimulatedClient(juror, self.plan)
             case ColumnJuror():

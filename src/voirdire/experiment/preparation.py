@@ -18,6 +18,7 @@ from voirdire.dispatch.consult import Consultation
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.exact import sha256
 from voirdire.experiment.adoption import Adoption, adopt, carry_over
+from voirdire.jurors.model_files import models_in, revisions_to_freeze
 from voirdire.materials.build import Built
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
@@ -86,7 +87,13 @@ class Prepared:
         if not (history.has_answers and registration.changes_only_operations(history, self.plan)):
             self.refuse_if_blocked()
         self.refuse_if_unverifiable()
-        return registration.register(history, self.plan, self.files, self.audited.problems, reason, self.adopted)
+        # Until there is an answer, an amendment may take a model as it now is.
+        revisions = revisions_to_freeze(
+            self.plan.design, self.files.folder, history.revisions if history.has_answers else {}
+        )
+        return registration.register(
+            history, self.plan, self.files, self.audited.problems, reason, self.adopted, revisions
+        )
 
     def critique(self, consultation: Consultation) -> CritiqueDict:
         history = consultation.history
@@ -192,6 +199,11 @@ def _imported_plan(design: Design, files: Files, frozen: Version) -> Plan:
 
 def registered(version: Version, warnings: Sequence[str] = ()) -> VersionDict:
     event = version.event
+    unfixed = [
+        f'The revision of "{model.name}" cannot be learnt here, so it is not frozen. The one used is recorded.'
+        for model in models_in(version.plan.design)
+        if version.format > 1 and model.key not in (event.revisions or {})
+    ]
     return VersionDict(
         signature=version.signature,
         version=event.version,
@@ -202,7 +214,7 @@ def registered(version: Version, warnings: Sequence[str] = ()) -> VersionDict:
         answers_existed=event.answers_existed,
         changed_since_sealed=event.changed_since_sealed,
         problems=to_json(version.problems),
-        warnings=list(warnings),
+        warnings=[*warnings, *unfixed],
     )
 
 

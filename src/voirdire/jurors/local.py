@@ -1,15 +1,17 @@
 """A metric model on this machine. It scores each passage against the source, sentence by aligned sentence."""
 
 import asyncio
-import hashlib
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from voirdire.design.jurors import LocalJuror
-from voirdire.errors import BadInput, Unfinished
+from voirdire.errors import BadInput
 from voirdire.jurors.alignment import Bead, align, pieces
+from voirdire.jurors.encoders import extra_needed, has_light, has_torch, load_encoder, load_with_torch
+from voirdire.jurors.model_files import locate, models_of
 from voirdire.plan.plan import Call
 from voirdire.serial import canonical
 from voirdire.services.reply import Delivery, Reply
@@ -28,20 +30,23 @@ class _TooLong(Exception):
 class LocalClient:
     """Scores each passage with a loaded model. Of two, it prefers the higher."""
 
-    def __init__(self, name: str, juror: LocalJuror, folder: Path, task: TaskShape) -> None:
+    def __init__(
+        self, name: str, juror: LocalJuror, folder: Path, task: TaskShape, frozen: Mapping[str, str] | None = None
+    ) -> None:
+        """`frozen` has the revisions that were registered."""
         self.task, entails = task, juror.metric == "entailment"
-        model, aligner = (
-            str(folder / each) if (folder / each).is_dir() else each for each in (juror.model, juror.aligner)
-        )
-        self.encoder = _load("SentenceTransformer", *((aligner, None) if entails else (model, juror.revision)))
-        self.classifier = _load("CrossEncoder", model, juror.revision) if entails else None
-        self.model = f"{juror.model}@{_revision(model, juror.revision)}"
+        if not has_torch() and (entails or not has_light()):
+            raise extra_needed("local" if entails else "light")
+        models = [locate(each, folder, frozen or {}) for each in models_of(juror)]
+        self.encoder = load_encoder(models[-1])
+        self.classifier = load_with_torch("CrossEncoder", models[0]) if entails else None
+        self.model = f"{juror.model}@{models[0].revision}"
         if self.classifier:
             labels = {label.lower(): at for at, label in self.classifier.model.config.id2label.items()}
             if "entailment" not in labels:
                 raise BadInput(f'jurors.{name}: {juror.model} has no "entailment" label. Try metric = "cosine".')
             self._entailment = labels["entailment"]
-            self.model += f", aligned by {juror.aligner}@{_revision(aligner, None)}"
+            self.model += f", aligned by {juror.aligner}@{models[-1].revision}"
         # Each piece is scored once, so that passages which share a sentence share its score to the last bit.
         self._vectors: dict[str, Any] = {}
         self._entailed: dict[tuple[str, str], float] = {}
@@ -69,12 +74,11 @@ class LocalClient:
         return self._scores[source, passage]
 
     def _fits(self, piece: str) -> bool:
-        tokens = self.encoder.tokenizer(piece, verbose=False)["input_ids"]
-        return len(tokens) <= min(_PIECE_TOKENS, int(self.encoder.max_seq_length))
+        return self.encoder.tokens(piece) <= min(_PIECE_TOKENS, self.encoder.max_tokens)
 
     def _score(self, *sides: list[str]) -> float:
         if new := [piece for piece in dict.fromkeys(sides[0] + sides[1]) if piece not in self._vectors]:
-            vectors = self.encoder.encode(new, normalize_embeddings=True, show_progress_bar=False)
+            vectors = self.encoder.encode(new)
             self._vectors.update(zip(new, vectors, strict=True))
 
         @cache
@@ -107,38 +111,3 @@ class LocalClient:
             chances = self.classifier.predict(new, apply_softmax=True, batch_size=10, show_progress_bar=False)
             self._entailed.update(zip(new, map(float, chances[:, self._entailment]), strict=True))
         return [(self._entailed[source, target] + self._entailed[target, source]) / 2 for source, target in texts]
-
-
-@cache
-def _load(kind: str, model: str, revision: str | None) -> Any:
-    try:
-        import sentence_transformers
-        import transformers
-    except ImportError:
-        raise BadInput("Local jurors need the extra `local`. In a clone of voirdire: pip install '.[local]'") from None
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        # Half precision, in which some models are stored, is three times slower on a CPU.
-        return getattr(sentence_transformers, kind)(model, revision=revision, model_kwargs={"dtype": "float32"})
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise Unfinished(
-            f'The model "{model}" could not be loaded. Check its name and the network. ({cause})'
-        ) from None
-
-
-def _revision(model: str, asked: str | None) -> str:
-    """The hub's commit, or for a folder a hash of its files."""
-    if Path(model).is_dir():
-        digest = hashlib.sha256()
-        for path in sorted(each for each in Path(model).rglob("*") if each.is_file()):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        return f"sha256:{digest.hexdigest()}"
-    from huggingface_hub import try_to_load_from_cache
-
-    cached = try_to_load_from_cache(
-        model if "/" in model else f"sentence-transformers/{model}", "config.json", revision=asked
-    )
-    return Path(cached).parent.name if isinstance(cached, str) else asked or "unknown"

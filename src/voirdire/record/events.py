@@ -74,6 +74,7 @@ class Registered(Event):
     changed_since_sealed: list[str]
     voirdire: str
     commit: str | None
+    revisions: dict[str, str] | None = optional()
 
     @property
     def signature(self) -> str:

@@ -266,6 +266,11 @@ class History:
         return (self.others[0].hash or "") if self.others else ""
 
     @property
+    def revisions(self) -> dict[str, str]:
+        """Of each local model that a version has fixed."""
+        return {model: at for each in self.of_kind(Registered) for model, at in (each.revisions or {}).items()}
+
+    @property
     def sent(self) -> list[Attempt]:
         """The attempts that this experiment made itself."""
         return [each for each in self.attempts.values() if not each.origin]

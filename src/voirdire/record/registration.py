@@ -92,6 +92,7 @@ def register(
     problems: list[Problem],
     reason: str | None = None,
     adopted: Sequence[tuple[Adopted, bytes]] = (),
+    revisions: dict[str, str] | None = None,
 ) -> Version:
     """`adopted` has each answer of a parent with its reply."""
     stored = file_hashes(files)
@@ -111,6 +112,7 @@ def register(
         changed_since_sealed=_changed_since_sealed(history, files, stored),
         voirdire=metadata.version("voirdire"),
         commit=_commit(files.folder),
+        revisions=revisions or None,
     )
     replies = (reply for event, reply in adopted if event.reply)
     history.add(registered, *(event for event, _ in adopted), blobs=[manifest, *files.read.values(), *replies])

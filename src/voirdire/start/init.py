@@ -5,7 +5,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from voirdire.design.load import DESIGN_FILE
+from voirdire.design.files import Files
+from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.experiment.experiment import Experiment
 from voirdire.record.store import RECORD_FILE
@@ -126,11 +127,19 @@ def _example(layers: list[str]) -> dict[str, bytes]:
     }
 
 
+def _is_a_demo(folder: Path) -> bool:
+    """An earlier release's demo has other jurors, and the same passages."""
+    if not all((folder / name).is_file() for name in ("passages.csv", DESIGN_FILE)):
+        return False
+    is_local = all(juror.provider == "local" for juror in load_design(Files(folder)).jurors.values())
+    return is_local and (folder / "passages.csv").read_bytes() == (_EXAMPLES / "demo" / "passages.csv").read_bytes()
+
+
 def demo(folder: str | Path = "voirdire-demo", **display: Any) -> ResultsDict:
-    """A whole real experiment on local models. `display` is passed to `Experiment`. Running it again resumes it."""
+    """A whole real experiment on a local model. `display` is passed to `Experiment`. Running it again resumes it."""
     if not (Path(folder) / RECORD_FILE).exists():
         init(folder, example="demo")
-    elif (Path(folder) / DESIGN_FILE).read_bytes() != (_EXAMPLES / "demo" / DESIGN_FILE).read_bytes():
+    elif not _is_a_demo(Path(folder)):
         raise BadInput(f"{folder} holds another experiment. Name a new folder for the demo.")
     experiment = Experiment(folder, **display)
     experiment.freeze()

@@ -10,6 +10,7 @@ from voirdire.design.jurors import SERVICES, Price
 from voirdire.design.load import load_workspace
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
+from voirdire.jurors.encoders import has_light, has_torch
 
 LOCAL = {
     "cosine": {"provider": "local", "model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"},
@@ -22,10 +23,24 @@ LOCAL = {
 _WITHOUT_MODEL = ("simulated", "person", "function")
 
 
+def best_installed() -> list[str]:
+    """The local jurors that a design gets if it names none."""
+    return list(LOCAL) if has_torch() else ["cosine"]
+
+
+def installed_note() -> str:
+    if has_torch():
+        return "The jurors are the two local models that are installed, cosine and entailment. See --juror."
+    other = "The extra `local` adds a stronger one, and --juror seats a chat model."
+    if has_light():
+        return f"The juror is the local model that is installed, cosine, which compares meanings. {other}"
+    return f"The juror is a local model, cosine, which needs the extra `light`: pip install '.[light]'. {other}"
+
+
 def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Json], list[str]]:
     """The names from the roster, the jurors that are described in full, and all the names in the order given."""
     roster, named, described, order = load_workspace(folder).jurors, [], dict[str, Json](), []
-    for each in written or LOCAL:
+    for each in written or best_installed():
         if each in roster and written:
             named.append(name := each)
         elif each in LOCAL:

@@ -10,6 +10,7 @@ from voirdire.audit.outcomes import Outcomes
 from voirdire.jurors.behaviour import JURIES
 from voirdire.plan.plan import Plan
 from voirdire.start.columns import as_slots
+from voirdire.start.jury import installed_note
 from voirdire.start.reading import reading_notes
 from voirdire.start.request import KINDS
 from voirdire.start.sizing import ROWS_FOR_LOOKS, USUAL_MARGIN
@@ -131,7 +132,7 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
             and as_slots(table.candidates),
             "Each of the two columns is taken to be one system. If texts were shuffled between them, do not rank them.",
         ),
-        (not writer.request.jurors, "The jurors are two local models, which need the extra `local`. See --juror."),
+        (not writer.request.jurors, installed_note()),
     ]
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
     said = [remark for applies, remark in remarks if applies]
