@@ -1,18 +1,21 @@
-"""Writes the design reference and the command reference from the code: `python docs/reference.py`."""
+"""Writes the references for designs, commands and Python from the code: `python docs/reference.py`."""
 
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin, is_typeddict
 
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+import voirdire
 from voirdire.cli import app
 from voirdire.design import behaviour, findings, jurors, materials, model, task
+from voirdire.types import ResultsDict
 
 _NOTE = "<!-- Written by docs/reference.py from the code. Change it there. -->"
 # Each table, the keys that an earlier table has explained already, and its heading.
@@ -70,13 +73,53 @@ _TABLES: list[tuple[type[BaseModel], type[BaseModel] | None, str]] = [
     (materials.Edit, None, "An edit file's `[[edit]]`"),
     (model.Workspace, None, "The workspace file"),
 ]
+_EVERYDAY: dict[type[BaseModel], str] = {
+    model.Design: "format title limitations seed",
+    task.Task: "kind question instructions scale pass_at allow_none",
+    task.Condition: "preamble",
+    jurors.ChatJuror: "provider model base_url api_key_env max_tokens price temperature options prompt",
+    jurors.Price: "input output batch",
+    task.OwnPrompt: "system user pattern labels json_key",
+    jurors.LocalJuror: "provider model metric",
+    jurors.ColumnJuror: "provider column metric pass_at",
+    jurors.PersonJuror: "provider conditions one_order",
+    task.People: "columns scores lower_is_better jurors sample overlap random",
+    materials.Text: "file columns encoding sheet",
+    materials.Operator: "mechanical",
+    materials.Arm: "pairs source text rival candidates operator where sample blank",
+    materials.Sample: "size",
+    model.Stage: "arms",
+    findings.BaseFinding: "about arm where by",
+    findings.Claim: "all none text",
+    findings.Gate: "requires otherwise text",
+    model.Disposition: "decision reason",
+    model.Budget: "ceiling",
+    model.Dispatch: "concurrency timeout",
+}
+_EVERYDAY_FINDINGS = {
+    "sign-flip": "alpha direction minus looks",
+    "not-worse": "margin order",
+    "ranking": "winner looks",
+    "rate": "of min max alpha",
+    "agreement": "alpha",
+    "corrected": "min max",
+}
+_MORE = """# Design reference: the other keys
+
+The keys that [the everyday reference](design.md) leaves out: those for books, edit files, rules that were
+registered elsewhere, simulated juries and workspaces. Many serve only the two reference designs,
+[Tier D](tier-d.md) and [disclosure](disclosure.md).
+"""
 _DESIGN = """# Design reference
 
-Every key of `design.toml`, of edit files and of the workspace file. An unknown key is an error. A key that takes
-several names also takes one without brackets. `where`, `minus`, `versus` and `without` are tables of factors, such as
-`{ condition = "told", juror = ["a", "b"] }`. The factors are `arm`, `item`, `row`, `cluster`, `text`, `rival`,
-`candidate`, `condition`, `juror`, `order`, `stage` and every field of the items. [Formats](formats.md#findings) defines
-each finding exactly.
+The everyday keys of `design.toml`. [The other keys](design-more.md) have a page of their own, and the
+[glossary](glossary.md) has the words.
+
+An unknown key is an error. A key that takes several names also takes one without brackets.
+
+`where` and `minus` pick calls by their factors, as in `{ condition = "told", juror = ["a", "b"] }`. The factors are
+`arm`, `item`, `row`, `cluster`, `text`, `rival`, `candidate`, `condition`, `juror`, `order`, `stage` and every other
+column of the table.
 
 For completion in an editor, save the output of `voirdire schema` as `design.schema.json`, and start the design with
 the comment `#:schema ./design.schema.json`.
@@ -115,18 +158,50 @@ def _key(name: str, field: FieldInfo) -> str:
     return f"| `{name}` | {default} | {field.description}{f' Values: {choices}.' if choices else ''} |"
 
 
-def design_reference() -> str:
-    parts = [_NOTE, _DESIGN.strip()]
+def _everyday_keys(table: type[BaseModel]) -> list[str]:
+    tests = get_args(table.model_fields["test"].annotation) if "test" in table.model_fields else ()
+    return " ".join([_EVERYDAY.get(table, ""), *(_EVERYDAY_FINDINGS.get(test, "") for test in tests)]).split()
+
+
+def design_reference(everyday: bool) -> str:
+    parts = [_NOTE, (_DESIGN if everyday else _MORE).strip()]
     for table, explained, heading in _TABLES:
-        known = {"test", *(explained.model_fields if explained else ())}
-        rows = [
-            _key(name, field) for name, field in table.model_fields.items() if field.description and name not in known
-        ]
-        parts += [
-            f"## {heading}",
-            inspect.cleandoc(table.__doc__ or ""),
-            "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]),
-        ]
+        fields, usual = table.model_fields, _everyday_keys(table)
+        known = {"test", *usual, *(explained.model_fields if explained else ())}
+        names = usual if everyday else [name for name in fields if fields[name].description and name not in known]
+        if rows := [_key(name, fields[name]) for name in names]:
+            about = [inspect.cleandoc(table.__doc__ or "")] if everyday or not usual else []
+            parts += [f"## {heading}", *about, "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows])]
+    return "\n\n".join(parts) + "\n"
+
+
+def _signature(name: str, function: Any) -> str:
+    signature = inspect.signature(function)
+    shown = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
+    shown = [each.replace(default=...) if inspect.isroutine(each.default) else each for each in shown]
+    written = name + str(signature.replace(parameters=shown, return_annotation=signature.empty))
+    return textwrap.fill(written.replace("Ellipsis", "..."), 110, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _entry(name: str, function: Any) -> str:
+    returned, said = inspect.signature(function).return_annotation, inspect.getdoc(function) or ""
+    if returned is ResultsDict:
+        said += "\n\nReturns the whole of [`results.json`](formats.md#resultsjson)."
+    elif is_typeddict(returned):
+        keys = ", ".join(f"`{key}`" for key in returned.__annotations__)
+        said += f"\n\nReturns `{returned.__name__}`: {keys}. {inspect.getdoc(returned)}"
+    return f"### `{name}`\n\n```text\n{_signature(name, function)}\n```\n\n{said}"
+
+
+def python_reference() -> str:
+    """The page's own opening is kept."""
+    parts = [Path(__file__).with_name("python.md").read_text("utf-8").partition(_NOTE)[0] + _NOTE, "## Functions"]
+    public = {name: getattr(voirdire, name) for name in voirdire.__all__}
+    parts += [_entry(name, each) for name, each in public.items() if inspect.isfunction(each)]
+    for kind in (voirdire.Experiment, voirdire.Workspace):
+        parts += [f"## `{kind.__name__}`", f"```text\n{_signature(kind.__name__, kind.__init__)}\n```"]
+        parts += [inspect.getdoc(kind.__init__)] if kind is voirdire.Experiment else []
+        parts += [_entry(name, each) for name, each in vars(kind).items() if not name.startswith("_")]
     return "\n\n".join(parts) + "\n"
 
 
@@ -154,7 +229,12 @@ def command_reference() -> str:
     return "\n\n".join(parts) + "\n"
 
 
-PAGES = {"design.md": design_reference, "commands.md": command_reference}
+PAGES = {
+    "design.md": lambda: design_reference(everyday=True),
+    "design-more.md": lambda: design_reference(everyday=False),
+    "commands.md": command_reference,
+    "python.md": python_reference,
+}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

@@ -1,6 +1,5 @@
 """The docs cannot drift: their references are generated, and their examples are run."""
 
-import importlib.util
 import re
 import runpy
 import shlex
@@ -10,16 +9,14 @@ from urllib.parse import urlsplit
 
 import pytest
 import tomli_w
+import typer
 
 import voirdire
 from support import ROOT, make, needs, pairs, shared
 from vendors import check_request
-from voirdire.design.jurors import LocalJuror
-from voirdire.design.task import Task
-from voirdire.jurors.local import LocalClient
+from voirdire.cli import app
+from voirdire.jurors.encoders import has_light, has_torch
 from voirdire.materials.mechanical import MECHANISMS
-from voirdire.start.jury import LOCAL
-from voirdire.tasks import task_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "examples").glob("*/README.md"))]
 
@@ -34,12 +31,15 @@ def blocks(markdown, language):
 
 @pytest.fixture
 def follow(cli, tmp_path, monkeypatch):
-    """Runs Markdown's commands in a copy of the tutorial's folder. TOML is the newest design, or a workspace."""
+    """Runs Markdown's commands in a copy of the tutorial's folder, and looks for the output that it shows.
+
+    TOML is the newest design, or a workspace.
+    """
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "tables", tmp_path / "tables"))
 
     def commands(markdown):
         said = ""
-        for language, block in re.findall(r"(?ms)^```(sh|toml)\n(.*?)^```", markdown):
+        for language, block in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", markdown):
             if language == "toml":
                 newest = max(tmp_path.glob("tables/*/design.toml"), key=lambda path: path.stat().st_mtime, default=None)
                 with (newest or tmp_path / "tables" / "voirdire.toml").open("w", encoding="utf-8") as file:
@@ -47,7 +47,9 @@ def follow(cli, tmp_path, monkeypatch):
             for line in block.splitlines() if language == "sh" else ():
                 program, *arguments = shlex.split(line)
                 assert program == "voirdire"
-                said += cli(*arguments).said
+                said += " " + cli(*arguments).said
+            for line in block.splitlines() if language == "text" and said else ():
+                assert " ".join(line.split()) in said
         return said
 
     return commands
@@ -57,20 +59,18 @@ def section(title):
     return next(part for part in text("tutorial.md").split("\n## ") if part.startswith(title))
 
 
-WITH_MODELS = {"Can this jury": "Sees planted errors", "Is the cheaper": "which is the margin"}
+WITH_MODELS = ["Which of these", "Can this judge", "Does the judge agree", "Is this week"]
 WITHOUT = {
-    "Which of these": "second is the better",
+    "Using a paid": "second is the better",
     "Judging one": "told no two texts apart",
-    "What share": "people.csv: 20 rows",
-    "Is this week": "answers are adopted",
-    "Does a label": "label-hurts",
-    "Judgments that": "People would pass about",
-    "The reference": "2187/4096",
+    "What share": "People would pass",
+    "Is the cheaper": "which is the margin",
+    "Does telling": "label-hurts",
 }
 
 
 def test_every_section_of_the_tutorial_is_run():
-    assert text("tutorial.md").count("\n## ") == len(WITH_MODELS | WITHOUT)
+    assert text("tutorial.md").count("\n## ") == len([*WITH_MODELS, *WITHOUT])
 
 
 @pytest.mark.parametrize("title", WITHOUT)
@@ -81,28 +81,32 @@ def test_the_tutorial(follow, title):
 @pytest.mark.models
 @pytest.mark.xdist_group("models")
 @pytest.mark.parametrize("title", WITH_MODELS)
-def test_the_tutorial_with_local_models(follow, title, monkeypatch):
-    needs(importlib.util.find_spec("sentence_transformers"), "the extra `local`")
-    try:
-        LocalClient("j", LocalJuror(**LOCAL["entailment"]), ROOT, task_of(Task(question="?")))
-    except voirdire.Unfinished:
-        # Only the smallest model may be assumed, so it takes both seats.
-        monkeypatch.setitem(LOCAL, "entailment", LOCAL["cosine"])
-    assert WITH_MODELS[title] in follow(section(title))
+def test_the_tutorial_with_a_local_model(follow, title):
+    needs(has_light() or has_torch(), "the extra `light` or `local`")
+    assert "```text" in section(title) and "Verified yes" in follow(section(title))
 
 
-@pytest.mark.parametrize(("page", "said"), [("method.md", "163/262144"), ("money.md", "leaves $3.7500")])
-def test_the_commands_of_the_other_pages(follow, page, said):
-    assert said in follow(text(page))
+OTHER_PAGES = {
+    "method.md": "163/262144",
+    "money.md": "leaves $3.7500",
+    "import-export.md": "as CSV and as JSON Lines",
+    "tier-d.md": "2187/4096",
+    "disclosure.md": "426 calls",
+}
+
+
+@pytest.mark.parametrize("page", OTHER_PAGES)
+def test_the_commands_of_the_other_pages(follow, page):
+    assert OTHER_PAGES[page] in follow(text(page))
 
 
 def test_no_other_page_has_commands():
-    assert {page.name for page in PAGES if blocks(page.read_text("utf-8"), "sh")} == {
-        "README.md",
-        "tutorial.md",
-        "method.md",
-        "money.md",
-    }
+    with_commands = {page.name for page in PAGES if blocks(page.read_text("utf-8"), "sh")}
+    assert with_commands == {"README.md", "tutorial.md", *OTHER_PAGES}
+
+
+def test_the_help_lists_every_command(cli):
+    assert set(re.findall(r"(?m)^  (\w+)  ", cli("--help").out)) == set(typer.main.get_command(app).commands)
 
 
 def test_ci_calls_the_readmes_test_command():

@@ -202,6 +202,8 @@ def test_the_demo(cli, tmp_path):
     assert (results["status"], results["labels"], results["spend"]["attempts"]) == ("complete", [], 96)
     assert results["findings"]["detects"]["outcome"] == "holds"
     assert cli("demo", tmp_path / "demo", "--json").json == results
+    quoted = re.search(r"```text\n(.*)", (ROOT / "README.md").read_text("utf-8"))[1]
+    assert quoted in cli("demo", tmp_path / "demo").said
 
 
 @pytest.fixture(scope="module")

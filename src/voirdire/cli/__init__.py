@@ -11,9 +11,8 @@ from voirdire.cli import labels, prepare, run, standalone
 from voirdire.cli.app import app, say
 from voirdire.errors import BadInput, Unfinished, VoirdireError
 
-# Each module adds its commands, which the help lists in the order of their use.
-_MODULES = [module.__name__ for module in (prepare, run, labels, standalone)]
-app.registered_commands.sort(key=lambda command: _MODULES.index(command.callback.__module__))
+# Importing these adds their commands.
+__all__ = ["app", "labels", "main", "prepare", "run", "standalone"]
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

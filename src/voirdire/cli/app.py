@@ -7,16 +7,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import voirdire
 
 if TYPE_CHECKING:
     from voirdire.report.blocks import Section
 
+_GROUPS = {
+    "The usual way": ["demo", "init", "check", "freeze", "run"],
+    "Judgments made elsewhere, or by people": ["import", "serve", "labels"],
+    "After a run": ["status", "report", "verify", "export", "amend"],
+    "Making a design of your own": ["rehearse", "power", "critique", "draft", "review", "overlap", "seal", "schema"],
+    "Money": ["prices", "book", "batch"],
+}
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
+    cls=_GroupedCommands,
     help=(
-        "Pre-registered experiments with a jury of language models.\n\nThe usual way: init, check, "
-        "rehearse, freeze, run."
+        "Let language models judge your texts, and learn whether to believe them.\n\n"
+        "Start with: voirdire init DIR --from YOUR-TABLE"
     ),
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @app.command()
 def demo(folder: Folder = Path("voirdire-demo"), as_json: AsJson = False) -> None:
-    """Run a whole real experiment on local models, with no key."""
+    """Run a whole real experiment on a local model, with no key."""
     answer(
         voirdire.demo(folder, **display(as_json, "SUMMARY")),
         as_json,
@@ -250,7 +250,7 @@ def seal(
 @app.command()
 def freeze(folder: Folder = HERE, as_json: AsJson = False) -> None:
     """Register the design, and print the signature to publish."""
-    _registered(experiment(folder, as_json).freeze(), as_json)
+    _registered(experiment(folder, as_json).freeze(), folder, as_json)
 
 
 @app.command()
@@ -265,10 +265,10 @@ def amend(reason: Annotated[str, Option(help="Why.")], folder: Folder = HERE, as
         )
     elif amended["answers_existed"] and set(amended["changed"]) - {"operations"}:
         say("Answers exist already, so what this adds or changes is reported as UNREGISTERED.", to_stderr=True)
-    _registered(amended, as_json)
+    _registered(amended, folder, as_json)
 
 
-def _registered(version: VersionDict, as_json: bool) -> None:
+def _registered(version: VersionDict, folder: Path, as_json: bool) -> None:
     for problem in version["problems"]:
         if not problem["disposition"]:
             say(f"warning [{problem['id']}] {problem['message']}", to_stderr=True)
@@ -276,5 +276,8 @@ def _registered(version: VersionDict, as_json: bool) -> None:
         say(f"warning: {name} has changed since it was sealed, and the report will say so.", to_stderr=True)
     for warning in version["warnings"]:
         say(f"warning: {warning}", to_stderr=True)
-    say("Frozen. Publish this signature, and then: voirdire run", to_stderr=True)
+    say(
+        f"Frozen. To show later that the plan came first, publish this signature. Next: voirdire run {folder}",
+        to_stderr=True,
+    )
     answer(version, as_json, lambda: str(version["signature"]))

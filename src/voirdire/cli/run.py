@@ -20,7 +20,7 @@ def run(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Dispatch or resume, then analyse, verify and report."""
+    """Ask the jurors, or resume; then analyse, verify and report."""
     answer(
         experiment(folder, as_json, "SUMMARY").run(require or (), batch=in_batches),
         as_json,

@@ -84,6 +84,9 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
     if checks:
         which = {1: "the check", 2: "both checks"}.get(len(checks), f"all {len(checks)} checks")
         return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}."
+    # A claim about the jury is its check, and stands above as the answer.
+    if design.evaluates == "jury" and design.claims and not design.people:
+        return ""
     if has_evidence and not design.card:
         return "No separate check was set, so weigh the figures yourself."
     return "" if design.card or design.evaluates == "jury" else "That is not known: this experiment does not test it."

@@ -60,6 +60,8 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     _refuse_if_hopeless(writer, plan)
     reach = reach_of(writer, plan, rows)
     cost = f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst ${usd(price)}."
+    if not price:
+        cost = f"It makes {priced.calls} calls, which cost nothing."
     notes = [*design_notes(writer, rows), *filter(None, [reach.words]), cost]
     summary = DesignSummary(
         notes, writer.kind, rows, reach.difference, reach.chance, priced.calls, price, priced.central_usd

@@ -33,7 +33,7 @@ def installed_note() -> str:
         return "The jurors are the two local models that are installed, cosine and entailment. See --juror."
     other = "The extra `local` adds a stronger one, and --juror seats a chat model."
     if has_light():
-        return f"The juror is the local model that is installed, cosine, which compares meanings. {other}"
+        return f"The juror is the local model that is installed, cosine. {other}"
     return f"The juror is a local model, cosine, which needs the extra `light`: pip install '.[light]'. {other}"
 
 
