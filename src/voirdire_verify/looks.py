@@ -75,10 +75,10 @@ class Waves:
 
 
 class Test:
-    """A test in play."""
+    """A test in play. A play at best has `asked`, the calls that the first play asked for."""
 
-    def __init__(self, waves: Waves, ways: tuple[int, ...], level: Fraction) -> None:
-        self.waves, self.taken, self.open = waves, 0, False
+    def __init__(self, waves: Waves, ways: tuple[int, ...], level: Fraction, asked: set[Call] | None) -> None:
+        self.waves, self.asked, self.taken, self.open = waves, asked, 0, False
         self.directions = {way: Direction(level, len(waves.groups)) for way in ways}
         if not waves.groups:
             for direction in self.directions.values():
@@ -89,13 +89,17 @@ class Test:
         """The next one."""
         return slice(*self.waves.ends[self.taken : self.taken + 2])
 
+    def waits_for(self, call: Call) -> bool:
+        return call.owed or (self.asked is not None and call not in self.asked)
+
     def look(self) -> None:
         waves, totals = self.waves, dict[int, list[int]]({1: [], -1: []})
         for group, scale in zip(waves.groups[self.wave], waves.scales[self.wave], strict=True):
             seen = [summed(terms, waves.observer) for terms in group]
             used = seen if waves.takes_lows else [o for o in seen if o.known]
             self.open |= len(used) < len(seen) and not waves.exclude
-            for way, total in (1, sum(o.low for o in used)), (-1, -sum(o.high for o in used)):
+            low, high = sum(o.low for o in used), sum(o.high for o in used)
+            for way, total in ((1, low), (-1, -high)) if self.asked is None else ((1, high), (-1, -low)):
                 totals[way].append(sign(total) if waves.signs else scale * total)
         for way, direction in self.directions.items():
             direction.look(totals[way])
@@ -104,18 +108,18 @@ class Test:
 
 def advance(tests: list[Test], due: set[Call]) -> bool:
     """Ask for each test's next wave, and look at them unless a call is owed."""
-    calls = calls_in(group for test in tests for group in test.waves.groups[test.wave])
-    due.update(calls)
-    if any(call.owed for call in calls):
+    calls = [(test, call) for test in tests for call in calls_in(test.waves.groups[test.wave])]
+    due.update(call for _, call in calls)
+    if any(test.waits_for(call) for test, call in calls):
         return False
     for test in tests:
         test.look()
     return True
 
 
-def play_test(spec: Json, waves: Waves) -> Played:
+def play_test(spec: Json, waves: Waves, asked: set[Call] | None) -> Played:
     ways, due = WAYS[spec["direction"]], set[Call]()
-    test = Test(waves, ways, Fraction(spec["alpha"]) / len(ways))
+    test = Test(waves, ways, Fraction(spec["alpha"]) / len(ways), asked)
     directions = [*test.directions.values()]
     while not (held := [d for d in directions if d.outcome]) and any(d.outcome is None for d in directions):
         if not advance([test], due):
@@ -125,17 +129,18 @@ def play_test(spec: Json, waves: Waves) -> Played:
     return Played(figures, None if test.open else bool(held), due)
 
 
-def play_ranking(spec: Json, pairs: dict[tuple[str, ...], Waves]) -> Played:
+def play_ranking(spec: Json, pairs: dict[tuple[str, ...], Waves], asked: set[Call] | None) -> Played:
     meetings: dict[str, list[tuple[Test, int]]] = {name: [] for pair in pairs for name in pair}
     tests, due = [], set[Call]()
     for (text, rival), waves in pairs.items():
-        tests.append(test := Test(waves, (1, -1), Fraction(spec["alpha"]) / len(meetings)))
+        tests.append(test := Test(waves, (1, -1), Fraction(spec["alpha"]) / len(meetings), asked))
         meetings[text].append((test, 1))
         meetings[rival].append((test, -1))
 
     def is_out(own: list[tuple[Test, int]]) -> bool:
-        lost = (test.directions[way].outcome is False or test.directions[-way].outcome for test, way in own)
-        return len(own) < len(meetings) - 1 or any(lost)
+        failed = any(test.directions[way].outcome is False for test, way in own)
+        beaten = asked is None and any(test.directions[-way].outcome for test, way in own)
+        return len(own) < len(meetings) - 1 or failed or beaten
 
     while True:
         undecided = {
@@ -150,6 +155,17 @@ def play_ranking(spec: Json, pairs: dict[tuple[str, ...], Waves]) -> Played:
         fewest = min(test.taken for test, _ in leading)
         if not advance([test for test, _ in leading if test.taken == fewest], due):
             return Played({}, None, due)
+
+
+def play_finding(spec: Json, waves: dict[tuple[str, ...], Waves]) -> Played:
+    """A failure among void votes stands only if the finding also fails at best."""
+
+    def play(asked: set[Call] | None) -> Played:
+        return play_ranking(spec, waves, asked) if spec["test"] == "ranking" else play_test(spec, waves[()], asked)
+
+    first = play(None)
+    doubted = first.outcome is False and spec["missing"] == "bound" and any(call.vote is None for call in first.due)
+    return first._replace(outcome=None) if doubted and play(first.due).outcome is not False else first
 
 
 class Looks:
@@ -183,8 +199,7 @@ class Looks:
         """Leave the version with the calls that remain on its votes."""
         version = self.version
         for name, spec in version.sequential.items():
-            own = self.waves[name]
-            version.played[name] = play_ranking(spec, own) if spec["test"] == "ranking" else play_test(spec, own[()])
+            version.played[name] = play_finding(spec, self.waves[name])
         left_out = self.governed.difference(*(played.due for played in version.played.values()))
         calls = [call for call in version.planned if call not in left_out]
 

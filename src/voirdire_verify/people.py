@@ -19,6 +19,7 @@ class Case(NamedTuple):
     calls: list[Call]  # The labellers' too.
     sampled: bool
     label: int | None  # Its side.
+    put: bool  # To its jurors, which a verdict or a blank passage prevents.
 
 
 def judgments(version: Version, calls: list[Call]) -> dict[Hashable, dict[str, list[Call]]]:
@@ -50,7 +51,8 @@ def cases(query: Query) -> list[Case]:
             label = own[0][0].expected if version.design["people"] else None
         sampled = bool(theirs) or label is not None
         label = version.scale.side(label) if of_texts and label is not None else label
-        found.append(Case([*map(side, own)], [call for calls in own + theirs for call in calls], sampled, label))
+        put = all(call.standing is None for call in own[0])
+        found.append(Case([*map(side, own)], [call for calls in own + theirs for call in calls], sampled, label, put))
     return found
 
 
@@ -104,7 +106,7 @@ def agreement_p(observations: list[Valued], whole: int, largest: bool) -> Fracti
 
 
 def agreement(query: Query) -> Result:
-    sampled = [case for case in cases(query) if case.sampled]
+    sampled = [case for case in cases(query) if case.sampled and case.put]
     query.reading([call for case in sampled for call in case.calls])
     labelled = [case for case in sampled if case.label]
     deciding, (known, whole) = valued(labelled, query.exclude), valued(labelled, True)
