@@ -169,7 +169,7 @@ def test_the_references_are_current():
 
 
 def test_the_lists_in_the_docs_are_whole():
-    audit = "".join(path.read_text("utf-8") for path in (ROOT / "src" / "voirdire" / "audit").glob("*.py"))
+    audit = "".join(path.read_text("utf-8") for path in (ROOT / "src" / "voirdire").rglob("*.py"))
     listed = {
         "method.md": re.findall(r'Problem\(\s*"([\w-]+)"', audit),
         "materials.md": MECHANISMS,

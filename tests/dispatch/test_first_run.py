@@ -125,6 +125,8 @@ def test_a_probe_finds_that_out_before_any_vote(cli, service, tmp_path, probed, 
     cli("freeze", make(tmp_path, service.juror(max_tokens=300), f"[probe]\nmax_tokens = {probed}"))
     stopped = cli("run", tmp_path, "--json", status=3)
     assert (said in stopped.err, stopped.json["stages"]["main"]["owed"], len(service.requests) <= 4) == (True, 24, True)
+    if probed > 300:
+        assert said in cli("batch", "write", tmp_path, status=3).err
     change(tmp_path / "design.toml", "max_tokens = 300", "max_tokens = 2000")
     cli("amend", tmp_path, "--reason", "It reasons.")
     results = cli("run", tmp_path, "--json").json
@@ -317,3 +319,48 @@ def test_init_writes_a_dated_price_and_a_probe_and_a_reasoning_model_then_runs(c
     assert (results["spend"]["states"]["failed"], results["notes"]["caps"][0]["caps"]) == (0, {"gpt-4o-mini": 3600})
     tight = cli("init", tmp_path / "tight", "--from", table, "--juror", juror, "--budget", "0.04", "--json").json
     assert Decimal(tight["worst_case_usd"]) <= Decimal("0.04") and "To fit --budget" in " ".join(tight["notes"])
+
+
+def test_a_refusal_inside_a_200_is_settled_after_a_few_tries(run, service, tmp_path):
+    service.reply = lambda body: {"error": {"code": 403}} if row_of(body) == 11 else discerning(body)
+    assert (votes(run(make(tmp_path, service.juror()))), len(service.requests) < 40) == ((22, 2), True)
+
+
+def test_a_probe_whose_row_breaks_the_server_does_not_block_the_votes(run, service, tmp_path):
+    rows = [row | {"source": "BANNED " * 9} if n == 3 else row for n, row in enumerate(pairs(10))]
+    service.reply = lambda body: (500, {}) if "BANNED" in prompt_of(body) else discerning(body)
+    assert votes(run(make(tmp_path, service.juror(), "[probe]", rows))) == (18, 2)
+
+
+@pytest.mark.parametrize("rows", [5, 100])
+def test_a_context_that_fits_only_the_test_sentence_voids_nothing(run, service, tmp_path, rows):
+    service.reply = lambda body: (400, {}) if "Quelle" in prompt_of(body) else discerning(body)
+    assert (votes(run(make(tmp_path, service.juror(), rows=rows), 3)), len(service.requests) < 60) == ((0, 0), True)
+
+
+def test_a_first_wave_that_the_model_declines_holds_up_one_run_only(cli, run, service, tmp_path):
+    rest = f'{BETTER}looks = 10\nmissing = "exclude"'
+    service.reply = lambda body: completion("", "content_filter")
+    run(make(tmp_path, service.juror(), rest, 20), status=3)
+    declined = set(map(row_of, service.requests))
+    service.reply = lambda body: completion("", "content_filter") if row_of(body) in declined else discerning(body)
+    assert cli("run", tmp_path, "--json").json["findings"]["better"]["outcome"] == "holds"
+
+
+def test_late_replies_do_not_convict_calls_that_were_refused_in_a_short_outage(cli, run, service, tmp_path):
+    began = []
+
+    def reply(body):
+        number = len(service.requests)
+        began.extend([monotonic()] if number == 9 else [])
+        if began and monotonic() - began[0] < 0.4:
+            return 404, {}
+
+        async def slow(request):
+            await asyncio.sleep(0.1 * number if number <= 8 else 0.02)
+            return web.json_response(discerning(body))
+
+        return slow
+
+    service.reply = reply
+    assert votes(run(make(tmp_path, service.juror(), "[dispatch]\nconcurrency = 8", 30), None))[1] == 0

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 from aiohttp import web
 
-from support import BETTER, change, completion, make, row_of, simulated, spawn
+from support import BETTER, change, completion, make, pairs, row_of, simulated, spawn, write_table
 from vendors import BatchVendor
 from voirdire.dispatch import batch_runner
 
@@ -152,3 +152,29 @@ def test_the_ceiling_and_the_key_are_checked_before_anything_is_sent(cli, vendor
     )
     cli("freeze", make(tmp_path / "simulated"))
     assert "voirdire batch write" in cli("run", tmp_path / "simulated", "--batch", status=2).err
+
+
+def test_credit_that_runs_out_inside_a_batch_voids_nothing(cli, vendor, tmp_path):
+    vendor.line = lambda body: 400 if len(vendor.bought) >= 4 else None
+    assert votes(cli("run", frozen(cli, vendor, tmp_path), "--batch", "--json", status=3).json) == (4, 0)
+    vendor.line = lambda body: None
+    assert votes(cli("run", tmp_path, "--batch", "--json").json) == (12, 0)
+
+
+def test_a_successors_batches_never_take_the_name_of_its_parents(cli, vendor, tmp_path):
+    vendor.line = lambda body: None if vendor.batches else "expired"
+    cli("run", old := frozen(cli, vendor, tmp_path / "old"), "--batch", status=3)
+    cli("run", old, "--batch")
+    write_table(tmp_path / "more.csv", pairs(10))
+    cli("init", new := tmp_path / "new", "--like", old, "--from", tmp_path / "more.csv")
+    cli("freeze", new)
+    before, results = vendor.billed, cli("run", new, "--batch", "--json").json
+    assert (votes(results), Decimal(results["spend"]["usd"])) == ((20, 0), vendor.billed - before)
+
+
+def test_batches_behind_a_refused_one_are_not_left_open(cli, vendor, tmp_path):
+    vendor.before = lambda step: asyncio.sleep(0, web.json_response({"error": "No such model."}, status=400))
+    frozen(cli, vendor, tmp_path, vendor.juror("second", vendor.provider, HALF))
+    assert cli("run", tmp_path, "--batch", "--json", status=3).json["spend"]["usd"] == "0.0000"
+    change(tmp_path / "design.toml", "model-mine", "another")
+    assert not cli("amend", tmp_path, "--reason", "Its name.", "--json").json["answers_existed"]

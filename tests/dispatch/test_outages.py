@@ -90,7 +90,7 @@ def test_a_batch_whose_every_line_fails_voids_nothing_however_often(cli, service
     assert votes(cli("run", tmp_path, "--json").json) == (48, 0)
 
 
-@pytest.mark.parametrize(("fault", "batches"), [(DOWN, 3), (TOO_LONG, 1)])
+@pytest.mark.parametrize(("fault", "batches"), [(DOWN, 3), (TOO_LONG, 2)])
 def test_a_line_that_fails_while_others_are_answered_is_void_by_batches_alone(cli, service, tmp_path, fault, batches):
     cli("freeze", make(tmp_path, service.juror()))
     for _ in range(batches):

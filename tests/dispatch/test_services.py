@@ -330,8 +330,7 @@ def test_a_server_that_only_fails_stops_the_run_and_voids_nothing(cli, run, serv
 
 def test_calls_that_always_break_the_server_are_voided_in_the_end(cli, run, service, tmp_path):
     service.reply = lambda body: (500, {}) if any(f"<{n}>" in json.dumps(body) for n in range(5)) else discerning(body)
-    run(make(tmp_path, service.juror()), status=3)
-    assert cli("run", tmp_path, "--json").json["arms"]["main"]["votes"] == {
+    assert run(make(tmp_path, service.juror()))["arms"]["main"]["votes"] == {
         "text": 14,
         "rival": 0,
         "none": 0,

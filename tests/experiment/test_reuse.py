@@ -166,3 +166,41 @@ def test_what_cannot_be_adopted_is_refused_with_its_cause(old, tmp_path, cli, fo
         db.execute("UPDATE blobs SET data = replace(data, 'It is good', 'It is fine') WHERE instr(data, 'It is good')")
     assert "does not verify" in cli(*again, status=1).err
     assert not (tmp_path / "other").exists()
+
+
+def test_an_amendment_that_is_undone_still_verifies(old, follow, run, cli):
+    run(new := follow(old, "new", pairs(40)))
+    for before, after in (("Nummer 7", "Zahl 7"), ("Zahl 7", "Nummer 7")):
+        change(new / "pairs.csv", before, after)
+        cli("amend", new, "--reason", "A cell.")
+    cli("run", new, "--require", "better")
+
+
+def test_rows_that_the_parent_amended_away_are_counted_too(old, follow, run, cli):
+    write_table(old / "pairs.csv", pairs(30))
+    cli("amend", old, "--reason", "Fewer.")
+    cli("run", old)
+    assert run(follow(old, "new", pairs(30)))["reuse"]["dropped_rows"] == 10
+
+
+@pytest.mark.parametrize(
+    ("changes", "code"),
+    [
+        ({"cluster": lambda n: n}, "clusters-split"),
+        ({"expected": lambda n: "text"}, "relabelled"),
+        ({"cluster": lambda n: f"renamed {n // 2}", "expected": lambda n: "rival" if n < 3 else "text"}, None),
+    ],
+)
+def test_a_table_that_changes_the_analysis_of_known_answers_is_refused(
+    tmp_path, service, run, follow, cli, changes, code
+):
+    columns = {"cluster": lambda n: f"document {n // 2}", "expected": lambda n: "rival" if n < 3 else ""}
+    run(old := make(tmp_path / "old", service.juror(), rows=pairs(12, **columns)))
+    frozen = cli("freeze", follow(old, "new", pairs(12, **columns | changes)), status=1 if code else 0)
+    assert not code or f"[{code}:" in frozen.err
+
+
+def test_a_recheck_that_gives_no_answer_is_told(old, follow, run, service):
+    service.reply = lambda body: completion("no idea")
+    run(new := follow(old, "new", pairs(40)))
+    assert "gave no readable answer. It may have changed" in (new / "summary.md").read_text()

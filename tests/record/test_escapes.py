@@ -87,7 +87,7 @@ def test_require_does_not_pass_on_texts_that_have_been_replaced(cli, run, servic
     cli("run", tmp_path, "--require", "better")
     write_table(tmp_path / "pairs.csv", rows)
     cli("amend", tmp_path, "--reason", "this week's texts")
-    assert "an amendment has changed those" in cli("run", tmp_path, "--require", "better", status=1).err
+    assert "an amendment has changed their texts" in cli("run", tmp_path, "--require", "better", status=1).err
 
 
 def test_a_higher_ceiling_keeps_the_frozen_juror_and_a_changed_roster_is_spelt_out(cli, run, service, tmp_path):

@@ -125,7 +125,7 @@ def test_a_record_from_a_newer_format_is_refused(cli, run, tmp_path):
 
 def test_raw_replies_are_kept_byte_for_byte(run, service, tmp_path):
     content = json.dumps(json.dumps({"preference": "A", "reason": "\ud800"}))
-    raw = b'\n\n {"choices":[{"message":{"content":%s}}],  "x": 1.50}\r\n' % content.encode()
+    raw = b'\n\n {"choices":[{"message":{"content":%s},"finish_reason":"stop"}],  "x": 1.50}\r\n' % content.encode()
     service.reply = lambda body: raw
     assert run(make(tmp_path, service.juror()))["arms"]["main"]["slots"]["first"] == 24
     db = sqlite3.connect(tmp_path / "record.sqlite")
@@ -145,11 +145,11 @@ def test_check_and_status_notice_a_change_since_freezing(cli, tmp_path):
 def test_if_no_vote_could_be_read_a_mended_design_asks_again(cli, service, tmp_path):
     service.reply = lambda body: discerning(body, finish="length" if body["max_tokens"] < 500 else "stop")
     cli("freeze", make(tmp_path, service.juror()))
-    assert "24 of 24 votes are void, most often because: truncated. Raise" in cli("run", tmp_path).said
+    assert "Raise jurors.mine.max_tokens" in cli("run", tmp_path, status=3).said
     change(tmp_path / "design.toml", "max_tokens = 200", "max_tokens = 500")
     cli("amend", tmp_path, "--reason", "a higher cap")
     results = cli("run", tmp_path, "--json").json
-    assert (results["findings"]["better"]["p"], results["spend"]["attempts"], results["labels"]) == ("1/4096", 72, [])
+    assert (results["findings"]["better"]["p"], results["spend"]["attempts"], results["labels"]) == ("1/4096", 30, [])
 
 
 def test_a_failed_gate_cannot_be_amended_away(cli, run, tmp_path):
@@ -164,7 +164,7 @@ def test_a_failed_gate_cannot_be_amended_away(cli, run, tmp_path):
 
 def test_a_reply_that_gave_no_vote_could_still_be_read(cli, run, service, tmp_path):
     service.reply = lambda body: completion("I prefer B.")
-    run(make(tmp_path, service.juror()))
+    run(make(tmp_path, service.juror()), status=3)
     change(tmp_path / "design.toml", BETTER, BETTER + 'direction = "less"\n')
     assert cli("amend", tmp_path, "--reason", "the other way", "--json").json["answers_existed"]
 

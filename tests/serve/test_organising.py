@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from people import answer_some, fetch, form_for, main_of, person, recorded, serving
-from support import BETTER, PRICE, change, make, make_single, pairs, simulated
+from support import BETTER, PRICE, change, make, make_single, pairs, simulated, write_table
 from voirdire.record.history import History
 from voirdire.record.registration import latest
 from voirdire.record.store import Record
@@ -233,3 +233,17 @@ def test_differences_are_marked_in_both_passages_only_where_that_is_registered(c
         row = next(csv.DictReader(file))
     assert ("⟦new red⟧" in row["a"] + row["b"]) == marked
     assert (rows[0]["text"], rows[0]["rival"]) in recorded(tmp_path)
+
+
+def test_a_sheet_that_is_sorted_so_that_a_failing_gate_comes_first_still_verifies(cli, tmp_path):
+    rest = GATED.replace('arm = "main"', 'arm = "later"').replace('"stop"', '"void"').replace("pairs.csv", "later.csv")
+    make(tmp_path, person(), rest, rows=6)
+    write_table(tmp_path / "later.csv", [row | {"source": "Check."} for row in pairs(6)])
+    cli("freeze", tmp_path)
+    cli("labels", "write", tmp_path)
+    with (sheet := tmp_path / "labels" / "one.csv").open(encoding="utf-8-sig") as file:
+        rows = sorted(csv.DictReader(file), key=lambda row: row["source"])
+    write_table(sheet, [row | {"answer": "A"} for row in rows])
+    assert cli("labels", "read", tmp_path, sheet, "--json").json["recorded"] == 24
+    assert cli("run", tmp_path, "--json", status=1).json["status"] == "void"
+    assert cli("verify", tmp_path, "--json").json["verified"]

@@ -29,8 +29,12 @@ from voirdire.analysis.spend import spend
 from voirdire.analysis.stopping import as_far_as_due
 from voirdire.analysis.tallies import agreement_with_people
 from voirdire.analysis.withdrawal import Withdrawals
+from voirdire.design.findings import Finding
 from voirdire.design.jurors import DRIFTED, SEVERAL_SERVERS
+from voirdire.design.model import Design
 from voirdire.exact import DOCUMENT_FORMAT, FORMAT
+from voirdire.plan.labels import expected
+from voirdire.plan.plan import Call, Plan, factor
 from voirdire.record.events import FAILED, Capped, Critiqued, KeyAudited, Reanalysed, Registered, Sealed, Withdrawn
 from voirdire.record.history import ABANDONED, MISSING_LINE, History
 from voirdire.record.registration import Version, jurors_on_several_servers, superseded
@@ -58,24 +62,39 @@ class Analysed:
         return len(owed.difference(call.id for call in self.current.plan.calls))
 
     def reads_the_latest(self, name: str) -> bool:
-        """Whether a registered finding or claim rests on the very calls that the latest version has for it."""
+        """Whether a registered finding or claim rests on the very evidence that the latest version has for it."""
         if self.current is self.registered:
             return True
-        latest = {call.id for call in self.current.plan.calls}
-        for finding in self.registered.design.findings_under(name):
-            read = _calls_read(self.registered, finding)
-            same = (
-                read == _calls_read(self.current, finding)
-                if finding in self.current.findings.statistics
-                else read <= latest
+        before, now = self.registered, self.current
+        for finding in before.design.findings_under(name):
+            spec, read = before.design.findings[finding], _calls_read(before, finding)
+            was, is_now = (
+                {_as_evidence(call, spec, each.design) for call in calls}
+                for each, calls in ((before, read), (now, _calls_read(now, finding)))
             )
-            if not same:
+            if not (was == is_now if finding in now.findings.statistics else was <= is_now):
+                return False
+            # A finding that stopped early speaks for the rows that it did not buy, too.
+            arms = {call.item.arm for call in read} if spec.stops_early else set()
+            if _texts_of(before.plan, arms) != _texts_of(now.plan, arms):
                 return False
         return True
 
 
-def _calls_read(conclusions: Conclusions, finding: str) -> set[str]:
-    return {conclusions.plan.calls[at].id for at in conclusions.findings.statistics[finding].positions}
+def _calls_read(conclusions: Conclusions, finding: str) -> list[Call]:
+    """All of them, in a version that lacks the finding."""
+    calls, statistic = conclusions.plan.calls, conclusions.findings.statistics.get(finding)
+    return [calls[at] for at in statistic.positions] if statistic else calls
+
+
+def _as_evidence(call: Call, finding: Finding, design: Design) -> tuple[object, ...]:
+    """A call's id leaves out a single text's side, its cluster and its label."""
+    cluster = factor(getattr(finding, "cluster", "cluster"))(call)
+    return call.id, call.order, call.item.cluster, cluster, expected(design, call)
+
+
+def _texts_of(plan: Plan, arms: set[str]) -> set[tuple[str, ...]]:
+    return {(item.arm, item.cluster, item.source, item.text, item.rival) for item in plan.items if item.arm in arms}
 
 
 def analyse(history: History, version: Version) -> Analysed:

@@ -46,6 +46,12 @@ class Cases:
                 case.labellers.setdefault(call.juror, cell)
         self.all = list(found.values())
         self.labelled = [case for case in self.all if case.is_labelled]
+        self.judged = [case for case in self.labelled if self._was_asked(case)]
+        """Those of them that were put to the jurors, and not decided by a blank or by identical texts."""
+
+    def _was_asked(self, case: Case) -> bool:
+        calls = [self.plan.calls[at] for at in self.calls_of(next(iter(case.judges.values())))]
+        return all(call.is_asked for call in calls)
 
     def _cells(self, selection: Selection) -> Iterator[tuple[int, Call]]:
         calls, unedited = self.plan.calls, replace(selection, keep=lambda call: not call.item.edits)

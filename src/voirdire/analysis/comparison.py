@@ -115,7 +115,7 @@ class Comparison:
         self.ballots, self.history, self.plan, self.design = ballots, history, ballots.plan, ballots.plan.design
         self.cases = Cases(Selection(self.plan), valued=False)
         self.answers = self.cases.answers(ballots)
-        labels = ((case, self.cases.label(case, self.answers)) for case in self.cases.labelled)
+        labels = ((case, self.cases.label(case, self.answers)) for case in self.cases.judged)
         self.labelled = [(case, label) for case, label in labels if label is not None]
         self.unfinished = ballots.owed_stages
 
@@ -135,7 +135,7 @@ class Comparison:
         return {name: self._juror(name, cases) for name, cases in asked.items() if cases}
 
     def _was_asked(self, name: str, case: Case) -> bool:
-        """In a stage that was not run, identical texts have their tie already, and must not pass for the judge's."""
+        """A stage that is part-run yields no figure."""
         calls = self.cases.calls_of(case.judges[name]) if name in case.judges else []
         return bool(calls) and self.unfinished.isdisjoint(self.plan.calls[at].stage for at in calls)
 

@@ -37,18 +37,18 @@ class AgreementStatistic(Test):
 
     def __init__(self, finding: PeopleAgree, selection: Selection) -> None:
         self.alpha, self.cases = Fraction(finding.alpha), Cases(selection)
-        self.positions = self.cases.positions(self.cases.labelled)
+        self.positions = self.cases.positions(self.cases.judged)
 
     def fault(self) -> str | None:
         design = self.cases.design
-        labels = (case.by_columns for case in self.cases.labelled)
+        labels = (case.by_columns for case in self.cases.judged)
         if design.labellers or {self.cases.side(label) for label in labels if label is not None} >= {1, -1}:
             return None
         return "people give all its rows the same answer, so no judge could be shown to do better than that answer"
 
     def _observe(self, ballots: Ballots, exclude: bool) -> list[_Observed]:
         answers, side, observed = self.cases.answers(ballots), self.cases.side, []
-        for case in self.cases.labelled:
+        for case in self.cases.judged:
             label = self.cases.label(case, answers)
             cells = [cell for cell in case.judges.values() if not (exclude and answers.is_void(cell))]
             if cells and label is not None and side(label):

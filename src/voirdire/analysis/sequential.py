@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
@@ -125,14 +126,23 @@ class SequentialStatistic(Statistic):
     bounds_voids: bool
 
     @abstractmethod
-    def play(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> Stop: ...
+    def _play(self, ballots: Ballots, exclude: bool, at_best: bool) -> Stop: ...
 
     @abstractmethod
     def figures_at(self, stop: Stop) -> SequentialFigures | LeaderFigures: ...
 
+    def play(self, ballots: Ballots, exclude: bool) -> Stop:
+        """It fails only if it would have, by then, with its void votes at their best."""
+        stop = self._play(ballots, exclude, at_best=False)
+        if stop.outcome is not False or exclude or all(ballots.votes[at] is not None for at in stop.due):
+            return stop
+        so_far = copy(ballots)
+        so_far.owed = set(self.positions) - stop.due
+        return stop if self._play(so_far, exclude, at_best=True).outcome is False else stop._replace(outcome=None)
+
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         if all(ballots.votes[at] is None or not self.plan.calls[at].is_asked for at in self.positions):
-            return None if self.play(ballots, exclude, at_best=True).outcome else False
+            return None if self._play(ballots, exclude, at_best=True).outcome else False
         stop = self.play(ballots, exclude)
         ballots.unasked |= set(self.positions) - stop.due
         return stop.outcome
@@ -163,7 +173,7 @@ class SequentialSignTest(SequentialStatistic):
         directions = (GREATER, LESS) if finding.direction == "either" else (finding.direction,)
         self._levels: dict[str, Fraction] = dict.fromkeys(directions, self.alpha / len(directions))
 
-    def play(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> Stop:
+    def _play(self, ballots: Ballots, exclude: bool, at_best: bool) -> Stop:
         play = _Play(self.waves, ballots, self._levels, exclude, at_best)
         plays = {("", ""): play}
         while self.positions and play.ask():
@@ -204,7 +214,7 @@ class LeaderFirstRanking(SequentialStatistic):
         self.bounds_voids = all(waves.bounds_voids for waves in self.waves.values())
         self.positions = sorted(at for waves in self.waves.values() for wave in waves.calls for at in wave)
 
-    def play(self, ballots: Ballots, exclude: bool, at_best: bool = False) -> Stop:
+    def _play(self, ballots: Ballots, exclude: bool, at_best: bool) -> Stop:
         levels = dict.fromkeys((GREATER, LESS), self.alpha / max(1, len(self.candidates)))
         plays = {pair: _Play(waves, ballots, levels, exclude, at_best) for pair, waves in self.waves.items()}
         contests: dict[str, list[_Contest]] = {name: [] for name in self.candidates}

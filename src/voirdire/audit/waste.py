@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.sequential import SequentialStatistic
 from voirdire.analysis.soundness import selectors
-from voirdire.design.findings import DoseLadder
+from voirdire.design.findings import CorrectedRate, DoseLadder
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, WARNING, Problem
 from voirdire.materials.item import Item
+from voirdire.plan.labels import rows_without_a_cell
 from voirdire.plan.plan import FACTORS, Plan
 
 
@@ -18,6 +19,18 @@ def waste_problems(findings: Findings) -> Iterator[Problem]:
     yield from _shared_clusters(findings)
     yield from _shadowed_columns(findings.plan)
     yield from _spoilt_by_looks(findings)
+    yield from _unjudged_rows(findings)
+
+
+def _unjudged_rows(findings: Findings) -> Iterator[Problem]:
+    for name in findings.statistics:
+        if isinstance(findings.design.findings[name], CorrectedRate):
+            for juror, rows in rows_without_a_cell(findings.plan, findings.touched(name, "arm")).items():
+                message = (
+                    f'"{juror}" has an empty cell on {rows} rows, so "{name}" would be the rate of the others alone.'
+                )
+                mend = "Fill those cells in. Any value will do, as the labels correct it."
+                yield Problem("unjudged-rows", BLOCKING, name, message, mend)
 
 
 def _spoilt_by_looks(findings: Findings) -> Iterator[Problem]:

@@ -1,5 +1,6 @@
 """Issuing calls as a batch, and settling them from its lines, whoever carries it to the service."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -59,6 +60,7 @@ def issue(
     fit = {stage: [call for call in calls if call.juror in jurors] for stage, calls in stages.items()}
     if not (calls := [call for stage, each in fit.items() if each and schedule.may_enter(stage) for call in each]):
         return False
+    schedule.refuse_if_probe_needs_more()
     with money.reserved(fit, schedule.terms().tariff):
         _issue(_with_witnesses(calls, schedule.plan, schedule.history), schedule, money, naming)
     return True
@@ -87,7 +89,9 @@ def _call_of(attempt: Attempt, calls: Mapping[str, Call]) -> Call:
 def _issue(calls: Sequence[Call], schedule: Schedule, money: Reservations, naming: str) -> None:
     plan, history, terms = schedule.plan, schedule.history, schedule.terms()
     services = {name: service_of(each) for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
-    number = len({attempt.batch for attempt in history.attempts.values() if attempt.batch})
+    # Adopted answers bring the names of the parent's batches with them.
+    names = {attempt.batch for attempt in history.attempts.values() if attempt.batch}
+    number = max((int(re.sub(r"\D", "", name)) for name in names), default=0)
     events, blobs, juror, requests, size = list[Issued](), set[bytes](), "", 0, 0
     for call in calls:
         retry, attempt = history.failures(call.id) > 0, history.next_attempt(call.id)

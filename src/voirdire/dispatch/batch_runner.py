@@ -25,7 +25,7 @@ from voirdire.exact import sha256
 from voirdire.jurors.batches import BATCH_SERVICES, BatchService, Ended, ServiceFault, Submission
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.events import UNBILLED, Settled, Submitted
-from voirdire.record.history import Attempt
+from voirdire.record.history import Attempt, History
 from voirdire.services import service_of
 from voirdire.services.body import body_of
 from voirdire.services.reply import Delivery
@@ -43,6 +43,20 @@ def batch_jurors(plan: Plan) -> dict[str, ChatJuror]:
     """Another tier has its own price, and is not to be had in a batch."""
     chat = {name: juror for name, juror in plan.design.jurors.items() if isinstance(juror, ChatJuror)}
     return {name: juror for name, juror in chat.items() if juror.provider in BATCH_SERVICES and not juror.service_tier}
+
+
+def release_unsubmitted(history: History) -> None:
+    """No service was ever asked to make these batches."""
+    asked = {each.batch for each in history.of_kind(Submitted)}
+    for name, attempts in batch.open_batches(history).items():
+        if name.startswith(_NAME) and name not in asked:
+            _settle_unbilled(attempts, "its batch was never submitted", history)
+
+
+def _settle_unbilled(attempts: list[Attempt], reason: str, history: History) -> None:
+    history.add(
+        *(Settled(attempt=each.id, state=UNBILLED, usd=Decimal(0), basis="refused", reason=reason) for each in attempts)
+    )
 
 
 class BatchRunner:
@@ -82,7 +96,12 @@ class BatchRunner:
     async def collect(self) -> None:
         """Submits each batch that its service lacks, and then reads each as it ends."""
         ours = {name: each for name, each in batch.open_batches(self.history).items() if name.startswith(_NAME)}
-        ids = {name: await self._id_of(name, attempts) for name, attempts in ours.items()}
+        try:
+            ids = {name: await self._id_of(name, attempts) for name, attempts in ours.items()}
+        except Unfinished:
+            release_unsubmitted(self.history)
+            self.money.recover()
+            raise
         faults = []
         for name, attempts in ours.items():
             with self.progress(f"{name}, at the service as {ids[name]}", len(attempts)) as advance:
@@ -178,11 +197,6 @@ class BatchRunner:
 
     def _release(self, attempts: list[Attempt], reason: str, mend: str) -> Unfinished:
         """The service has run none of them."""
-        self.history.add(
-            *(
-                Settled(attempt=each.id, state=UNBILLED, usd=Decimal(0), basis="refused", reason=reason)
-                for each in attempts
-            )
-        )
+        _settle_unbilled(attempts, reason, self.history)
         self.money.recover()
         return Unfinished(f'The batch of "{attempts[0].juror}" was not run, and cost nothing: {reason}\n{mend}')

@@ -27,12 +27,21 @@ def never_readable(requests: Iterable[Request], design: Design, history: History
     return jurors
 
 
+def may_be_the_items(juror: str, sent: Iterable[Request], history: History) -> bool:
+    """A few calls that were unreadable in an earlier run too. If they stayed owed, nothing else could be tried."""
+    own = [history.tried(request.id) for request in sent if request.juror == juror]
+    reasons = {each.reason for tried in own for each in tried if each.excused and not each.service_failed}
+    return len(own) <= ENOUGH_TO_STOP and bool(reasons) and reasons.isdisjoint((TRUNCATED, PROMPT_CUT))
+
+
 def excuse_if_unreadable(
     sent: Sequence[Request], peers: Iterable[Request], design: Design, history: History
 ) -> Unfinished | None:
     """Excuses the failed attempts at `sent` of each such juror, and returns what to mend. `peers` are all its calls."""
     stop = None
     for juror in sorted(never_readable(peers, design, history)):
+        if may_be_the_items(juror, sent, history):
+            continue
         tried = (each for request in sent if request.juror == juror for each in history.tried(request.id))
         failed = {
             each.id: each for each in tried if each.state == FAILED and each.was_heard and each.purpose in JUDGING

@@ -93,7 +93,9 @@ class _Evidence:
         failures = service_failures(last.call, self.history)
         if was_refused(last):
             # A spent key refuses all that follows, and a passing fault does not pick the same call twice.
-            return last.id in self.alone if last.batch else last.id in self.followed and len(failures) > 1
+            if last.batch:
+                return last.id in self.alone and len(failures) > 1
+            return last.id in self.followed and sum(each.hold == last.hold for each in failures) > 1
         if last.id not in self.alone or len(failures) + self.history.failures(last.call) <= retries:
             return False
         return not self.flaky or sum(each.id in self.alone for each in failures) > retries + _MORE_IF_FLAKY

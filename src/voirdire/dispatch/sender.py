@@ -11,10 +11,10 @@ from typing import Generic
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, Sent
-from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, never_readable
+from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, may_be_the_items, never_readable
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
-from voirdire.dispatch.outages import blame, blank_witness, is_witness, service_failures, witness_for
+from voirdire.dispatch.outages import blame, blank_witness, is_witness, service_failures, witness_for, witnessed_call
 from voirdire.dispatch.pace import Pace
 from voirdire.dispatch.reservations import Reservations
 from voirdire.errors import Refused, Unfinished
@@ -24,6 +24,8 @@ from voirdire.record.events import ANSWERED, FAILED, VOTE, Deferred, Settled
 from voirdire.record.history import History
 from voirdire.services import service_of
 from voirdire.services.reply import Delivery, Reply
+
+_FAILING_AT_THE_START = 40
 
 
 class Ending(Enum):
@@ -60,20 +62,22 @@ class Sender(Generic[Sent]):
         }
         self._deferral: Deferred | None = None
         self._last_failure: dict[str, tuple[Sent, Reply]] = {}
-        never = never_readable(peers, self.design, history) if terms.purpose == VOTE else ()
-        self._unreadable = dict.fromkeys(never, 0)
+        self._unreadable: dict[str, int] = {}
         """The replies so far of each juror that has given no readable one."""
         self._to_retry: defaultdict[str, deque[Sent]] = defaultdict(deque)
         """Calls at which the service has failed. Each goes again after one that it answers."""
         self._in_doubt: list[Sent] = []
-        """Those at which it has failed again."""
+        """Those at which it has failed again, or that it has refused."""
         self._uncovered: list[Sent] = []
+        self._failing: defaultdict[str, set[str]] = defaultdict(set)
         self._retried: set[str] = set()
         self._one_witness = asyncio.Lock()
         self._advance: Callable[[], None] = lambda: None
 
     async def send(self, calls: Sequence[Sent], advance: Callable[[], None]) -> None:
         self._advance, fresh = advance, list[Sent]()
+        never = never_readable(self.peers, self.design, self.history) if self.terms.purpose == VOTE else ()
+        self._unreadable = {juror: 0 for juror in never if not may_be_the_items(juror, calls, self.history)}
         for call in calls:
             (self._to_retry[call.juror] if service_failures(call.id, self.history) else fresh).append(call)
         # Calls that had unreadable replies go last, in case it was they and not the juror.
@@ -127,7 +131,7 @@ class Sender(Generic[Sent]):
                 self._advance()
             case Ending.NOT_SENT:
                 self._uncovered.append(call)
-            case Ending.SERVICE_FAILED | Ending.REFUSED if call.id not in self._retried:
+            case Ending.SERVICE_FAILED if call.id not in self._retried:
                 self._to_retry[call.juror].append(call)
             case _:
                 self._in_doubt.append(call)
@@ -135,7 +139,7 @@ class Sender(Generic[Sent]):
             async with self._one_witness:
                 await self._paces[call.juror].all_landed()
                 if self._paces[call.juror].seems_down:
-                    await self._hear_witness(call.juror)
+                    await self._hear_witness(call.juror, _FAILING_AT_THE_START)
         return ending
 
     async def _settle_doubts(self) -> None:
@@ -163,14 +167,18 @@ class Sender(Generic[Sent]):
                 await self._hear_witness(call.juror)
         return ending
 
-    async def _hear_witness(self, juror: str) -> None:
-        """Returns once the service has answered a witness, or the run is halted."""
+    async def _hear_witness(self, juror: str, most_failing: int = ENOUGH_TO_STOP) -> None:
+        """Returns once the service has answered a witness, or the run is halted.
+
+        If it has answered no call, and failed at more than `most_failing`, a test sentence cannot clear it.
+        """
         await self.journal.write()
         if self.halt.error:
             return
         witness = witness_for(juror, self.peers, self.history)
         failed, reply = self._last_failure[juror]
-        if not witness and reply.delivery is Delivery.REJECTED:
+        may_be_blank = reply.delivery is Delivery.REJECTED or isinstance(self.design.jurors[juror], ChatJuror)
+        if not witness and may_be_blank and len(self._failing[juror]) <= most_failing:
             witness = blank_witness(failed, self.history)
         if witness:
             while (ending := await self._make(witness)) is Ending.SERVICE_FAILED and not self._paces[juror].seems_down:
@@ -205,7 +213,8 @@ class Sender(Generic[Sent]):
             elif settled.state == FAILED:
                 pace.failed(turn, reply)
                 self._last_failure[call.juror] = call, reply
-                return Ending.REFUSED if reply.delivery is Delivery.REJECTED else Ending.SERVICE_FAILED
+                self._failing[call.juror].add(witnessed_call(call.id))
+                return Ending.REFUSED if settled.basis == "refused" else Ending.SERVICE_FAILED
             elif not pace.waits_out(turn, reply):
                 raise self._cannot_be_heard(call.juror, reply)
             await self.journal.write()

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import ceil
@@ -15,9 +15,10 @@ from voirdire.design.files import Files
 from voirdire.design.jurors import ChatJuror, Juror, LocalJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE
+from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, VoirdireError
 from voirdire.exact import Json, sha256
-from voirdire.experiment.protocol import changed_names, without
+from voirdire.experiment.protocol import changed_names, changed_rows, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
@@ -43,6 +44,7 @@ class Adoption(NamedTuple):
 
     plan: Plan
     answers: list[tuple[Adopted, bytes]]
+    problems: Sequence[Problem] = ()
 
 
 def adopt(plan: Plan, files: Files) -> Adoption:
@@ -58,9 +60,11 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         registered = superseded(parent) or version
         before = reused(registered.plan, parent)
         offers: defaultdict[str, deque[Attempt]] = defaultdict(deque)
+        origins: dict[str, Call] = {}
         for call in _adoptable(version.plan):
             if (attempt := parent.closing(call.id)) and not (before and call.juror in before.drifted):
                 offers[_request(call, designs[attempt.version])].append(attempt)
+                origins[attempt.id] = call
         taken = [(call, same.popleft()) for call in _adoptable(plan) if (same := offers[_request(call, design)])]
         answers = [(_event(*each), parent.record.blob(each[1].reply) if each[1].reply else b"") for each in taken]
     inherited = before.changed if before and any(attempt.origin for _, attempt in taken) else []
@@ -68,13 +72,17 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         adopted={call.id: attempt.id for call, attempt in taken},
         rechecks=_rechecks(plan, [call for call, attempt in taken if attempt.state == ANSWERED]),
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
-        dropped_rows=(_rows(version.plan) - _rows(plan)).total() if taken else 0,
+        dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
     )
-    return Adoption(_with(plan, reuse), answers)
+    same_calls = [(origins[attempt.id], call) for call, attempt in taken]
+    return Adoption(_with(plan, reuse), answers, list(changed_rows(version.plan.design, plan.design, same_calls)))
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:
-    """Answers are adopted once, at the freeze. An amendment can neither add to them nor escape their recheck."""
+    """`frozen` is the first version. Answers are adopted once, at the freeze.
+
+    An amendment can neither add to them nor escape their recheck.
+    """
     if plan.design.reuse != frozen.design.reuse:
         raise BadInput(
             f"{DESIGN_FILE}: reuse cannot change once a design is frozen. Undo that, or start a successor with "

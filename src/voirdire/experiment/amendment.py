@@ -59,6 +59,9 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
             "never decided, nor is anything behind a gate that does."
         )
+    for name, finding in new.design.findings.items():
+        if finding.stops_early and name in old.design.findings and finding != old.design.findings[name]:
+            yield f'"{name}" may now stop before its registered calls are made. It is then never decided.'
     for name in old.design.persons.keys() & new.design.persons.keys():
         if lost := sum(call.juror == name and history.closing(call.id) is not None for call in distinct(dropped)):
             yield f'{lost} answers of "{name}" are cast off, so they start again on those items. Tell them why.'

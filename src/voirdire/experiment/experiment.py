@@ -13,12 +13,12 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.results import Results
 from voirdire.analysis.verification import Verification
 from voirdire.design.files import Files
-from voirdire.design.jurors import IMPORTED, UNREGISTERED
+from voirdire.design.jurors import DRIFTED, IMPORTED, UNREGISTERED
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
 from voirdire.dispatch import batch_files, drafts
-from voirdire.dispatch.batch_runner import batch_jurors
+from voirdire.dispatch.batch_runner import batch_jurors, release_unsubmitted
 from voirdire.dispatch.consult import Consultation
 from voirdire.dispatch.progress_bar import ProgressBar, no_progress
 from voirdire.dispatch.reservations import Reservations
@@ -376,6 +376,7 @@ class Experiment:
     def abandon_batch(self) -> AbandonedDict:
         """Books the batches that are still out as lost, so that their calls can be sent again."""
         with self._writing() as history:
+            release_unsubmitted(history)
             history.lose(lost := history.unsettled(in_a_batch=True), ABANDONED)
             Reservations(history, latest(history).plan.design.budget.ceiling).recover()
         return {"lost": len(lost)}
@@ -398,13 +399,15 @@ def _require(name: str, analysed: Analysed) -> None:
         raise Refused(fault + readings, to_json(results))
     entry = results.registered.decisions.get(name)
     marks = [entry.outcome, *entry.labels] if entry else [UNREGISTERED]
+    # The jurors that a gate rests on may be other than its own.
+    marks += [DRIFTED] if DRIFTED in results.labels and DRIFTED not in marks else []
     if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
         fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
         raise Refused(fault + readings, to_json(results))
     if not analysed.reads_the_latest(name):
         raise Refused(
-            f'"{name}" holds on the registered calls, and an amendment has changed those. To test the new texts or '
-            "jurors, start a successor with `voirdire init --like`.",
+            f'"{name}" holds on the registered calls, and an amendment has changed their texts, jurors, labels or '
+            "clusters. To test the new ones, start a successor with `voirdire init --like`.",
             to_json(results),
         )
 

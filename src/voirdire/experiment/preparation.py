@@ -133,23 +133,23 @@ class Prepared:
 
 
 def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | None = None) -> Prepared:
-    files, critiques, frozen = Files(folder), [], None
+    files, critiques, adoption = Files(folder), [], None
     design = load_design(files, kept)
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
             critiques = (history := History(record)).of_kind(Critiqued)
-            frozen = registration.latest(history) if history.of_kind(Registered) else None
-    plan, adopted = (
-        Adoption(_amended_plan(design, files, frozen), []) if frozen else adopt(build_plan(design, files), files)
-    )
-    audited = audit(plan, load_workspace(folder), critique.raised_by_critics(critiques), runs)
+            adoption = Adoption(_amended_plan(design, files, history), []) if history.of_kind(Registered) else None
+    plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
+    audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)
 
 
-def _amended_plan(design: Design, files: Files, frozen: Version) -> Plan:
+def _amended_plan(design: Design, files: Files, history: History) -> Plan:
+    frozen = registration.latest(history)
     if design.is_imported:
         return _imported_plan(design, files, frozen)
-    plan = carry_over(build_plan(design, files, _still_built(design, files, frozen)), frozen.plan)
+    first = registration.load_version(history.record, history.of_kind(Registered)[0]) if frozen.plan.reuse else frozen
+    plan = carry_over(build_plan(design, files, _still_built(design, files, frozen)), first.plan)
     if design.reuse:
         files.data(design.reuse)
     return plan

@@ -1,10 +1,14 @@
 """Whether a successor analyses its parent's answers as the parent had registered."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from voirdire.design.model import Design
+from voirdire.design.problem import BLOCKING, Problem
 from voirdire.exact import Json
 from voirdire.plan.expand import OPERATIONAL
+from voirdire.plan.labels import expected
+from voirdire.plan.plan import Call
 from voirdire.serial import to_json
 
 _WORDS = ("title", "question", "limitations", "threats", "dispositions")
@@ -36,3 +40,23 @@ def changed_names(design: Design, parent: Json, inherited: Collection[str]) -> l
     if _protocol(own) != _protocol(parent) or any(gate.requires in changed for gate in design.gates.values()):
         return list(now)
     return [name for name in now if name in changed]
+
+
+def changed_rows(parent: Design, design: Design, same_calls: Sequence[tuple[Call, Call]]) -> Iterator[Problem]:
+    """A table can change the analysis too. `same_calls` has each adopted call, as it was and as it is."""
+    clusters, relabelled = defaultdict(set), set()
+    for old, new in same_calls:
+        if old.item.cluster != old.item.row:
+            clusters[old.item.cluster].add(new.item.cluster)
+        judges_the_same = design.labels_texts or (old.item.text, old.item.rival) == (new.item.text, new.item.rival)
+        if judges_the_same and expected(parent, old) not in (None, expected(design, new)):
+            relabelled.add(new.item.row)
+    # The parent is in the id, so that a disposition which is copied to the next successor answers nothing there.
+    subject = (design.parent or "")[-8:]
+    mend = "Restore the table, or delete reuse and buy afresh."
+    if split := sum(len(each) > 1 for each in clusters.values()):
+        message = f"{split} clusters of the earlier run are split in this table, so known answers would weigh more."
+        yield Problem("clusters-split", BLOCKING, subject, message, mend)
+    if relabelled:
+        message = f"People's labels of {len(relabelled)} rows have changed since the judge's answers were known."
+        yield Problem("relabelled", BLOCKING, subject, message, mend)

@@ -52,7 +52,7 @@ def stage_rehearsal(
     if winner and column_name(winner) not in candidates:
         raise BadInput(f'--winner: there is no candidate "{winner}". {did_you_mean(winner, candidates.values())}')
     plan = build_plan(simulated(design, jury, seed, winner and candidates[column_name(winner)]), files)
-    plan, adopted = adopt(plan, files)
+    plan, adopted, _ = adopt(plan, files)
     check_selections(plan)
     folder.mkdir(exist_ok=True)
     for old in [*folder.glob(f"{RECORD_FILE}*"), *folder.glob(RESULTS_FILE)]:

@@ -1,6 +1,7 @@
 """A chat model over HTTP. One attempt is one request: nothing here retries or follows a redirect."""
 
 import asyncio
+import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -48,7 +49,10 @@ class ChatClient:
             reply.reason = TIMED_OUT if isinstance(error, TimeoutError) else f"broken reply ({type(error).__name__})"
             return reply
         self.service.interpret(reply, body_of(reply.raw or b""))
-        if reply.status == 422 and request.replicate and not body.endswith(b" "):
+        refuses_a_field = reply.status == 422 or (
+            reply.status == 400 and re.search(r"['\"`]user\\?['\"`]", reply.reason or "")
+        )
+        if refuses_a_field and request.replicate and not body.endswith(b" "):
             # Mistral refuses the field that marks a repeat. From now on, trailing spaces do that.
             self._takes_a_mark, reply.delivery = False, Delivery.BUSY
         if cached:

@@ -11,12 +11,11 @@ from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.materials.arms import MAX_CALLS
 from voirdire.materials.build import Built, build_items
-from voirdire.materials.cells import cell_of
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Item
 from voirdire.plan.blind import check_prompts
 from voirdire.plan.cost import input_bytes
-from voirdire.plan.labels import cells_judged, check_columns, rows_to_label
+from voirdire.plan.labels import cells_judged, check_columns, has_cells, rows_to_label
 from voirdire.plan.plan import Call, Plan, distinct, factor
 from voirdire.serial import canonical
 from voirdire.tasks import task_of
@@ -109,7 +108,7 @@ class Expander:
         if name in self.design.labellers and (item.edits or item.row not in self._to_label[name]):
             return False
         if isinstance(juror := self.design.jurors[name], ColumnJuror):
-            return not item.edits and all(cell_of(item, juror.column, each) for each in item.names if each)
+            return not item.edits and has_cells(juror, item)
         return True
 
     def _conditions(self, arm: str) -> list[str]:

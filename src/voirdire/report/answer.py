@@ -62,7 +62,7 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     results, design, wording = analysed.results, analysed.registered.design, Wording(analysed.registered)
     concluded = results.registered
     yield from card_headlines(analysed)
-    yield from people.corrected_headlines(results, design)
+    yield from people.corrected_headlines(analysed)
     if agreement_is_the_answer(analysed, main):
         for name, juror in list((results.against_people or {}).items())[:JURORS_UP_FRONT]:
             yield Paragraph(people.agreement_in_words(name, juror, design), "lead")

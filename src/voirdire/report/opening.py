@@ -9,6 +9,7 @@ from voirdire.analysis.results import Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
+from voirdire.design.model import RECHECK
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars, listed
@@ -50,6 +51,9 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
             "Their replies may have been seen before the calls were sent again.",
             "alarm",
         )
+    for name, juror in (results.reuse.jurors if results.reuse and results.status == "complete" else {}).items():
+        if not juror.rechecked and any(call.juror == name for call in analysed.registered.plan.stages.get(RECHECK, [])):
+            yield Paragraph(f"Asked old questions again, {name} gave no readable answer. It may have changed.", "alarm")
     yield Paragraph(_asked(analysed), "aside")
     main = main_findings(analysed)
     yield from answer(analysed, main)

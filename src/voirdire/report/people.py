@@ -7,8 +7,9 @@ from typing import NamedTuple
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
 from voirdire.analysis.figures import CorrectedFigures
-from voirdire.analysis.results import Results
+from voirdire.analysis.findings import Findings
 from voirdire.design.model import Design
+from voirdire.plan.labels import rows_without_a_cell
 from voirdire.report.blocks import (
     JURORS_UP_FRONT,
     Block,
@@ -33,26 +34,34 @@ _SIDES = {"text": "text 1", "rival": "text 2", "tie": "undecided"}
 
 class _Rate(NamedTuple):
     finding: str
-    """Empty if there is only one."""
     juror: str
     figures: CorrectedFigures
 
 
-def _corrected_rates(results: Results) -> list[_Rate]:
-    findings = {name: each.measured for name, each in results.registered.findings.items() if each.test == "corrected"}
-    return [
-        _Rate(name if len(findings) > 1 else "", juror, group.figures)
-        for name, measured in findings.items()
-        for juror, group in (measured.groups.get("juror", {}) if measured else {}).items()
-        if isinstance(group.figures, CorrectedFigures)
-    ]
+def _corrected_findings(analysed: Analysed) -> list[str]:
+    return [name for name, each in analysed.results.registered.findings.items() if each.test == "corrected"]
 
 
-def corrected_headlines(results: Results, design: Design) -> Iterator[Block]:
-    rates = _corrected_rates(results)
+def _corrected_rates(analysed: Analysed) -> list[_Rate]:
+    """Apart from those of rows that an early stop has chosen."""
+    rates = []
+    for name in _corrected_findings(analysed):
+        measured = analysed.results.registered.findings[name].measured
+        if measured and not analysed.registered.findings.follows_a_stop(name):
+            groups = measured.groups.get("juror", {}).items()
+            rates += [
+                _Rate(name, juror, each.figures) for juror, each in groups if isinstance(each.figures, CorrectedFigures)
+            ]
+    return rates
+
+
+def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
+    rates, names = _corrected_rates(analysed), _corrected_findings(analysed)
     for rate in rates[:JURORS_UP_FRONT]:
-        words = _corrected_in_words(rate.juror, rate.figures, design)
-        yield Paragraph(f"{rate.finding}: {words}" if rate.finding else words, "lead")
+        words = _corrected_in_words(rate, analysed.registered.findings)
+        yield Paragraph(f"{rate.finding}: {words}" if names[1:] else words, "lead")
+    if any(map(analysed.registered.findings.follows_a_stop, names)):
+        yield Paragraph("The run stopped early, so no rate for all rows can be given.")
     if any(rate.figures.declared_random for rate in rates):
         yield Paragraph(
             "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
@@ -60,23 +69,31 @@ def corrected_headlines(results: Results, design: Design) -> Iterator[Block]:
         )
 
 
-def _corrected_in_words(name: str, figures: CorrectedFigures, design: Design) -> str:
+def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
+    name, figures = rate.juror, rate.figures
     if figures.estimate is None:
         return f"No label came back, so the rate of {name} cannot be corrected."
-    people, judge = ("pass", "passes") if design.labels_texts else (f"prefer {_first(design)} on", "does so on")
+    first, *others = findings.touched(rate.finding, "text")
+    preferred = "the first candidate" if others else first
+    people, judge = ("pass", "passes") if findings.design.labels_texts else (f"prefer {preferred} on", "does so on")
+    rows = f"all {figures.rows:,} rows"
+    if left_out := rows_without_a_cell(findings.plan, findings.touched(rate.finding, "arm")).get(name):
+        rows = f"the {figures.rows:,} rows that {name} judged, which leaves out {left_out:,}"
     missing = (
         f" {figures.missing} more are missing, and the range allows for any answer there." if figures.missing else ""
     )
     return (
-        f"People would {people} about {percent(figures.estimate)} of all {figures.rows:,} rows: "
+        f"People would {people} about {percent(figures.estimate)} of {rows}: "
         f"{between(figures.low, figures.high)}, with 95% confidence. "
         f"{name} alone {judge} {percent(figures.raw)}. The correction uses {figures.labelled} labels.{missing}"
     )
 
 
 def _first(design: Design) -> str:
-    names = {arm.candidates[0] if arm.candidates else arm.text for arm in design.arms.values() if not arm.operator}
-    return names.pop() if len(names) == 1 else "the first candidate"
+    """With three candidates or more, no one of them is first in every pair."""
+    arms = [arm for arm in design.arms.values() if not arm.operator]
+    names = {name for arm in arms for name in arm.candidates[:-1] or [arm.text]}
+    return names.pop() if len(names) == 1 and not any(arm.baseline for arm in arms) else "the first of a pair"
 
 
 def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
@@ -119,7 +136,7 @@ def _beside_guessing(juror: AgainstPeople, design: Design) -> str:
 def sections(analysed: Analysed) -> Iterator[Section]:
     results, design = analysed.results, analysed.registered.design
     jurors = results.against_people or {}
-    yield Section("The corrected rate", list(_steps(results)))
+    yield Section("The corrected rate", list(_steps(analysed)))
     yield Section("Against people", list(_overview(jurors, results.among_raters, design)))
     for name, juror in jurors.items():
         depth = Depth.TERMINAL if len(jurors) == 1 else Depth.MARKDOWN
@@ -129,16 +146,16 @@ def sections(analysed: Analysed) -> Iterator[Section]:
         yield Section(f"Where {name} disagrees most", [_worst(name, juror)], Depth.MARKDOWN)
 
 
-def three_ways(results: Results) -> Table:
+def three_ways(analysed: Analysed) -> Table:
     def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
         dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
         return [juror, label, percent(value), span(ends), dot]
 
-    rows, corrected = list[list[Cell]](), _corrected_rates(results)
+    rows, corrected = list[list[Cell]](), _corrected_rates(analysed)
     for finding, name, each in corrected:
         alone = each.labels_alone
         rows += [
-            row(f"{name}, {finding}" if finding else name, "The judge alone", each.raw),
+            row(f"{name}, {finding}" if _corrected_findings(analysed)[1:] else name, "The judge alone", each.raw),
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]
@@ -146,8 +163,8 @@ def three_ways(results: Results) -> Table:
     return Table(["Judge", "From", "Rate", "95% range", ""], rows, caption, ends=("0%", "100%"))
 
 
-def _steps(results: Results) -> Iterator[Block]:
-    if (step := max((each.figures.step for each in _corrected_rates(results)), default=1)) > 1:
+def _steps(analysed: Analysed) -> Iterator[Block]:
+    if (step := max((each.figures.step for each in _corrected_rates(analysed)), default=1)) > 1:
         yield Paragraph(
             f"With so many rows, the exact bounds were sought in steps of {step} rows and widened by two steps.",
             "aside",

@@ -36,7 +36,7 @@ def _pictures(analysed: Analysed, main: Sequence[str]) -> Iterator[Table]:
     results, design = analysed.results, analysed.registered.design
     shown = {name: each.measured for name, each in results.registered.findings.items() if each.measured}
     yield cards.side_by_side(analysed)
-    yield people.three_ways(results)
+    yield people.three_ways(analysed)
     for name in main[:1]:
         subject, figures = Subject(analysed.registered, name), shown[name].figures
         if isinstance(figures, RankingFigures) and len(figures.pairs) > 1:

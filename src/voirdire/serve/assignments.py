@@ -1,7 +1,7 @@
 """What each person may answer or change now, and how that enters the record."""
 
 import hmac
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from decimal import Decimal
@@ -107,17 +107,24 @@ class Assignments:
                 if not self.open_calls(person):
                     self.finish(person, "results")
 
+    def while_open(self, calls: Collection[Call]) -> Iterator[Call]:
+        """Stage by stage, for recording. What is recorded for one stage may fail a gate, which shuts the later ones."""
+        for stage in self.plan.stages:
+            own = [call for call in calls if call.stage == stage]
+            if own and self.schedule.states()[stage] is StageState.OPEN:
+                yield from own
+
     def close(self, people: Iterable[str]) -> int:
         """Makes void, for good, all that these people could answer. Returns how many calls that was."""
         people, closed = list(people), 0
         while calls := next(filter(None, map(self.open_calls, people)), None):
-            for call in calls.values():
+            for call in self.while_open(calls.values()):
+                closed += 1
                 issued, reason = self._issued(call), "closed by the organiser, without an answer"
                 void = Settled(
                     attempt=issued.attempt, state=FAILED, usd=Decimal(0), basis="worst", final=True, reason=reason
                 )
                 self.history.add(issued, void, blobs=[PLAIN_ENVELOPE.encode()])
-            closed += len(calls)
         for person in people:
             self.finish(person, "organiser")
         return closed

@@ -113,9 +113,11 @@ def _record(assignments: Assignments, lines: list[tuple[str, Line]]) -> tuple[in
             replies[call.id] = call, raw
     if faults:
         raise BadInput("\n".join([*faults[:_FAULTS_SHOWN], f"Nothing was recorded. Rows to mend: {len(faults)}."]))
-    for call, raw in replies.values():
-        assignments.record(call, raw)
-    return len(replies), already
+    recorded = 0
+    for call in assignments.while_open([call for call, _ in replies.values()]):
+        assignments.record(*replies[call.id])
+        recorded += 1
+    return recorded, already
 
 
 def _answered_lines(paths: Sequence[Path], encoding: str) -> Iterator[tuple[str, Line]]:
