@@ -1,11 +1,13 @@
 """A whole `voirdire run` beside a bare durable HTTP client and Inspect AI, on one loopback mock."""
 
 import argparse
+import compileall
 import csv
 import random
 import subprocess
 import sys
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 
 from measure import measure, voirdire
@@ -46,6 +48,9 @@ def compare(options: argparse.Namespace, url: str, folder: Path) -> None:
     (folder / "design.toml").write_text(
         DESIGN + "".join(JUROR.format(number=n, url=url) for n in range(options.jurors))
     )
+    # As an installed package has it.
+    for package in ("voirdire", "voirdire_verify"):
+        compileall.compile_dir(Path(str(files(package))), quiet=1)
     work = (url, folder / "pairs.csv", options.jurors)
     print(f"voirdire --help  {voirdire('--help')}")
     print(f"voirdire freeze  {voirdire('freeze', folder)}")

@@ -35,8 +35,7 @@ def short_pauses(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_audits(monkeypatch, request):
     """Every freeze simulates juries. Where the audit is not the subject, a few runs do."""
-    quick = ("analysis", "dispatch", "materials", "record", "report", "serve", "verifier")
-    if request.path.parent.name in quick or request.path.stem in ("test_whatever_freezes", "test_shapes"):
+    if request.path.parent.name != "audit" and request.path.stem not in ("test_examples", "test_docs"):
         monkeypatch.setattr(chances, "_MOST_RUNS", 20)
 
 

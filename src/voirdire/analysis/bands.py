@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots, sign
 from voirdire.analysis.figures import ConsistencyByChance, DecidedFigures, RateFigures
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster, voting
-from voirdire.analysis.statistic import Outcome, Statistic, interval_of_share
+from voirdire.analysis.statistic import Statistic, interval_of_share
 from voirdire.design.findings import Band, Decided, Rate
 from voirdire.materials.item import ItemKey
 from voirdire.plan.labels import expected

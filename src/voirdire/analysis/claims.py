@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from voirdire.analysis.statistic import Outcome
+from voirdire.analysis.outcome import Outcome
 from voirdire.design.findings import Logic, Prediction
 from voirdire.design.model import Design
 

@@ -13,6 +13,7 @@ from voirdire.analysis.figures import DoseLadderFigures, Figures, LeaderFigures,
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import Gates
 from voirdire.analysis.marks import arm_marks
+from voirdire.analysis.outcome import WORDS, Outcome
 from voirdire.analysis.results import (
     ArmResult,
     CardResult,
@@ -29,7 +30,6 @@ from voirdire.analysis.results import (
     WithheldArm,
 )
 from voirdire.analysis.selection import Selection
-from voirdire.analysis.statistic import WORDS, Outcome
 from voirdire.analysis.tallies import arm_tally
 from voirdire.design.base import Where
 from voirdire.design.findings import CountRule

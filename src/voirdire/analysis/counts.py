@@ -5,8 +5,9 @@ from fractions import Fraction
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import CountRuleChances, CountRuleFigures, UnitCounts
 from voirdire.analysis.measure import Measure
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster
-from voirdire.analysis.statistic import Outcome, Statistic, interval_of_share
+from voirdire.analysis.statistic import Statistic, interval_of_share
 from voirdire.design.findings import CountRule
 from voirdire.errors import BadInput
 from voirdire.stats.rules import MAX_UNITS, ONE_COIN, TWO_COINS, Panel, Rule, firing, law

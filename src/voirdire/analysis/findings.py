@@ -9,13 +9,14 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import DecidedStatistic, RateStatistic
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.margins import MarginTestStatistic
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
 from voirdire.analysis.scores import DropStatistic, MeanScoreStatistic, ScaleUseStatistic
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.sequential import LeaderFirstRanking, SequentialSignTest, StoppedPlan
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.significance import PermutationTestStatistic, SignTestStatistic
-from voirdire.analysis.statistic import Outcome, PRange, Statistic, Test, significant
+from voirdire.analysis.statistic import PRange, Statistic, Test, significant
 from voirdire.design import findings as kinds
 from voirdire.design.base import Where
 from voirdire.design.load import DESIGN_FILE

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.claims import with_claims
-from voirdire.analysis.findings import Findings
-from voirdire.analysis.statistic import Outcome
+from voirdire.analysis.outcome import Outcome
 from voirdire.design.model import Design
+
+if TYPE_CHECKING:
+    from voirdire.analysis.findings import Findings
 
 PASSED, FAILED, PENDING = "passed", "failed", "pending"
 HALTING = ("stop", "void")
@@ -23,7 +26,7 @@ class Gates:
     """The stages on which each gate rests."""
 
     @classmethod
-    def decide(cls, findings: Findings, ballots: Ballots, outcomes: Mapping[str, Outcome] | None = None) -> "Gates":
+    def decide(cls, findings: "Findings", ballots: Ballots, outcomes: Mapping[str, Outcome] | None = None) -> "Gates":
         design, waiting = findings.design, findings.incomplete(ballots)
         decided = with_claims(design, findings.decide(ballots) if outcomes is None else outcomes)
         states, stages = {}, {}
@@ -71,7 +74,7 @@ class Gates:
                 labels.append(f"the gate {name} is pending" if pending else gate.text or f"the gate {name} failed")
         return labels
 
-    def behind(self, findings: Findings) -> set[str]:
+    def behind(self, findings: "Findings") -> set[str]:
         """The findings that may decide nothing until a gate that halts has passed, whatever an amendment has done."""
         order, behind = list(findings.plan.stages), set()
         last = {

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from voirdire.analysis.ballots import Ballots, Column, sign
 from voirdire.analysis.figures import MarginTestFigures, UnitCounts
 from voirdire.analysis.measure import Measure
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, grouped
-from voirdire.analysis.statistic import Outcome, PRange, Test, interval_of_mean
+from voirdire.analysis.statistic import PRange, Test, interval_of_mean
 from voirdire.design.findings import MarginTest
 from voirdire.errors import BadInput
 from voirdire.plan.labels import expected

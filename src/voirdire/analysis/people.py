@@ -11,8 +11,9 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import Banded, Span
 from voirdire.analysis.cases import Cases
 from voirdire.analysis.figures import AgreementFigures, CorrectedFigures, LabelsAlone
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, grouped
-from voirdire.analysis.statistic import Outcome, PRange, Test
+from voirdire.analysis.statistic import PRange, Test
 from voirdire.design.findings import CorrectedRate, PeopleAgree
 from voirdire.stats.bounded import GroupedShare, p_by_bets
 from voirdire.stats.signs import MAX_PERMUTED, permutation

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.bands import Banded, Span
 from voirdire.analysis.figures import DropFigures, MeanScoreFigures, ScaleUseFigures
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, grouped, was_asked
-from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.analysis.statistic import Statistic
 from voirdire.design.findings import Drop, Rate, ScaleUse
 from voirdire.plan.plan import Call
 from voirdire.stats.bounded import GroupedShare, share_interval

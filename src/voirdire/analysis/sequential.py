@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots, Column, sign
 from voirdire.analysis.figures import LeaderFigures, PairAsked, SequentialFigures
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.series import RankingStatistic
 from voirdire.analysis.significance import SignTestStatistic, cluster_scale
-from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.analysis.statistic import Statistic
 from voirdire.design.findings import Ranking, SignTest
 from voirdire.errors import BadInput
 from voirdire.exact import sha256

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import DoseLadderFigures, RankedPair, RankingFigures
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.selection import Selection, voting
 from voirdire.analysis.significance import SignTestStatistic
-from voirdire.analysis.statistic import Outcome, Statistic
+from voirdire.analysis.statistic import Statistic
 from voirdire.design.base import Where
 from voirdire.design.findings import DoseLadder, Ranking, SignTest, Tested
 from voirdire.stats.signs import holm

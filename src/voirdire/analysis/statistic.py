@@ -8,12 +8,9 @@ from typing import NamedTuple
 
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.figures import Context, Figures
+from voirdire.analysis.outcome import Outcome
 from voirdire.stats.bounded import GroupedShare, share_interval
 from voirdire.stats.intervals import Interval, clopper_pearson, student
-
-Outcome = bool | None
-"""Holds, fails or undetermined."""
-WORDS = {True: "holds", False: "fails", None: "undetermined"}
 
 
 class PRange(NamedTuple):

@@ -10,8 +10,8 @@ from typing import ClassVar
 from voirdire.analysis.claims import with_claims
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.outcome import Outcome
 from voirdire.analysis.scores import ScaleUseStatistic
-from voirdire.analysis.statistic import Outcome
 from voirdire.audit.expected import Purchases, can_be_cut_short
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.simulation import Simulation, SingleSimulation

@@ -7,7 +7,7 @@ from decimal import Decimal
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import Gates
-from voirdire.analysis.statistic import Outcome
+from voirdire.analysis.outcome import Outcome
 from voirdire.design.model import Design
 from voirdire.exact import round_up
 from voirdire.plan.cost import Tariff

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from voirdire.analysis.claims import joined, predicted
 from voirdire.analysis.findings import Findings
-from voirdire.analysis.statistic import WORDS, Outcome, Test
+from voirdire.analysis.outcome import WORDS, Outcome
+from voirdire.analysis.statistic import Test
 from voirdire.audit.outcomes import Outcomes
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, WARNING, Problem

@@ -8,7 +8,7 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.claims import with_claims
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.findings import Findings
-from voirdire.analysis.statistic import Outcome
+from voirdire.analysis.outcome import Outcome
 from voirdire.design.findings import Compared
 from voirdire.stats.rules import Panel
 

@@ -33,6 +33,9 @@ SERVICES = {
     "gemini": HostedService("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
     "deepseek": HostedService("https://api.deepseek.com", "DEEPSEEK_API_KEY"),
 }
+# A juror's keys on which its answer does not depend, so that changing them keeps the answers.
+OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
+OPERATIONAL |= {"headers_env", "service_tier"}
 # Request fields that would let a call cost more than was reserved, or differ from what is recorded.
 _OWN_FIELDS = {"model", "models", "messages", "system", "max_tokens", "max_completion_tokens", "n_predict", "n"}
 _OWN_FIELDS |= {"best_of", "stream", "provider", "plugins", "tools", "transforms", "truncate_prompt_tokens"}

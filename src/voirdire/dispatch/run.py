@@ -21,9 +21,7 @@ from voirdire.jurors.client import Client
 from voirdire.jurors.column import ColumnClient
 from voirdire.jurors.connection import open_session
 from voirdire.jurors.function import FunctionClient, JurorFunction
-from voirdire.jurors.local import LocalClient
 from voirdire.jurors.openrouter import key_usage
-from voirdire.jurors.simulated import SimulatedClient
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.events import KeyAudited
 from voirdire.record.history import History, cost
@@ -98,8 +96,12 @@ class Dispatcher:
             case ChatJuror():
                 return ChatClient(name, juror, self.plan.task.schema, session, design.dispatch.timeout)
             case LocalJuror():
+                from voirdire.jurors.local import LocalClient
+
                 return LocalClient(name, juror, self.history.record.path.parent, self.plan.task, self.history.revisions)
             case SimulatedJuror():
+                from voirdire.jurors.simulated import SimulatedClient
+
                 return SimulatedClient(juror, self.plan)
             case ColumnJuror():
                 return ColumnClient(juror, self.plan.task)

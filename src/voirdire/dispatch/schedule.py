@@ -1,12 +1,11 @@
 """What is owed, and what may be sent next."""
 
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.findings import Findings
 from voirdire.analysis.gates import HALTING, Gates
 from voirdire.analysis.progress import StageState, progress
-from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.jurors import ChatJuror, PersonJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, voting_terms
@@ -19,6 +18,22 @@ from voirdire.record.history import History
 from voirdire.record.registration import superseded
 from voirdire.services.body import TRUNCATED
 
+if TYPE_CHECKING:
+    from voirdire.analysis.findings import Findings
+
+
+# The statistics are slow to import, and a plain run needs none until its end.
+def _findings_of(plan: Plan) -> "Findings":
+    from voirdire.analysis.findings import Findings
+
+    return Findings(plan)
+
+
+def as_far_as_due(plan: Plan, history: History) -> Plan:
+    from voirdire.analysis import stopping
+
+    return stopping.as_far_as_due(plan, history)
+
 
 class Schedule:
     """A plan against its record: the calls that are owed, and the order in which they go."""
@@ -27,7 +42,7 @@ class Schedule:
         self._whole, self.design, self.history = plan, plan.design, history
         self._due, self._seen = plan, -1
         self._gates_seen: str | None = None
-        self._findings = lru_cache(maxsize=2)(Findings)
+        self._findings = lru_cache(maxsize=2)(_findings_of)
 
     @property
     def plan(self) -> Plan:

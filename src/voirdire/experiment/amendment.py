@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import SEVERAL_SERVERS, Juror
+from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, Juror
 from voirdire.design.load import load_workspace
 from voirdire.errors import BadInput, Refused
 from voirdire.experiment.preparation import prepare, registered
-from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan, distinct
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History

@@ -1,47 +1,33 @@
 """An experiment's folder, and each thing that can be done to it.
 
-What a run does not need is imported where it is used, so that a run starts sooner.
+What a run does not need before its first call is imported where it is used, so that a run starts sooner.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from threading import Timer
+from typing import TYPE_CHECKING
 
-import voirdire_verify
-from voirdire.analysis.analyse import Analysed
-from voirdire.analysis.results import Results
-from voirdire.analysis.verification import Verification
 from voirdire.design.files import Files
-from voirdire.design.jurors import DRIFTED, IMPORTED, UNREGISTERED
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
-from voirdire.dispatch import batch_files, drafts
 from voirdire.dispatch.batch_runner import batch_jurors, release_unsubmitted
-from voirdire.dispatch.consult import Consultation
 from voirdire.dispatch.progress_bar import ProgressBar, no_progress
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.run import Dispatcher, audit_keys
-from voirdire.dispatch.status import Status, status_of
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
-from voirdire.experiment import publication
 from voirdire.jurors.function import JurorFunction
-from voirdire.materials.review import edit_files, review
 from voirdire.record import registration
 from voirdire.record.events import KeyAudited, Reanalysed, Registered, Withdrawn
 from voirdire.record.history import ABANDONED, History
 from voirdire.record.registration import Version, latest
-from voirdire.record.salvage import salvage
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
-from voirdire.report.appendix import failure
-from voirdire.report.blocks import Depth, Section
-from voirdire.report.files import NEXT_FILE, PAGES, stored_results, write
-from voirdire.report.markdown import markdown
-from voirdire.report.status import awaited_message, status_sections
+from voirdire.report.blocks import Section
 from voirdire.serial import as_dict, to_json
-from voirdire.serve.assignments import Assignments
-from voirdire.serve.sheets import read_sheets, write_sheets
 from voirdire.types import (
     AbandonedDict,
     BatchesReadDict,
@@ -60,6 +46,13 @@ from voirdire.types import (
     VerificationDict,
     VersionDict,
 )
+
+if TYPE_CHECKING:
+    from voirdire.analysis.analyse import Analysed
+    from voirdire.dispatch.status import Status
+    from voirdire.serve.assignments import Assignments
+
+_FIRST_CALLS_ARE_OUT = 0.15
 
 
 class Experiment:
@@ -122,6 +115,8 @@ class Experiment:
 
     def seal(self, files: Sequence[str], note: str = "") -> SealDict:
         """Stores files in the record ahead of the rest."""
+        from voirdire.materials.review import edit_files
+
         source, absent = Files(self.folder), []
         for name in files:
             source.data(name)
@@ -132,6 +127,9 @@ class Experiment:
 
     def draft(self, arm: str, model: str | None = None) -> DraftDict:
         """Has a chat model draft an arm's edit files."""
+        from voirdire.dispatch import drafts
+        from voirdire.dispatch.consult import Consultation
+
         design, files = self._design()
         with self._writing(create=True) as history:
             consultation = Consultation(history, design, [model] if model else [], self._progress)
@@ -140,6 +138,8 @@ class Experiment:
     def review(self, decide: Callable[[str, Edit], Edit] | None = None) -> ReviewDict:
         """Puts each pending draft to `decide`. Without it, all are taken, and the result says they went unreviewed."""
 
+        from voirdire.materials.review import review
+
         def in_bulk(file: str, edit: Edit) -> Edit:
             return edit.model_copy(update={"review": "skipped"})
 
@@ -147,6 +147,7 @@ class Experiment:
 
     def critique(self, critics: Sequence[str] = ()) -> CritiqueDict:
         """Has critics read the design and its audit. Each of their findings then needs a disposition."""
+        from voirdire.dispatch.consult import Consultation
         from voirdire.experiment import preparation
 
         prepared = preparation.prepare(self.folder)
@@ -155,7 +156,7 @@ class Experiment:
 
     def freeze(self) -> VersionDict:
         """Registers the design. Freezing the same design again changes nothing."""
-        from voirdire.experiment import preparation
+        from voirdire.experiment import preparation, publication
 
         prepared = preparation.prepare(self.folder)
         if not (self.folder / RECORD_FILE).exists():
@@ -220,37 +221,29 @@ class Experiment:
                     "OpenAI Batch files, such as vLLM, use `voirdire batch write`."
                 )
             analysed = self._run(history, version, jurors or {}, batch)
+        from voirdire.experiment import ending
+
         for name in names:
-            _require(name, analysed)
+            ending.require(name, analysed)
         return as_dict(ResultsDict, analysed.results)
 
     def _run(
         self, history: History, version: Version, functions: Mapping[str, JurorFunction], batch: bool = False
-    ) -> Analysed:
+    ) -> "Analysed":
         stopped: VoirdireError | None = None
+        # A run mostly waits for its jurors, so that is when the rest is loaded.
+        loading = Timer(_FIRST_CALLS_ARE_OUT, _load_the_ending)
+        loading.start()
         try:
             Dispatcher(version.plan, history, self._progress, functions).run(in_batches=batch)
         except (Unfinished, Refused) as error:
             stopped = error
-        published, next_file = publication.publish(history, version), history.record.path.parent / NEXT_FILE
-        results, sections = published.analysed.results, published.sections
-        if results.status == "incomplete":
-            status = status_of(history, version, results)
-            stopped = stopped or Unfinished(awaited_message(status))
-            write(next_file, markdown("What is owed", status_sections(status, "" if status.deferred else str(stopped))))
-            owed = status_sections(replace(status, deferred=None, awaited={}, breaches=[]))
-            sections = [replace(each, depth=Depth.SUMMARY) for each in owed]
-        else:
-            next_file.unlink(missing_ok=True)
-            stopped = stopped if isinstance(stopped, Refused) else None
-        self._tell(sections)
-        _refuse_if_unverified(published.verification, results)
-        if results.status == "void":
-            stopped = Refused("The run is void, by a registered gate.")
-        if stopped:
-            stopped.results = to_json(results)
-            raise stopped
-        return published.analysed
+        finally:
+            loading.cancel()
+            loading.join()
+        from voirdire.experiment.ending import conclude
+
+        return conclude(history, version, stopped, self._tell)
 
     def serve(
         self,
@@ -267,7 +260,9 @@ class Experiment:
             serve(assignments, host, port, announce, news)
 
     @contextmanager
-    def _assignments(self) -> Iterator[Assignments]:
+    def _assignments(self) -> Iterator["Assignments"]:
+        from voirdire.serve.assignments import Assignments
+
         with self._reading() as history:
             history.check()
             if not self._frozen(history).plan.design.persons:
@@ -276,6 +271,8 @@ class Experiment:
 
     def write_labels(self) -> LabelsWrittenDict:
         """Writes a spreadsheet for each person, with what they have to answer and nothing of any other juror."""
+        from voirdire.serve.sheets import write_sheets
+
         with self._assignments() as assignments:
             return {"files": write_sheets(assignments, self.folder)}
 
@@ -283,6 +280,8 @@ class Experiment:
         self, files: Sequence[str | Path] = (), close: bool = False, encoding: str = "utf-8"
     ) -> LabelsReadDict:
         """Records the answers in those spreadsheets. With `close`, all that people still owe becomes void."""
+        from voirdire.serve.sheets import read_sheets
+
         with self._assignments() as assignments:
             return as_dict(LabelsReadDict, read_sheets(assignments, list(map(Path, files)), encoding, close))
 
@@ -300,6 +299,9 @@ class Experiment:
 
     def report(self, reanalyse: str | None = None) -> ResultsDict:
         """Writes the results and the reports from the record. `reanalyse` is the reason for superseding withdrawals."""
+        from voirdire.experiment import publication
+        from voirdire.experiment.ending import refuse_if_unverified
+
         with self._reading() as history:
             history.check()
             if reanalyse:
@@ -308,11 +310,16 @@ class Experiment:
                 history.add(Reanalysed(reason=reanalyse))
             published = publication.publish(history, latest(history))
         self._tell(published.sections)
-        _refuse_if_unverified(published.verification, published.analysed.results)
+        refuse_if_unverified(published.verification, published.analysed.results)
         return as_dict(ResultsDict, published.analysed.results)
 
     def verify(self, mutations: bool = False) -> VerificationDict:
         """Recomputes the results independently. With `mutations`, also shows that damaged copies fail."""
+        import voirdire_verify
+        from voirdire.experiment import publication
+        from voirdire.experiment.ending import refuse_if_unverified
+        from voirdire.report.files import PAGES, stored_results
+
         for name, command in ((RECORD_FILE, "freeze"), (RESULTS_FILE, "run")):
             if not (self.folder / name).is_file():
                 raise BadInput(f"{self.folder} has no {name}. Run `voirdire {command}` first.")
@@ -322,7 +329,7 @@ class Experiment:
         if altered := [str(each.path[0]) for each in verification.failures if each.path and each.path[0] in PAGES]:
             fault = f"Not what the record gives: {', '.join(altered)}. The results verify."
             raise Refused(f"{fault} `voirdire report` writes the pages again.", to_json(verification))
-        _refuse_if_unverified(verification, verification)
+        refuse_if_unverified(verification, verification)
         if not mutations:
             return as_dict(VerificationDict, verification)
         mutated = as_dict(VerificationDict, to_json(verification) | voirdire_verify.mutations(self.folder))
@@ -332,6 +339,8 @@ class Experiment:
 
     def status(self) -> StatusDict:
         """Stages done and deferred, spend and headroom."""
+        from voirdire.report.status import status_sections
+
         status = read_status(self.folder)
         self._tell(status_sections(status))
         return as_dict(StatusDict, status)
@@ -349,6 +358,7 @@ class Experiment:
 
     def export(self, to: str | Path | None = None) -> ExportDict:
         """Writes tidy tables to a folder, by default `export`."""
+        from voirdire.record.salvage import salvage
         from voirdire.report.export import export, export_salvaged
 
         folder = Path(to) if to else self.folder / "export"
@@ -363,11 +373,15 @@ class Experiment:
 
     def write_batch(self) -> BatchesWrittenDict:
         """Reserves the next stage and writes it as OpenAI Batch files."""
+        from voirdire.dispatch import batch_files
+
         with self._writing() as history:
             return as_dict(BatchesWrittenDict, batch_files.write_batches(self._frozen(history).plan, history))
 
     def read_batch(self, files: Sequence[str | Path]) -> BatchesReadDict:
         """Reads a batch's output and error files. Lines that they lack fail at the next `write_batch` or `run`."""
+        from voirdire.dispatch import batch_files
+
         with self._writing() as history:
             return as_dict(
                 BatchesReadDict, batch_files.read_batches(latest(history).plan, history, list(map(Path, files)))
@@ -382,7 +396,9 @@ class Experiment:
         return {"lost": len(lost)}
 
 
-def read_status(folder: Path) -> Status:
+def read_status(folder: Path) -> "Status":
+    from voirdire.dispatch.status import status_of
+
     with Record(folder) as record:
         version = latest(history := History(record))
         status = status_of(history, version)
@@ -391,29 +407,6 @@ def read_status(folder: Path) -> Status:
         return status
 
 
-def _require(name: str, analysed: Analysed) -> None:
-    results = analysed.results
-    readings = "".join(f"\n{each.text}" for each in results.registered.readings.values() if each.names)
-    if results.status == "stopped":
-        fault = f'"{name}" was required to hold, and a registered gate has stopped the run.'
-        raise Refused(fault + readings, to_json(results))
-    entry = results.registered.decisions.get(name)
-    marks = [entry.outcome, *entry.labels] if entry else [UNREGISTERED]
-    # The jurors that a gate rests on may be other than its own.
-    marks += [DRIFTED] if DRIFTED in results.labels and DRIFTED not in marks else []
-    if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
-        fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
-        raise Refused(fault + readings, to_json(results))
-    if not analysed.reads_the_latest(name):
-        raise Refused(
-            f'"{name}" holds on the registered calls, and an amendment has changed their texts, jurors, labels or '
-            "clusters. To test the new ones, start a successor with `voirdire init --like`.",
-            to_json(results),
-        )
-
-
-def _refuse_if_unverified(verification: Verification, results: Results | Verification) -> None:
-    if not verification.verified:
-        lines = [f"  {failure(each)}" for each in verification.failures[:20]]
-        opening = "Verification failed. These are withdrawn, with all that rests on them:"
-        raise Refused("\n".join([opening, *lines]), to_json(results))
+def _load_the_ending() -> None:
+    import_module("voirdire.experiment.ending")
+    import_module("voirdire.report.html").compile_report()

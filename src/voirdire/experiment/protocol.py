@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from voirdire.design.jurors import OPERATIONAL
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, Problem
 from voirdire.exact import Json
-from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call
 from voirdire.serial import to_json

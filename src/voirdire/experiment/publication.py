@@ -26,7 +26,6 @@ from voirdire.report.files import (
 )
 from voirdire.report.sections import report_sections
 from voirdire.serial import from_json
-from voirdire.serve.assignments import Assignments
 from voirdire.untrusted import dig
 
 
@@ -51,6 +50,8 @@ def publish(history: History, version: Version) -> Published:
     keep_foreign_outputs(history.record)
     history.record.take_format()
     if any(history.refresh().revisable.values()):
+        from voirdire.serve.assignments import Assignments
+
         Assignments(history).finish_for_results()
 
     def written() -> Analysed:

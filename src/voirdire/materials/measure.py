@@ -16,10 +16,14 @@ _IDEOGRAPH, _UNSPACED_LETTER, _ANY_UNSPACED = (
 )
 _LETTERS = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+"
 _TOKEN = regex.compile(rf"(?V1){_LETTERS}(?:'{_LETTERS})*|[[\p{{L}}\p{{M}}]&&[{_UNSPACED}]]")
+_SPACE_OR_NOT = bytes(ord(" " if chr(code).isspace() else "x") for code in range(256))
 
 
 def word_count(text: str) -> int:
     """Words between spaces. In a script without spaces, two ideographs or four letters count as a word."""
+    if text.isascii():
+        # Several times faster than splitting, and every reply's prompt is counted.
+        return (b" " + text.encode().translate(_SPACE_OR_NOT)).count(b" x")
     if not _ANY_UNSPACED.search(text):
         return len(text.split())
     spaced = sum(not _ANY_UNSPACED.search(word) for word in text.split())

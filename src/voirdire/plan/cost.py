@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from math import ceil
 
 from voirdire.design.jurors import FREE, ChatJuror, Price
@@ -35,6 +36,7 @@ class Tariff:
         self.design, self.probed, self.schema = design, probed or {}, schema or task_of(design.task).schema
         self._overhead = TEMPLATE_TOKENS + len(canonical(self.schema))
         self._bounds: dict[str, int] = {}
+        self._at_most = lru_cache(4096)(lambda juror, *tokens: price_of(design.jurors[juror]).at_most(*tokens))
 
     def cap(self, call: Request, retry: bool = False) -> int:
         juror = self.design.jurors[call.juror]
@@ -53,7 +55,7 @@ class Tariff:
         return self._bounds[call.id]
 
     def worst(self, call: Request, retry: bool = False) -> Decimal:
-        return price_of(self.design.jurors[call.juror]).at_most(self.input_bound(call), self.cap(call, retry))
+        return self._at_most(call.juror, self.input_bound(call), self.cap(call, retry))
 
     def retries(self, calls: Sequence[Request]) -> int:
         dispatch = self.design.dispatch

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import ChatJuror, ColumnJuror
+from voirdire.design.jurors import OPERATIONAL, ChatJuror, ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import BadInput
@@ -23,9 +23,6 @@ from voirdire.tasks.pair import ORDERS, TEXT_FIRST
 from voirdire.tasks.single import RIVAL
 from voirdire.tasks.template import Prompt
 
-# What a juror's answer does not depend on, so that changing it keeps the answers.
-OPERATIONAL = {"base_url", "api_key_env", "max_tokens", "cap_field", "max_input_tokens", "price", "calls_per_minute"}
-OPERATIONAL |= {"headers_env", "service_tier"}
 ANALYTIC = {"pass_at"}
 _WHICH_CALLS = {"conditions", "one_order"}
 

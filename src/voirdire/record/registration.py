@@ -10,11 +10,10 @@ from importlib import metadata
 from pathlib import Path
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import Juror
+from voirdire.design.jurors import OPERATIONAL, Juror
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput
 from voirdire.exact import FORMAT, sha256
-from voirdire.plan.expand import OPERATIONAL
 from voirdire.plan.plan import Plan
 from voirdire.record.events import ANSWERED, VOTE, Adopted, Registered, Sealed
 from voirdire.record.history import History

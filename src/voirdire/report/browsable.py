@@ -1,7 +1,7 @@
 """The votes that `report.html` holds, as its script reads them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -51,7 +51,8 @@ class BrowsableCount:
 
 @dataclass(frozen=True)
 class BrowsableVotes:
-    items: list[BrowsableItem]
+    items: list[bytes]
+    """Each a `BrowsableItem`, as it is embedded."""
     prompts: list[tuple[str, str]]
     findings: dict[str, list[int]]
     """The calls that each finding reads, numbered through all the items. An unregistered one's name starts with +."""
@@ -63,6 +64,13 @@ class BrowsableVotes:
 
 def embeddable(value: object) -> bytes:
     return canonical(value).replace(b"<", b"\\u003c")
+
+
+def embedded(votes: BrowsableVotes | None) -> bytes:
+    if votes is None:
+        return b"null"
+    rest = embeddable(replace(votes, items=[])).removeprefix(b'{"items":[')
+    return b'{"items":[' + b",".join(votes.items) + rest
 
 
 def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Section]) -> BrowsableVotes:
@@ -86,8 +94,8 @@ def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Sec
 
     items, numbers, size = [], dict[tuple[str, ItemKey, str], int](), 0
     for cast in _by_item(each for each in votes.values() if each.call.item.arm not in hidden):
-        item = BrowsableItem(item=cast[0].call.item, calls=list(map(listed, cast)))
-        size += len(embeddable(item)) + 7 * len(cast) * (_COUNTS_OF_A_CALL + 3 * len(results.registered.findings))
+        item = embeddable(BrowsableItem(item=cast[0].call.item, calls=list(map(listed, cast))))
+        size += len(item) + 7 * len(cast) * (_COUNTS_OF_A_CALL + 3 * len(results.registered.findings))
         if size > MAX_VOTE_BYTES:
             break
         items.append(item)

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from voirdire.report import blocks
 from voirdire.report.blocks import Depth, Link, Section, Table, shown
-from voirdire.report.browsable import BrowsableVotes, embeddable
+from voirdire.report.browsable import BrowsableVotes, embedded
 from voirdire.report.svg import svg
 
 
@@ -27,6 +27,11 @@ def template(source: str) -> Template:
     )
 
 
+def compile_report() -> None:
+    """Ahead of need."""
+    template(asset("report.html"))
+
+
 def policy(script: str) -> str:
     """Nothing may load, and no script but this one may run."""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -39,7 +44,7 @@ def html(title: str, sections: Sequence[Section], votes: BrowsableVotes | None) 
         title=title,
         sections=shown(sections, Depth.HTML),
         votes=votes,
-        data=Markup(embeddable(votes).decode()),
+        data=Markup(embedded(votes).decode()),
         style=Markup(asset("paper.css")),
         script=Markup(script),
         policy=policy(script),

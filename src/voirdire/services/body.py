@@ -35,10 +35,13 @@ def _decimal(written: str) -> Decimal | None:
     return Decimal(written) if len(exponent) <= _LONGEST_EXPONENT else None
 
 
+_DECODER = json.JSONDecoder(parse_float=_decimal)
+
+
 def body_of(raw: bytes, batch: bool = False) -> Json:
     """A service's JSON body, which is empty if it is not an object."""
     try:
-        body = json.loads(raw, parse_float=_decimal)
+        body = _DECODER.decode(raw.decode(json.detect_encoding(raw), "surrogatepass"))
         if batch and "result" in body:
             body = body["result"]["message" if body["result"]["type"] == "succeeded" else "error"]
         elif batch:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import chain
 
 from voirdire.tasks.replies import Void
 
@@ -16,11 +17,12 @@ _PAIRS = (
 # gpt-oss, with its channel tokens and with those dropped.
 _ENDS = ("assistantfinal", "<|channel|>final")
 _ANALYSIS_CHANNEL, _BARE_ANALYSIS = "<|channel|>analysis", re.compile(r"\s*analysis[^\sa-z:,.]")
+_ANY_MARK = re.compile("|".join(map(re.escape, (*chain(*_PAIRS), *_ENDS, _ANALYSIS_CHANNEL))))
 
 
 def without_reasoning(content: str) -> str:
     """Raises `Void` if the reasoning never ends."""
-    if _is_json(content):
+    if not (_ANY_MARK.search(content) or _BARE_ANALYSIS.match(content)) or _is_json(content):
         return content
     rest = content
     for opening, closing in _PAIRS:

@@ -57,13 +57,15 @@ def _beta_quantile(chance: float, a: float, b: float) -> float:
 
 
 def _beta_cdf(x: float, a: float, b: float) -> float:
-    """By its hypergeometric series, from whichever end converges."""
+    """By its continued fraction, from whichever end converges. The convergents are kept as ratios of neighbours."""
     if x > (a + 1) / (a + b + 2) + 1e-12:
         return 1 - _beta_cdf(1 - x, b, a)
-    term = total = 1.0
-    step = 0
-    while term > total * 1e-15:
-        term *= (a + b + step) / (a + 1 + step) * x
-        total += term
+    upper, lower, whole, change, step = 1.0, 0.0, 1.0, 0.0, 0
+    while abs(change - 1) > 1e-15 and step < 100_000:
         step += 1
-    return total * exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a + 1) - lgamma(b))
+        half = step // 2
+        top = -(a + half) * (a + b + half) if step % 2 else half * (b - half)
+        term = top * x / ((a + step - 1) * (a + step))
+        upper, lower = 1 + term / upper, 1 / (1 + term * lower)
+        whole *= (change := upper * lower)
+    return exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a + 1) - lgamma(b)) / whole
