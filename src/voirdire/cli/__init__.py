@@ -21,6 +21,8 @@ def main() -> None:
     # So would the last ones, as the interpreter exits.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # What is loaded in the background must give way at once to the calls in flight.
+    sys.setswitchinterval(0.0002)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -70,6 +70,7 @@ class Prepared:
 
     def refuse_if_unverifiable(self) -> None:
         """The verifier reads the manifest now, while nothing has been spent on it."""
+        self.plan.drop_indexes()
         hashes = registration.file_hashes(self.files)
         manifest = canonical(Manifest.of(self.plan, hashes, self.audited.problems))
         blobs = {hashes[name]: data for name, data in self.files.read.items()}

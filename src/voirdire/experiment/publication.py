@@ -60,6 +60,7 @@ def publish(history: History, version: Version) -> Published:
         return analysed
 
     analysed = written()
+    analysed.current.plan.drop_indexes()
     verification = from_json(Verification, voirdire_verify.verify(folder))
     if _withdraw(history, verification):
         analysed = written()

@@ -167,6 +167,12 @@ class Plan:
             self._levels[name] = {level: at for level, at in found.items() if level or name != "candidate"}
         return self._levels[name]
 
+    def drop_indexes(self) -> None:
+        """Frees memory for the verifier. They are made again where they are needed."""
+        self._levels.clear()
+        for name in ("units_by_order", "unit_of"):
+            vars(self).pop(name, None)
+
     def at(self, name: str, levels: Iterable[str]) -> set[int]:
         return set().union(*(self.levels(name).get(level, ()) for level in levels))
 

@@ -26,6 +26,7 @@ COMMIT;
 """
 
 
+_LARGE_BLOB = 2**20
 _OF_THE_DISK = ("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY", "LOCKED", "PERM", "PROTOCOL")
 
 
@@ -134,9 +135,20 @@ class Record:
                 head = chained(head, body)
                 rows.append((seq, body.decode(), head))
             self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
-            self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", ((sha256(b), b) for b in blobs))
+            for data in blobs:
+                self._store(data)
         for event, (seq, _, head) in zip(events, rows, strict=True):
             event.seq, event.hash = seq, head
+
+    def _store(self, data: bytes) -> None:
+        if len(data) < _LARGE_BLOB:
+            self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (sha256(data), data))
+            return
+        # As a parameter it would be copied twice in memory.
+        added = self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, zeroblob(?))", (sha256(data), len(data)))
+        if added.rowcount and added.lastrowid:
+            with self._db.blobopen("blobs", "data", added.lastrowid) as blob:
+                blob.write(data)
 
     def events(self, after: int, head: str, until: int | None = None) -> Iterator[Event]:
         """Those that follow the event whose hash is `head`, each checked against the chain."""
