@@ -37,7 +37,6 @@ from .votes import grouped
 
 STATES = ("answered", "failed", "unbilled", "lost", "open")
 PROSE = bytes([ord("\n"), *range(0x20, 0x100)])  # No other control character.
-TEST_TEXT = "This is a test."  # What a witness may have in place of the user's texts.
 UNCHECKED = {"revised": "seconds", "finished": "by", "registered": "revisions", "submitted": "id"}
 
 
@@ -70,7 +69,7 @@ class Replay:
     ) -> None:
         self.db, self.log, self.listen = db, log, listen
         self.versions, self.head, self.readable = 0, "", False
-        self.awaited: set[str] = set()  # Votes and probes issued in a batch, with no reply yet.
+        self.awaited: set[str] = set()  # Votes, probes and scouts issued in a batch, with no reply yet.
         self.histories: dict[str, History] = {}
         self.open: dict[str, Attempt] = {}
         self.newest = 1  # The highest format of a manifest.
@@ -82,6 +81,7 @@ class Replay:
         self.watched = {self.asked(event) for event in witnesses}
         self.asking: dict[str, str] = {}  # The requests that ask one of those things.
         self.proven: set[str] = set()  # Those things that have been answered.
+        self.scoutable: dict[str, set[str]] = {}  # Those that a juror's calls ask in the version in force.
         self.started: set[str] = set()  # The stages with a vote issued under the version in force.
         self.revisable: dict[str, Json] = {}  # Attempts whose answers may still be changed, as they were issued.
         self.servers: dict[str, set[str]] = defaultdict(set)  # Where each juror's answered votes went.
@@ -168,7 +168,7 @@ class Replay:
     def register(self, event: Json) -> None:
         self.latest = version = Version(open_blob(self.db, event["manifest"]), signature(event, self.head))
         self.versions += 1
-        self.newest, self.started = max(self.newest, version.format), set()
+        self.newest, self.started, self.scoutable = max(self.newest, version.format), set(), {}
         if not self.answers_exist:
             self.registered = version
         origins = check_version(partial(blob, self.db), version, self.log, f"version {self.versions}")
@@ -263,11 +263,24 @@ class Replay:
                 self.check_turn(self.latest.calls[name], event["stage"])
         elif purpose == "witness":
             open_blob(self.db, event["request"]).close()
-            asked = self.asked(event)
-            allowed = asked in self.proven or TEST_TEXT in asked
-            require(allowed, f"the witness {attempt} repeats no request that was answered, and lacks {TEST_TEXT!r}")
+            if (asked := self.asked(event)) not in self.proven:
+                self.scout(event, asked)
             require(not history.call and name not in self.latest.calls, f"the witness {attempt} has a call's id")
         require(attempt == f"{name}.{history.attempts}", f"{attempt} is out of sequence")
+
+    def scout(self, event: Json, asked: str) -> None:
+        """A witness that repeats no answered request. The juror's prompts are filled once a version, and only here."""
+        attempt, juror = event["attempt"], event["juror"]
+        if juror not in self.scoutable:
+            own = (call for call in self.latest.planned if call.juror == juror)
+            self.scoutable[juror] = self.watched.intersection(fill(call.prompt["user"], call.values()) for call in own)
+        require(
+            asked in self.scoutable[juror],
+            f"the witness {attempt} repeats no request that was answered, and is no scout for a call of {juror}",
+        )
+        self.asking[event["request"]] = asked
+        if event.get("batch"):
+            self.awaited.add(attempt)
 
     def asked(self, witness: Json) -> str:
         """A witness's user message, since like a repeat it may be marked against caches. Without one, its hash."""
@@ -357,7 +370,7 @@ class Replay:
         reply, status = self.blob(event["reply"]) if event.get("reply") else None, event.get("status")
         if reply is not None or state == "unbilled":
             self.awaited.discard(attempt)
-        if version:
+        if version or issued["purpose"] == "witness":  # If it is no scout, answers exist already.
             self.readable |= state == "answered" or (reply is not None and status in (200, None))
         if state == "answered":
             require(reply is not None, f"{attempt} is answered, but has no reply")

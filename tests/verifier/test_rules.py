@@ -404,15 +404,113 @@ def test_a_breach_of_the_rules_of_excuse_fails(blamed: Path) -> None:
         assert message in forged(blamed, damage)
 
 
-def test_a_witness_may_have_the_test_text_in_its_user_message(blamed: Path) -> None:
-    def said(system: str, user: str) -> str:
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        body = json.dumps({"messages": messages}).encode()
-        return forged(blamed, lambda copy: amended(copy, "issued", {"request": copy.store(body)}, purpose="witness"))
+@pytest.fixture
+def unasked(service: Service, tmp_path: Path) -> Path:
+    """Nothing is answered, and the two jurors have different prompts."""
+    service.reply = lambda body: (401, {})
+    finish(make(tmp_path, service.juror() + service.juror("own", more=f"{PRICE}\n{OWN}")))
+    return tmp_path
 
-    assert said("Judge.", "A: This is a test.\nB: This is a test.\nWhich is better?") == ""
-    assert "repeats no request" in said("Judge.", "A: This is a text.\nB: So is this.\nWhich is better?")
-    assert "repeats no request" in said("This is a test.", "Which is better?")
+
+def message_of(copy: Copy, juror: str) -> str:
+    return [call for call in copy.version.planned if call.juror == juror][-1].filled()["user"]
+
+
+def scout(copy: Copy, user: str, system: str = "Judge.", name: str = "scout", **more: object) -> None:
+    messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
+    request = copy.store(json.dumps({"messages": messages}).encode())
+    event = {"attempt": f"{name}.1", "call": name, "juror": "mine", "stage": "main", "worst": "0", "request": request}
+    add(copy, kind="issued", purpose="witness", **event | more)
+
+
+def replayed(folder: Path, damage: Callable[[Copy], object]) -> list[str]:
+    """What is said of a damaged copy's events. Its results are stale, since they lack the attempts that were added."""
+    failures = mutate.trial(folder, lambda copy: (damage(copy), True)[1]) or []
+    return [failure["message"] for failure in failures if not failure["path"]]
+
+
+def test_a_scout_asks_what_a_call_of_its_juror_asks(unasked: Path) -> None:
+    assert replayed(unasked, lambda copy: scout(copy, message_of(copy, "mine"))) == []
+    assert replayed(unasked, lambda copy: scout(copy, message_of(copy, "own"), juror="own")) == []
+    damages: list[Callable[[Copy], object]] = [
+        lambda copy: scout(copy, "A: This is a test.\nB: This is a test.\nWhich is better?"),
+        lambda copy: scout(copy, message_of(copy, "own")),
+        lambda copy: scout(copy, message_of(copy, "mine") + " "),
+        lambda copy: scout(copy, "Which is better?", system=message_of(copy, "mine")),
+    ]
+    for damage in damages:
+        (message,) = replayed(unasked, damage)
+        assert "is no scout" in message
+
+
+def test_a_scout_is_of_the_version_in_force(unasked: Path) -> None:
+    change(unasked / "design.toml", "{{ a }} or {{ b }}", "{{ a }} against {{ b }}")
+    voirdire.Experiment(unasked).amend("Reworded.")
+    finish(unasked)
+
+    def under_both(copy: Copy, again: str) -> None:
+        new = message_of(copy, "own")
+        scout(copy, new.replace(" against ", " or "), name="early", juror="own")
+        (last,) = copy.db.execute("SELECT max(seq) FROM events").fetchone()
+        copy.db.execute("UPDATE events SET seq = seq + ? WHERE seq >= ? AND seq < ?", (last, copy.seq, last))
+        copy.seq += last  # The amendment now follows that scout.
+        scout(copy, new.replace(" against ", again), juror="own")
+
+    assert replayed(unasked, lambda copy: under_both(copy, " against ")) == []
+    (message,) = replayed(unasked, lambda copy: under_both(copy, " or "))
+    assert "scout.1 repeats no request" in message
+
+
+def test_a_juror_that_has_answered_may_have_a_scout(blamed: Path) -> None:
+    def of_a_void_call(copy: Copy) -> None:
+        call = copy.version.calls[first(copy, "blamed")[1]["attempts"][0].rpartition(".")[0]]
+        scout(copy, call.filled()["user"])
+
+    assert replayed(blamed, of_a_void_call) == []
+
+
+@pytest.mark.parametrize(
+    ("batch", "settled", "exist"),
+    [
+        (False, None, False),
+        (False, {"state": "answered", "status": 200, "reply": True}, True),
+        (False, {"state": "failed", "status": 200, "reply": True}, True),
+        (False, {"state": "failed", "reply": True}, True),
+        (False, {"state": "failed", "status": 500, "reply": True}, False),
+        (False, {"state": "lost"}, False),
+        (True, None, True),
+        (True, {"state": "lost"}, True),
+        (True, {"state": "unbilled"}, False),
+    ],
+)
+def test_a_scout_makes_answers_exist_as_a_vote_would(
+    unasked: Path, batch: bool, settled: Json | None, exist: bool
+) -> None:
+    def sealed(copy: Copy, stated: bool) -> None:
+        scout(copy, message_of(copy, "mine"), **({"batch": "one"} if batch else {}))
+        if settled:
+            reply = {"reply": copy.store(b"{}")} if "reply" in settled else {}
+            add(copy, kind="settled", attempt="scout.1", usd="0", basis="worst", **settled | reply)
+        add(copy, kind="sealed", files={}, answers_existed=stated)
+
+    assert replayed(unasked, lambda copy: sealed(copy, exist)) == []
+    (message,) = replayed(unasked, lambda copy: sealed(copy, not exist))
+    assert f"answers_existed should be {exist}" in message
+
+
+@pytest.mark.parametrize("exist", [False, True])
+def test_the_products_scouts_verify(service: Service, tmp_path: Path, exist: bool) -> None:
+    """Every call of the first stage fails, so the first answer, if there is one, is a scout's."""
+    service.reply = lambda body: discerning(body) if exist and "POOR third" in prompt_of(body) else (500, {})
+    finish(staged(tmp_path, "", service.juror()))
+    witnesses = {event["attempt"] for event in events_of(tmp_path, "issued") if event["purpose"] == "witness"}
+    answered = [event["attempt"] for event in events_of(tmp_path, "settled") if event["state"] == "answered"]
+    assert witnesses
+    assert answered[0] in witnesses if exist else not answered
+    change(tmp_path / "design.toml", "ceiling = 2.00", "ceiling = 3.00")
+    voirdire.Experiment(tmp_path).amend(reason="More money.")
+    finish(tmp_path)
+    assert events_of(tmp_path, "registered")[-1]["answers_existed"] is exist
 
 
 # Gates
