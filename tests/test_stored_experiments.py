@@ -8,6 +8,7 @@ import pytest
 from support import ROOT
 from voirdire.design.files import Files
 from voirdire.design.load import load_design
+from voirdire.experiment.adoption import adopt
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History
 from voirdire.record.registration import latest
@@ -39,4 +40,5 @@ def test_its_design_still_gives_the_same_calls_so_an_amendment_buys_nothing_agai
     files = Files(shutil.copytree(stored, tmp_path / "e"))
     with Record(files.folder) as record:
         frozen = latest(History(record)).plan
-    assert [call.id for call in build_plan(load_design(files), files).calls] == [call.id for call in frozen.calls]
+    plan = adopt(build_plan(load_design(files), files), files).plan
+    assert [call.id for call in plan.calls] == [call.id for call in frozen.calls]

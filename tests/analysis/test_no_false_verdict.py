@@ -83,10 +83,35 @@ def test_a_corrected_rate_names_the_candidate_that_it_is_about(run, tmp_path):
     rows = [{name: f"{name} {n}" for name in ("alpha", "beta", "gamma")} | {"human": "beta"} for n in range(20)]
     rate = '[findings.rate]\ntest = "corrected"\nmin = 0.5\nby = "juror"\nwhere = { text = "beta", rival = "gamma" }'
     run(make(tmp_path, rest=PEOPLE + rate, rows=rows, arm='candidates = ["alpha", "beta", "gamma"]'))
-    assert "People would prefer beta on" in summary(tmp_path)
+    assert "People prefer beta on" in summary(tmp_path)
 
 
 def test_no_rate_for_all_rows_is_given_after_an_early_stop(run, tmp_path):
     rest = f'{BETTER}looks = 5\n{PEOPLE}[findings.rate]\ntest = "corrected"\nmin = 0.5\nby = "juror"'
     run(make(tmp_path, rest=rest, rows=pairs(100, human=lambda n: ("text", "rival")[n % 3 == 0])))
     assert "no rate for all rows" in summary(tmp_path) and "People would" not in summary(tmp_path)
+
+
+def test_require_fails_once_the_labels_under_a_gate_have_been_amended(cli, run, service, tmp_path):
+    gate = '[findings.right]\ntest = "rate"\nof = "correct"\narm = "gold"\nmin = 0.8\n'
+    gate += '[gates.trust]\nrequires = "right"\notherwise = "withhold"\nfigures = "better"\n'
+    make(tmp_path, service.juror(), f'{BETTER}[arms.gold]\npairs = "gold.csv"\n{gate}')
+    write_table(tmp_path / "gold.csv", pairs(6, expected=lambda n: "text"))
+    run(tmp_path)
+    cli("run", tmp_path, "--require", "better")
+    write_table(tmp_path / "gold.csv", pairs(6, expected=lambda n: "rival"))
+    cli("amend", tmp_path, "--reason", "The labels were the wrong way round.")
+    cli("run", tmp_path, "--require", "better", status=1)
+
+
+def test_require_fails_once_two_arms_of_single_texts_have_been_swapped(cli, run, service, tmp_path):
+    service.reply = lambda body: completion(json.dumps({"pass": "GOOD" in prompt_of(body)}))
+    good, poor = ([{"id": row["id"], "text": row[side]} for row in pairs(12)] for side in ("text", "rival"))
+    make_single(tmp_path, service.juror(), f'{BETTER}minus.arm = "old"\n[arms.old]\npairs = "old.csv"', good)
+    write_table(tmp_path / "old.csv", poor)
+    run(tmp_path)
+    cli("run", tmp_path, "--require", "better")
+    write_table(tmp_path / "old.csv", good)
+    write_table(tmp_path / "pairs.csv", poor)
+    cli("amend", tmp_path, "--reason", "The files were swapped.")
+    cli("run", tmp_path, "--require", "better", status=1)

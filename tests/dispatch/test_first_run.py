@@ -332,19 +332,36 @@ def test_a_probe_whose_row_breaks_the_server_does_not_block_the_votes(run, servi
     assert votes(run(make(tmp_path, service.juror(), "[probe]", rows))) == (18, 2)
 
 
-@pytest.mark.parametrize("rows", [5, 100])
-def test_a_context_that_fits_only_the_test_sentence_voids_nothing(run, service, tmp_path, rows):
-    service.reply = lambda body: (400, {}) if "Quelle" in prompt_of(body) else discerning(body)
-    assert (votes(run(make(tmp_path, service.juror(), rows=rows), 3)), len(service.requests) < 60) == ((0, 0), True)
+FAULTS = {"refused": (400, {}), "broken": (500, {}), "unreadable": completion("", "content_filter")}
 
 
-def test_a_first_wave_that_the_model_declines_holds_up_one_run_only(cli, run, service, tmp_path):
-    rest = f'{BETTER}looks = 10\nmissing = "exclude"'
-    service.reply = lambda body: completion("", "content_filter")
-    run(make(tmp_path, service.juror(), rest, 20), status=3)
-    declined = set(map(row_of, service.requests))
-    service.reply = lambda body: completion("", "content_filter") if row_of(body) in declined else discerning(body)
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("looks", [1, 10])
+def test_a_server_that_fails_every_prompt_voids_nothing_however_small_the_waves(cli, service, tmp_path, fault, looks):
+    service.reply = lambda body: FAULTS[fault]
+    cli("freeze", make(tmp_path, service.juror(), f"{BETTER}looks = {looks}", 30))
+    for _ in range(3):
+        assert votes(cli("run", tmp_path, "--json", status=3).json) == (0, 0)
+    service.reply = discerning
     assert cli("run", tmp_path, "--json").json["findings"]["better"]["outcome"] == "holds"
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("rows", [1, 4])
+def test_a_first_stage_that_fails_for_its_items_sake_does_not_block_the_next(cli, service, tmp_path, fault, rows):
+    service.reply = lambda body: FAULTS[fault] if "BANNED" in prompt_of(body) else discerning(body)
+    make(
+        tmp_path, service.juror(), '[arms.pilot]\npairs = "pilot.csv"\n[stages]\none.arms = "pilot"\ntwo.arms = "main"'
+    )
+    write_table(tmp_path / "pilot.csv", [row | {"source": f"BANNED {row['id']}"} for row in pairs(rows)])
+    cli("freeze", tmp_path)
+    results = next(ran.json for _ in range(3) if (ran := cli("run", tmp_path, "--json", status=None)).status != 3)
+    assert (results["status"], votes(results), results["arms"]["pilot"]["votes"]["void"]) == (
+        "complete",
+        (24, 0),
+        2 * rows,
+    )
+    assert cli("verify", tmp_path, "--json").json["verified"]
 
 
 def test_late_replies_do_not_convict_calls_that_were_refused_in_a_short_outage(cli, run, service, tmp_path):

@@ -155,8 +155,10 @@ def test_the_ceiling_and_the_key_are_checked_before_anything_is_sent(cli, vendor
 
 
 def test_credit_that_runs_out_inside_a_batch_voids_nothing(cli, vendor, tmp_path):
-    vendor.line = lambda body: 400 if len(vendor.bought) >= 4 else None
-    assert votes(cli("run", frozen(cli, vendor, tmp_path), "--batch", "--json", status=3).json) == (4, 0)
+    frozen(cli, vendor, tmp_path)
+    for credit in (4, 8):
+        vendor.line = lambda body, credit=credit: 400 if len(vendor.bought) >= credit else None
+        assert votes(cli("run", tmp_path, "--batch", "--json", status=3).json) == (credit, 0)
     vendor.line = lambda body: None
     assert votes(cli("run", tmp_path, "--batch", "--json").json) == (12, 0)
 

@@ -164,8 +164,8 @@ def test_what_needs_a_person_stops_the_run_and_voids_nothing(cli, service, tmp_p
     service.reply = lambda body: refusal
     cli("freeze", make(tmp_path, service.juror(provider=provider), rows=5))
     stopped = cli("run", tmp_path, status=3)
-    # These might be about one prompt, until eight and a witness have been refused.
-    sent = 9 if refusal[0] in (400, 403, 404) else 1
+    # These might be about one prompt, until eight, and the other two as witnesses, have been refused.
+    sent = 10 if refusal[0] in (400, 403, 404) else 1
     assert (len(service.requests), f"HTTP {refusal[0]}" in stopped.err) == (sent, True)
     assert provider != "gemini" or '{"error"' not in stopped.err
     service.reply = discerning

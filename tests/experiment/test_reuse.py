@@ -204,3 +204,17 @@ def test_a_recheck_that_gives_no_answer_is_told(old, follow, run, service):
     service.reply = lambda body: completion("no idea")
     run(new := follow(old, "new", pairs(40)))
     assert "gave no readable answer. It may have changed" in (new / "summary.md").read_text()
+
+
+@pytest.mark.parametrize("amended_first", [False, True])
+@pytest.mark.parametrize(
+    ("key", "code"), [('cluster = "doc"', "clusters-split"), ('where.doc = ["d0", "d1"]', "rows-moved")]
+)
+def test_nor_may_a_findings_own_column_change(tmp_path, service, run, follow, cli, key, code, amended_first):
+    run(old := make(tmp_path / "old", service.juror(), BETTER + key, pairs(24, doc=lambda n: f"d{n // 4}")))
+    rows = pairs(24, doc=lambda n: f"d{n % 6}")
+    if amended_first:
+        write_table(old / "pairs.csv", rows)
+        cli("amend", old, "--reason", "Regrouped.")
+        cli("run", old)
+    assert f"[{code}:" in cli("freeze", follow(old, "new", rows), status=1).err

@@ -26,9 +26,7 @@ def test_a_void_vote_stays_void_once_any_call_is_answered(cli, run, service, tmp
 def test_failed_calls_are_asked_again_while_none_is_answered(cli, service, tmp_path):
     service.reply = lambda body: completion("?")
     cli("freeze", make(tmp_path, service.juror(), "", rows=3))
-    # So few calls become void once a second run has found them unreadable.
-    cli("run", tmp_path, status=3)
-    assert cli("run", tmp_path, "--json").json["arms"]["main"]["votes"]["void"] == 6
+    assert cli("run", tmp_path, "--json", status=3).json["spend"]["states"]["failed"] == 6
     change(tmp_path / "design.toml", "ceiling = 2.00", "ceiling = 3.00")
     sent, results = amended_and_run(cli, service, tmp_path)
     assert (len(sent), results["arms"]["main"]["votes"]) == (6, {"text": 6, "rival": 0, "none": 0, "void": 0})

@@ -92,3 +92,37 @@ def test_an_export_never_overwrites_the_table_and_an_import_has_no_successor(cli
     assert (table.read_bytes(), (tmp_path / "items.csv").exists()) == (before, False)
     assert cli("export", folder).out == cli("export", folder).out
     assert "no design to start from" in cli("init", tmp_path / "next", "--like", folder, status=2).err
+
+
+def test_a_judges_qrels_and_the_assessors_give_a_corrected_rate_in_one_command(cli, tmp_path):
+    judge, people = (
+        shared("data", "llmjudge", name).read_text().splitlines() for name in ("TREMA-4prompts.txt", "people.txt")
+    )
+    (tmp_path / "judge.txt").write_bytes("\r\n".join(["\ufeff" + judge[0], *judge[1:400], ""]).encode())
+    (tmp_path / "people.txt").write_text("\n".join(reversed(people[:450:5])).replace(" ", "\t"))
+    given = ["--people", tmp_path / "people.txt", "--pass-at", 2, "--random-labels"]
+    assert "10 labels in" in cli("import", tmp_path / "judge.txt", tmp_path / "e", *given).said
+    results = cli("report", tmp_path / "e", "--json").json
+    same = sum(ours == theirs for ours, theirs in zip(judge[:400:5], people[:400:5], strict=True))
+    assert (results["corrected"]["judge"]["labels"], results["against_people"]["judge"]["same"]) == (80, same)
+    both = ["--from", tmp_path / "judge.txt", "--from", tmp_path / "people.txt"]
+    assert "voirdire import JUDGE" in cli("init", tmp_path / "other", *both, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("judge", "people", "said"),
+    [
+        ("q1 0 d1 2\nq1 0 d2\n", "q1 0 d1 2", "line 2: this is not a query"),
+        ("q1 0 d1 2\n", "q9 0 d1 2", "has no label for any item"),
+        ("q1 0 d1 2\n", "q1 0 d1 2\nq1 0 d1 3", "line 2: this item has another label"),
+        ("item,score,expected\n1,1,1\n", "item,score\n1,1", "has labels already"),
+        ("item,judge,score\n1,a,1\n", "item,score\n1,1", "--column juror=judge"),
+    ],
+)
+def test_labels_in_a_second_file_that_do_not_fit_are_explained(cli, tmp_path, judge, people, said):
+    (tmp_path / "judge.txt").write_text(judge)
+    (tmp_path / "people.txt").write_text(people)
+    assert (
+        said in cli("import", tmp_path / "judge.txt", tmp_path / "e", "--people", tmp_path / "people.txt", status=2).err
+    )
+    assert not (tmp_path / "e").exists()

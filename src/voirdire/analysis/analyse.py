@@ -66,7 +66,8 @@ class Analysed:
         if self.current is self.registered:
             return True
         before, now = self.registered, self.current
-        for finding in before.design.findings_under(name):
+        guards = (gate.requires for gate in before.design.gates.values())
+        for finding in {each for top in (name, *guards) for each in before.design.findings_under(top)}:
             spec, read = before.design.findings[finding], _calls_read(before, finding)
             was, is_now = (
                 {_as_evidence(call, spec, each.design) for call in calls}
@@ -88,9 +89,9 @@ def _calls_read(conclusions: Conclusions, finding: str) -> list[Call]:
 
 
 def _as_evidence(call: Call, finding: Finding, design: Design) -> tuple[object, ...]:
-    """A call's id leaves out a single text's side, its cluster and its label."""
+    """A call's id leaves out a single text's arm and side, its cluster and its label."""
     cluster = factor(getattr(finding, "cluster", "cluster"))(call)
-    return call.id, call.order, call.item.cluster, cluster, expected(design, call)
+    return call.id, call.item.arm, call.candidates, call.order, call.item.cluster, cluster, expected(design, call)
 
 
 def _texts_of(plan: Plan, arms: set[str]) -> set[tuple[str, ...]]:

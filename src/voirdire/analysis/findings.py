@@ -19,8 +19,10 @@ from voirdire.analysis.significance import PermutationTestStatistic, SignTestSta
 from voirdire.analysis.statistic import PRange, Statistic, Test, significant
 from voirdire.design import findings as kinds
 from voirdire.design.base import Where
+from voirdire.design.jurors import ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.errors import BadInput
+from voirdire.plan.labels import has_cells
 from voirdire.plan.plan import Plan
 from voirdire.stats.signs import holm
 
@@ -77,6 +79,22 @@ class Findings:
         """The levels of a factor that a finding reads."""
         read = set(self.statistics[name].positions)
         return [level for level, positions in self.plan.levels(factor).items() if not positions.isdisjoint(read)]
+
+    def rows_without_a_cell(self, name: str) -> dict[str, int]:
+        """For each column juror that has no judgment of some rows that a finding would read, how many."""
+        arms, where, counts = self.touched(name, "arm"), self.design.findings[name].where, {}
+        items = [
+            item
+            for item in self.plan.items
+            if item.arm in arms
+            and not item.edits
+            and all(item.fields[key] in where[key] for key in where.keys() & item.fields.keys())
+        ]
+        for juror, spec in self.design.jurors.items():
+            if isinstance(spec, ColumnJuror) and juror in where.get("juror", [juror]):
+                own = (item for item in items if juror in (self.design.arms[item.arm].jurors or [juror]))
+                counts[juror] = len({item.row for item in own if not has_cells(spec, item)})
+        return {juror: rows for juror, rows in counts.items() if rows}
 
     def inadmissible(self, name: str) -> list[str]:
         """The arms on which a finding reads an answer that may not be an outcome."""

@@ -92,12 +92,20 @@ class Strength:
             if chance := self.trials[jury].chance(name):
                 yield jury, chance
 
+    def _is_true_for_a_sound_jury(self, name: str) -> bool:
+        """Such a jury prefers the text, or what people's labels do, so it says nothing of a loss or of a winner."""
+        finding = self.design.findings.get(name)
+        is_a_loss = getattr(finding, "direction", "") == "less" and not (finding and finding.changes())
+        by_labels = getattr(finding, "test", "") == "ranking" and bool(self.design.people)
+        return not (is_a_loss or by_labels)
+
     def _power(self) -> Iterator[Problem]:
         wanted = float(self.design.audit.power)
         for name in self.headlines:
             jury, chance = max(self._sound_juries(name), key=lambda each: each[1].value, default=("", None))
-            if chance and chance.surely_below(wanted):
+            if chance and chance.surely_below(wanted) and (self.design.juries or self._is_true_for_a_sound_jury(name)):
                 message = f'Under the jury "{jury}", "{name}" holds with chance {chance}.'
+                message += " That simulated jury is right in 90% of its votes." if jury == "fallible" else ""
                 mend = "Add items (see `voirdire power`), or describe the jury that you expect under [juries]."
                 yield Problem("low-power", WARNING, name, message, mend, fraction(chance.value))
         for name in self.primaries:

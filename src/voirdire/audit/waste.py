@@ -9,7 +9,6 @@ from voirdire.design.findings import CorrectedRate, DoseLadder
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, WARNING, Problem
 from voirdire.materials.item import Item
-from voirdire.plan.labels import rows_without_a_cell
 from voirdire.plan.plan import FACTORS, Plan
 
 
@@ -25,7 +24,7 @@ def waste_problems(findings: Findings) -> Iterator[Problem]:
 def _unjudged_rows(findings: Findings) -> Iterator[Problem]:
     for name in findings.statistics:
         if isinstance(findings.design.findings[name], CorrectedRate):
-            for juror, rows in rows_without_a_cell(findings.plan, findings.touched(name, "arm")).items():
+            for juror, rows in findings.rows_without_a_cell(name).items():
                 message = (
                     f'"{juror}" has an empty cell on {rows} rows, so "{name}" would be the rate of the others alone.'
                 )

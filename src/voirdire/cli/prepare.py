@@ -107,7 +107,12 @@ def init(
     answer(
         made,
         as_json,
-        lambda: "\n".join([*made["notes"], f"Wrote {folder / 'design.toml'}. Next: voirdire check {folder}"]),
+        lambda: "\n".join(
+            [
+                *made["notes"],
+                f"Wrote {folder / 'design.toml'}. Next: voirdire freeze {folder} (or first: voirdire check {folder})",
+            ]
+        ),
     )
 
 

@@ -31,6 +31,9 @@ def import_votes(
     random_labels: Annotated[
         bool, Option("--random-labels", help="You declare that the rows with a label were drawn at random.")
     ] = False,
+    people: Annotated[
+        Path | None, Option(metavar="FILE", help="People's labels, if they are in a file of their own.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Analyse judgments that were made elsewhere."""
@@ -45,6 +48,7 @@ def import_votes(
         scale=scale,
         pass_at=pass_at,
         random_labels=random_labels,
+        people=people,
         **display(as_json, "SUMMARY"),
     )
     answer(results, as_json, lambda: f"\nThe full report is {folder / 'report.html'}")

@@ -45,9 +45,6 @@ class Query:
     def again(self, new_id: str) -> "Query":
         return replace(self, id=new_id, replicate=1)
 
-    def about(self, text: str) -> "Query":
-        return replace(self, question=text)
-
 
 class Consultation:
     """Some chat models, to be asked on behalf of an experiment whose folder's lock is held."""

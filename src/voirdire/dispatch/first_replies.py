@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE, Design
+from voirdire.dispatch.outages import witnessed_call
 from voirdire.errors import Unfinished
 from voirdire.plan.request import Request
 from voirdire.record.answers import PROMPT_CUT
@@ -21,17 +22,11 @@ _AMEND = "register that with `voirdire amend --reason ...`, and run again"
 
 def never_readable(requests: Iterable[Request], design: Design, history: History) -> set[str]:
     jurors = {name for name, juror in design.jurors.items() if isinstance(juror, ChatJuror)}
+    answered = {witnessed_call(each.call) for each in history.attempts.values() if each.state == ANSWERED}
     for request in requests:
-        if request.juror in jurors and any(each.state == ANSWERED for each in history.tried(request.id)):
+        if request.juror in jurors and request.id in answered:
             jurors.remove(request.juror)
     return jurors
-
-
-def may_be_the_items(juror: str, sent: Iterable[Request], history: History) -> bool:
-    """A few calls that were unreadable in an earlier run too. If they stayed owed, nothing else could be tried."""
-    own = [history.tried(request.id) for request in sent if request.juror == juror]
-    reasons = {each.reason for tried in own for each in tried if each.excused and not each.service_failed}
-    return len(own) <= ENOUGH_TO_STOP and bool(reasons) and reasons.isdisjoint((TRUNCATED, PROMPT_CUT))
 
 
 def excuse_if_unreadable(
@@ -40,8 +35,6 @@ def excuse_if_unreadable(
     """Excuses the failed attempts at `sent` of each such juror, and returns what to mend. `peers` are all its calls."""
     stop = None
     for juror in sorted(never_readable(peers, design, history)):
-        if may_be_the_items(juror, sent, history):
-            continue
         tried = (each for request in sent if request.juror == juror for each in history.tried(request.id))
         failed = {
             each.id: each for each in tried if each.state == FAILED and each.was_heard and each.purpose in JUDGING

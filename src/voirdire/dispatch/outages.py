@@ -2,7 +2,7 @@
 
 An attempt at which the service fails is excused, and its call stays owed. The call is blamed only once the record shows
 that it failed while the service answered others. Where no other call is left to show that, a witness is sent: a request
-that has been answered before.
+that has been answered before or, if there is none, one from elsewhere in the plan.
 """
 
 from collections.abc import Iterable
@@ -18,6 +18,7 @@ Asked = TypeVar("Asked", bound=Request)
 _WITNESS_MARK = "-w"
 # A service that has failed a call and then answered it may fail any call twice by chance.
 _MORE_IF_FLAKY = 3
+_SCOUTS = 3
 
 
 def is_witness(call_id: str) -> bool:
@@ -39,9 +40,15 @@ def witness_for(juror: str, requests: Iterable[Asked], history: History) -> Aske
     return shortest.again(f"{shortest.id}{_WITNESS_MARK}{len(history.attempts)}")
 
 
-def blank_witness(refused: Asked, history: History) -> Asked:
-    """For a juror that has answered nothing yet: a refused request, without the texts that may be the cause."""
-    return refused.about("This is a test.").again(f"{refused.id}{_WITNESS_MARK}{len(history.attempts)}")
+def scouts_for(juror: str, requests: Iterable[Asked], history: History) -> list[Asked]:
+    """Witnesses for a juror that has answered no call: one that it has answered as a witness, or a few untried ones."""
+    own = {each.id: each for each in requests if each.juror == juror and not each.replicate}
+    sent = [each for each in history.attempts.values() if each.purpose == WITNESS and witnessed_call(each.call) in own]
+    answered = [witnessed_call(each.call) for each in sent if each.state == ANSWERED]
+    untried = sorted(own.keys() - history.by_call.keys() - {witnessed_call(each.call) for each in sent})
+    return [
+        own[name].again(f"{name}{_WITNESS_MARK}{len(history.attempts)}") for name in answered[:1] or untried[:_SCOUTS]
+    ]
 
 
 def service_failures(call_id: str, history: History) -> list[Attempt]:
@@ -80,6 +87,10 @@ class _Evidence:
             each.was_heard and not all(map(was_refused, service_failures(each.call, history))) for each in attempts
         )
         batches_heard = {each.batch for each in attempts if each.batch and each.was_heard}
+        self.relenting = {
+            each.batch for each in attempts if each.was_heard and any(map(was_refused, history.tried(each.call)))
+        }
+        """The batches that answered a call which had been refused, as when credit runs out and is topped up."""
         self.alone = {each.id for each in attempts if each.batch in batches_heard}
         """The attempts beside which the service answered: in their batch, or just before and just after."""
         sent = [each for each in attempts if not each.batch and not was_refused(each)]
@@ -94,7 +105,7 @@ class _Evidence:
         if was_refused(last):
             # A spent key refuses all that follows, and a passing fault does not pick the same call twice.
             if last.batch:
-                return last.id in self.alone and len(failures) > 1
+                return last.id in self.alone and len(failures) > 1 and last.batch not in self.relenting
             return last.id in self.followed and sum(each.hold == last.hold for each in failures) > 1
         if last.id not in self.alone or len(failures) + self.history.failures(last.call) <= retries:
             return False

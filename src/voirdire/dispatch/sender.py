@@ -11,21 +11,21 @@ from typing import Generic
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, Sent
-from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, may_be_the_items, never_readable
+from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, never_readable
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
-from voirdire.dispatch.outages import blame, blank_witness, is_witness, service_failures, witness_for, witnessed_call
+from voirdire.dispatch.outages import blame, is_witness, scouts_for, service_failures, witness_for
 from voirdire.dispatch.pace import Pace
 from voirdire.dispatch.reservations import Reservations
 from voirdire.errors import Refused, Unfinished
 from voirdire.jurors.client import Client
 from voirdire.plan.request import request_body
+from voirdire.record.answers import PROMPT_CUT
 from voirdire.record.events import ANSWERED, FAILED, VOTE, Deferred, Settled
 from voirdire.record.history import History
 from voirdire.services import service_of
+from voirdire.services.body import TRUNCATED
 from voirdire.services.reply import Delivery, Reply
-
-_FAILING_AT_THE_START = 40
 
 
 class Ending(Enum):
@@ -61,7 +61,7 @@ class Sender(Generic[Sent]):
             for name, juror in self.design.jurors.items()
         }
         self._deferral: Deferred | None = None
-        self._last_failure: dict[str, tuple[Sent, Reply]] = {}
+        self._last_failure: dict[str, Reply] = {}
         self._unreadable: dict[str, int] = {}
         """The replies so far of each juror that has given no readable one."""
         self._to_retry: defaultdict[str, deque[Sent]] = defaultdict(deque)
@@ -69,15 +69,15 @@ class Sender(Generic[Sent]):
         self._in_doubt: list[Sent] = []
         """Those at which it has failed again, or that it has refused."""
         self._uncovered: list[Sent] = []
-        self._failing: defaultdict[str, set[str]] = defaultdict(set)
+        self._calls: Sequence[Sent] = ()
         self._retried: set[str] = set()
         self._one_witness = asyncio.Lock()
         self._advance: Callable[[], None] = lambda: None
 
     async def send(self, calls: Sequence[Sent], advance: Callable[[], None]) -> None:
-        self._advance, fresh = advance, list[Sent]()
+        self._advance, self._calls, fresh = advance, calls, list[Sent]()
         never = never_readable(self.peers, self.design, self.history) if self.terms.purpose == VOTE else ()
-        self._unreadable = {juror: 0 for juror in never if not may_be_the_items(juror, calls, self.history)}
+        self._unreadable = dict.fromkeys(never, 0)
         for call in calls:
             (self._to_retry[call.juror] if service_failures(call.id, self.history) else fresh).append(call)
         # Calls that had unreadable replies go last, in case it was they and not the juror.
@@ -89,6 +89,8 @@ class Sender(Generic[Sent]):
             await self._send_all(retries)
         try:
             await self._settle_doubts()
+            for juror in list(self._unreadable):
+                await self._look_elsewhere(juror)
         except Unfinished as unheard:
             self.halt.set(unheard)
         await self.journal.write()
@@ -139,7 +141,7 @@ class Sender(Generic[Sent]):
             async with self._one_witness:
                 await self._paces[call.juror].all_landed()
                 if self._paces[call.juror].seems_down:
-                    await self._hear_witness(call.juror, _FAILING_AT_THE_START)
+                    await self._hear_witness(call.juror)
         return ending
 
     async def _settle_doubts(self) -> None:
@@ -167,33 +169,30 @@ class Sender(Generic[Sent]):
                 await self._hear_witness(call.juror)
         return ending
 
-    async def _hear_witness(self, juror: str, most_failing: int = ENOUGH_TO_STOP) -> None:
-        """Returns once the service has answered a witness, or the run is halted.
-
-        If it has answered no call, and failed at more than `most_failing`, a test sentence cannot clear it.
-        """
+    async def _hear_witness(self, juror: str) -> None:
+        """Returns once the service has answered a witness, or the run is halted."""
         await self.journal.write()
         if self.halt.error:
             return
-        witness = witness_for(juror, self.peers, self.history)
-        failed, reply = self._last_failure[juror]
-        may_be_blank = reply.delivery is Delivery.REJECTED or isinstance(self.design.jurors[juror], ChatJuror)
-        if not witness and may_be_blank and len(self._failing[juror]) <= most_failing:
-            witness = blank_witness(failed, self.history)
-        if witness:
+        witnesses = list(filter(None, [witness_for(juror, self.peers, self.history)]))
+        was_refused = self._last_failure[juror].delivery is Delivery.REJECTED
+        if not witnesses and (was_refused or isinstance(self.design.jurors[juror], ChatJuror)):
+            witnesses = scouts_for(juror, self.peers, self.history)
+        for witness in witnesses:
             while (ending := await self._make(witness)) is Ending.SERVICE_FAILED and not self._paces[juror].seems_down:
                 await self.journal.write()
             if ending is Ending.NOT_SENT:
                 self._defer([witness])
             if ending in (Ending.DONE, Ending.NOT_SENT):
                 return
-        self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror][1]))
+        self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror]))
 
     async def _make(self, call: Sent) -> Ending:
         """Sends a call until its juror has had its say, or its service fails."""
         pace = self._paces[call.juror]
         while True:
-            await self._stop_if_unreadable(call.juror)
+            if not is_witness(call.id):
+                await self._stop_if_unreadable(call.juror)
             failures = self.history.failures(call.id)
             worst = self.terms.tariff.worst(call, retry=failures > 0)
             if deferral := self.money.cover(call, worst):
@@ -212,15 +211,14 @@ class Sender(Generic[Sent]):
                     return Ending.DONE
             elif settled.state == FAILED:
                 pace.failed(turn, reply)
-                self._last_failure[call.juror] = call, reply
-                self._failing[call.juror].add(witnessed_call(call.id))
+                self._last_failure[call.juror] = reply
                 return Ending.REFUSED if settled.basis == "refused" else Ending.SERVICE_FAILED
             elif not pace.waits_out(turn, reply):
                 raise self._cannot_be_heard(call.juror, reply)
             await self.journal.write()
 
     def _note_reply(self, call: Sent, settled: Settled) -> None:
-        if call.juror not in self._unreadable or is_witness(call.id):
+        if call.juror not in self._unreadable:
             return
         if settled.state == ANSWERED:
             del self._unreadable[call.juror]
@@ -228,10 +226,22 @@ class Sender(Generic[Sent]):
             self._unreadable[call.juror] += 1
 
     async def _stop_if_unreadable(self, juror: str) -> None:
-        if self._unreadable.get(juror, 0) >= ENOUGH_TO_STOP:
+        if self._unreadable.get(juror, 0) < ENOUGH_TO_STOP:
+            return
+        async with self._one_witness:
             await self._paces[juror].all_landed()
+            await self._look_elsewhere(juror)
             if juror in self._unreadable:
                 self.halt.set(Unfinished(f'No reply of "{juror}" can be read.'))
+
+    async def _look_elsewhere(self, juror: str) -> None:
+        """Once each of its calls here has been unreadable, others may show that the fault is in these items."""
+        await self.journal.write()
+        own = [self.history.tried(call.id) for call in self._calls if call.juror == juror and call.stage != PROBE]
+        if own and all(tried and tried[-1].reason not in (TRUNCATED, PROMPT_CUT) for tried in own):
+            for scout in scouts_for(juror, self.peers, self.history):
+                if juror in self._unreadable and not self.halt.error:
+                    await self._make(scout)
 
     async def _attempt(self, call: Sent, worst: Decimal, failures: int) -> tuple[Reply, Settled]:
         terms, cap = self.terms, self.terms.tariff.cap(call, failures > 0)

@@ -60,11 +60,11 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         registered = superseded(parent) or version
         before = reused(registered.plan, parent)
         offers: defaultdict[str, deque[Attempt]] = defaultdict(deque)
-        origins: dict[str, Call] = {}
+        origins, as_registered = dict[str, Call](), {call.id: call for call in distinct(registered.plan.calls)}
         for call in _adoptable(version.plan):
             if (attempt := parent.closing(call.id)) and not (before and call.juror in before.drifted):
                 offers[_request(call, designs[attempt.version])].append(attempt)
-                origins[attempt.id] = call
+                origins[attempt.id] = as_registered.get(call.id, call)
         taken = [(call, same.popleft()) for call in _adoptable(plan) if (same := offers[_request(call, design)])]
         answers = [(_event(*each), parent.record.blob(each[1].reply) if each[1].reply else b"") for each in taken]
     inherited = before.changed if before and any(attempt.origin for _, attempt in taken) else []
@@ -75,7 +75,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
     )
     same_calls = [(origins[attempt.id], call) for call, attempt in taken]
-    return Adoption(_with(plan, reuse), answers, list(changed_rows(version.plan.design, plan.design, same_calls)))
+    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan.design, plan.design, same_calls)))
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:

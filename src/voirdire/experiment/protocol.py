@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from voirdire.analysis.soundness import selectors
 from voirdire.design.jurors import OPERATIONAL
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, Problem
 from voirdire.exact import Json
 from voirdire.plan.labels import expected
-from voirdire.plan.plan import Call
+from voirdire.plan.plan import FACTORS, Call, factor
 from voirdire.serial import to_json
 
 _WORDS = ("title", "question", "limitations", "threats", "dispositions")
@@ -44,10 +45,16 @@ def changed_names(design: Design, parent: Json, inherited: Collection[str]) -> l
 
 def changed_rows(parent: Design, design: Design, same_calls: Sequence[tuple[Call, Call]]) -> Iterator[Problem]:
     """A table can change the analysis too. `same_calls` has each adopted call, as it was and as it is."""
-    clusters, relabelled = defaultdict(set), set()
+    groupings = {getattr(each, "cluster", "cluster") for each in design.findings.values()} - {"cell", "row", "item"}
+    picking = (where for place, where in selectors(design) if place.endswith((".where", ".minus", ".versus")))
+    selecting = {name for where in picking for name in where} - FACTORS.keys()
+    clusters, moved, relabelled = defaultdict(set), set(), set()
     for old, new in same_calls:
-        if old.item.cluster != old.item.row:
-            clusters[old.item.cluster].add(new.item.cluster)
+        for name in groupings:
+            if (cluster := factor(name)(old)) != old.item.row:
+                clusters[name, cluster].add(factor(name)(new))
+        if any(old.item.fields.get(name) not in (None, "", new.item.fields.get(name)) for name in selecting):
+            moved.add(new.item.row)
         judges_the_same = design.labels_texts or (old.item.text, old.item.rival) == (new.item.text, new.item.rival)
         if judges_the_same and expected(parent, old) not in (None, expected(design, new)):
             relabelled.add(new.item.row)
@@ -57,6 +64,9 @@ def changed_rows(parent: Design, design: Design, same_calls: Sequence[tuple[Call
     if split := sum(len(each) > 1 for each in clusters.values()):
         message = f"{split} clusters of the earlier run are split in this table, so known answers would weigh more."
         yield Problem("clusters-split", BLOCKING, subject, message, mend)
+    if moved:
+        message = f"{len(moved)} rows with known answers have changed in a column by which a finding picks its rows."
+        yield Problem("rows-moved", BLOCKING, subject, message, mend)
     if relabelled:
         message = f"People's labels of {len(relabelled)} rows have changed since the judge's answers were known."
         yield Problem("relabelled", BLOCKING, subject, message, mend)

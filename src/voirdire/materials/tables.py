@@ -7,7 +7,7 @@ from pathlib import PurePath
 from voirdire.design.files import Files
 from voirdire.design.materials import Text
 from voirdire.errors import BadInput
-from voirdire.materials.readers import evaluations, mqm, translations
+from voirdire.materials.readers import evaluations, mqm, qrels, translations
 from voirdire.materials.readers.aligned import read_aligned
 from voirdire.materials.readers.delimited import read_delimited
 from voirdire.materials.readers.records import read_json
@@ -45,7 +45,10 @@ def read_rows(files: Files, spec: Text, wanted: Collection[str], mend: str = "")
     if not spec.also:
         return _with_roles(_read(files, spec.file, spec, sought, mend), roles)
     if not any(tables := [PurePath(name).suffix.lower() in _TABLES for name in names]):
-        return _with_roles(read_aligned({name: files.as_saved(name, spec.encoding, mend) for name in names}), roles)
+        texts = {name: files.as_saved(name, spec.encoding, mend) for name in names}
+        if all(map(qrels.is_qrels, texts.values())):
+            raise BadInput(f"{spec.file} has judgments, and no texts. Use: voirdire import JUDGE DIR --people LABELS")
+        return _with_roles(read_aligned(texts), roles)
     if not all(tables):
         raise BadInput(
             f"{names[tables.index(False)]} is plain text, and {names[tables.index(True)]} is a table. Give "
@@ -76,8 +79,10 @@ def _read(files: Files, file: str, spec: Text, wanted: list[str], mend: str) -> 
         sheet = evaluations.read_inspect_archive(files.data(file), file)
     elif suffix in _JSON:
         sheet = read_json(files.text(file, spec.encoding, mend), file, wanted)
+    elif qrels.is_qrels(text := files.as_saved(file, spec.encoding, mend)):
+        sheet = qrels.read_qrels(text, file)
     else:
-        sheet = read_delimited(files.as_saved(file, spec.encoding, mend), file, wanted)
+        sheet = read_delimited(text, file, wanted)
     if not sheet.lines:
         raise BadInput(f"{file}: the table has no rows under its header.")
     return mqm.weighed(sheet) if mqm.is_mqm(sheet.columns) else sheet

@@ -1,6 +1,6 @@
 """People's labels that stand in columns, and the rows that people are asked to label."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from itertools import cycle
 from statistics import median_low
@@ -105,7 +105,7 @@ def check_columns(plan: Plan) -> None:
     known = [*fields, *([] if design.task.is_single else ["expected"])]
     for place, columns in wanted.items():
         for column in columns:
-            spellings = [column_name(column.replace("*", name)) for name in plan.levels("candidate")]
+            spellings = [column_name(column.replace("*", name)) for name in plan.levels("candidate") or ["*"]]
             if not set(spellings).intersection(known):
                 raise BadInput(
                     f'{DESIGN_FILE}: {place}: there is no column "{spellings[0]}". {did_you_mean(spellings[0], known)}'
@@ -122,17 +122,6 @@ def check_columns(plan: Plan) -> None:
 
 def cells_judged(juror: ColumnJuror, call: Call) -> list[str]:
     return [cell_of(call.item, juror.column, name) for name in call.candidates]
-
-
-def rows_without_a_cell(plan: Plan, arms: Collection[str]) -> dict[str, int]:
-    """For each column juror that has left out rows of these arms, how many."""
-    counts = {}
-    for name, juror in plan.design.jurors.items():
-        if isinstance(juror, ColumnJuror):
-            own = [arm for arm in arms if name in (plan.design.arms[arm].jurors or plan.design.jurors)]
-            items = (item for item in plan.items if item.arm in own and not item.edits)
-            counts[name] = len({item.row for item in items if not has_cells(juror, item)})
-    return {name: rows for name, rows in counts.items() if rows}
 
 
 def has_cells(juror: ColumnJuror, item: Item) -> bool:

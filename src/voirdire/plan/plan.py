@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -67,10 +67,6 @@ class Call(NamedTuple):
 
     def again(self, new_id: str) -> "Call":
         return self._replace(id=new_id, replicate=1)
-
-    def about(self, text: str) -> "Call":
-        fields = dict.fromkeys(self.item.fields, text)
-        return self._replace(item=replace(self.item, source=text, text=text, rival=text, fields=fields))
 
     @property
     def slot_sign(self) -> int:

@@ -25,9 +25,6 @@ class Request(Protocol):
     def again(self, new_id: str) -> Self:
         """The same request under another id, marked so that no cache answers it."""
 
-    def about(self, text: str) -> Self:
-        """The same request, with this in place of all the user's texts."""
-
 
 def request_body(envelope: str, request: Request) -> bytes:
     """The record keeps the envelope and this body's hash, from which the verifier can tell what was sent."""

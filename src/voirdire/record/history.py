@@ -16,6 +16,7 @@ from voirdire.record.events import (
     OPEN,
     UNBILLED,
     VOTE,
+    WITNESS,
     Adopted,
     Blamed,
     Event,
@@ -281,7 +282,7 @@ class History:
 
     @property
     def has_answers(self) -> bool:
-        return any(each.could_be_seen for each in self.attempts.values() if each.purpose in JUDGING)
+        return any(each.could_be_seen for each in self.attempts.values() if each.purpose in (*JUDGING, WITNESS))
 
     def lose(self, attempts: list[Attempt], reason: str) -> None:
         """Settles attempts whose fate will never be known, at their worst case."""

@@ -81,6 +81,7 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     else:
         yield from (Paragraph(text, "" if at else "lead") for at, text in enumerate(registered))
         yield from said
+    yield Paragraph(people.peoples_order(results, design))
     yield from (Paragraph(stop_in_words(each), "aside") for each in concluded.findings.values())
 
 

@@ -8,8 +8,8 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
 from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.findings import Findings
+from voirdire.analysis.results import Results
 from voirdire.design.model import Design
-from voirdire.plan.labels import rows_without_a_cell
 from voirdire.report.blocks import (
     JURORS_UP_FRONT,
     Block,
@@ -22,13 +22,14 @@ from voirdire.report.blocks import (
     Table,
     between,
     interval,
+    listed,
     number,
     percent,
     share,
     span,
 )
 
-_REVERSED_SHOWN = 12
+_REVERSED_SHOWN, _SYSTEMS_UP_FRONT = 12, 6
 _SIDES = {"text": "text 1", "rival": "text 2", "tie": "undecided"}
 
 
@@ -61,7 +62,7 @@ def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
         words = _corrected_in_words(rate, analysed.registered.findings)
         yield Paragraph(f"{rate.finding}: {words}" if names[1:] else words, "lead")
     if any(map(analysed.registered.findings.follows_a_stop, names)):
-        yield Paragraph("The run stopped early, so no rate for all rows can be given.")
+        yield Paragraph("The votes decided how many rows were judged, so no rate for all rows can be given.")
     if any(rate.figures.declared_random for rate in rates):
         yield Paragraph(
             "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
@@ -77,8 +78,13 @@ def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
     preferred = "the first candidate" if others else first
     people, judge = ("pass", "passes") if findings.design.labels_texts else (f"prefer {preferred} on", "does so on")
     rows = f"all {figures.rows:,} rows"
-    if left_out := rows_without_a_cell(findings.plan, findings.touched(rate.finding, "arm")).get(name):
+    if left_out := findings.rows_without_a_cell(rate.finding).get(name):
         rows = f"the {figures.rows:,} rows that {name} judged, which leaves out {left_out:,}"
+    if figures.labelled == figures.rows:
+        return (
+            f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. "
+            f"{name} alone {judge} {percent(figures.raw)}."
+        )
     missing = (
         f" {figures.missing} more are missing, and the range allows for any answer there." if figures.missing else ""
     )
@@ -96,6 +102,16 @@ def _first(design: Design) -> str:
     return names.pop() if len(names) == 1 and not any(arm.baseline for arm in arms) else "the first of a pair"
 
 
+def peoples_order(results: Results, design: Design) -> str:
+    """It needs no judge, so it stands whatever the judge's checks say."""
+    systems = max((each.systems for each in (results.against_people or {}).values()), key=len, default=[])
+    if len(systems) < 3:
+        return ""
+    figure = "mean score" if design.labels_texts or (design.people and design.people.scores) else "share of pairs won"
+    order = listed([f"{each.name} ({number(each.people)})" for each in systems], _SYSTEMS_UP_FRONT)
+    return f"By people's own {figure}, the order from the best is {order}. Those gaps were not tested against luck."
+
+
 def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
     whole = juror.whole
     if not whole.judged:
@@ -111,10 +127,14 @@ def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
         said += " It goes against them more than luck would: check whether its answers are read the wrong way round."
     passed, failed = juror.sensitivity, juror.specificity
     if design.labels_texts and passed.of and failed.of:
-        said += (
-            f" On pass or fail, it agreed on {percent(passed.count / passed.of)} of what they pass, and on "
+        rates = (
+            f"agreed on {percent(passed.count / passed.of)} of what they pass, and on "
             f"{percent(failed.count / failed.of)} of what they fail."
         )
+        if juror.on_pass_or_fail:
+            said = f"Against people's pass or fail, {name} {rates} On the exact score: {said}"
+        else:
+            said += f" On pass or fail, it {rates}"
     if juror.void:
         said += f" {juror.void} more are left out, as an answer of its could not be used."
     return said
@@ -227,7 +247,8 @@ def _confusion(name: str, juror: AgainstPeople) -> Table:
 def first_picture(analysed: Analysed) -> Table:
     """One judge's confusion table, or several judges side by side."""
     jurors = {name: each for name, each in (analysed.results.against_people or {}).items() if each.whole.judged}
-    if len(jurors) == 1:
+    # Among more systems, "first" and "second" are no one's.
+    if len(jurors) == 1 and (analysed.registered.design.labels_texts or not next(iter(jurors.values())).systems[2:]):
         return _confusion(*next(iter(jurors.items())))
     rows: list[list[Cell]] = []
     for name, each in jurors.items():
@@ -250,12 +271,12 @@ def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]
     of_people = "Mean" if design.people and design.people.scores else mean
     yield Table(["System", "People's rank", of_people, "Judge's rank", mean], rows)
     if systems := len(rows):
-        listed = "; ".join(f"{worse} above {better}" for better, worse in juror.reversed[:_REVERSED_SHOWN])
+        turned = "; ".join(f"{worse} above {better}" for better, worse in juror.reversed[:_REVERSED_SHOWN])
         more = ", and more" if len(juror.reversed) > _REVERSED_SHOWN else ""
         counted = (
             f"{name} has {len(juror.reversed)} of {systems * (systems - 1) // 2} pairs of systems the wrong way round"
         )
-        yield Paragraph(f"{counted}: {listed}{more}." if listed else f"{counted}.")
+        yield Paragraph(f"{counted}: {turned}{more}." if turned else f"{counted}.")
 
 
 def _fields(juror: AgainstPeople) -> Iterator[Table]:

@@ -1,6 +1,6 @@
 """Whether each judge could be trusted, as far as the experiment shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import SignTestFigures
@@ -83,13 +83,25 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
         return "Its checks are not finished."
     if checks:
         which = {1: "the check", 2: "both checks"}.get(len(checks), f"all {len(checks)} checks")
-        return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}."
+        limit = (
+            " That does not show that it would rank sound texts as people do."
+            if _only_planted(analysed, checks)
+            else ""
+        )
+        return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}.{limit}"
     # A claim about the jury is its check, and stands above as the answer.
     if design.evaluates == "jury" and design.claims and not design.people:
         return ""
     if has_evidence and not design.card:
         return "No separate check was set, so weigh the figures yourself."
     return "" if design.card or design.evaluates == "jury" else "That is not known: this experiment does not test it."
+
+
+def _only_planted(analysed: Analysed, checks: Iterable[str]) -> bool:
+    """Whether a verdict on texts rests on a judge that was tested on planted edits alone."""
+    design, findings = analysed.registered.design, analysed.registered.findings
+    arms = {arm for check in checks for name in design.findings_under(check) for arm in findings.touched(name, "arm")}
+    return design.evaluates == "texts" and bool(arms) and all(design.arms[arm].operator for arm in arms)
 
 
 def _quoted(checks: list[str], design: Design) -> str:

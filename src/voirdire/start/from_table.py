@@ -15,8 +15,9 @@ from voirdire.exact import round_up, usd
 from voirdire.plan.cost import Tariff, quote
 from voirdire.plan.plan import Plan
 from voirdire.start.notes import design_notes, reach_of
+from voirdire.start.pricing import CAPS
 from voirdire.start.request import TableRequest
-from voirdire.start.writer import CAPS, Writer
+from voirdire.start.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,14 @@ def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     writer, budget = Writer(request), request.budget
     rows = writer.first_rows()
     fewest_rows = min(writer.sizing.fewest_rows(), rows)
-    lower_caps = list(CAPS[1:] if writer.uncapped else ())
+    lower_caps = list(CAPS[1:] if writer.pricing.uncapped else ())
     while True:
         priced = quote(plan := writer.plan(rows))
         price = priced.worst_case_usd
         if budget is None or price <= budget:
             break
         if lower_caps:
-            writer.cap_at(lower_caps.pop(0))
+            writer.pricing.cap_at(lower_caps.pop(0))
             continue
         if rows <= fewest_rows:
             raise BadInput(

@@ -18,7 +18,7 @@ from voirdire.materials.tables import ENCODING_FLAG_MEND, read_rows
 from voirdire.report.blocks import Depth, Paragraph, Section
 from voirdire.start.imported_pairs import record_pairs
 from voirdire.start.imported_singles import Grading, record_singles
-from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles
+from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles, with_a_juror, with_labels
 from voirdire.start.request import read_roles, read_scale
 from voirdire.types import ResultsDict
 from voirdire.untrusted import printable
@@ -40,16 +40,16 @@ def import_votes(
     scale: str | None = None,
     pass_at: float | None = None,
     random_labels: bool = False,
+    people: str | Path | None = None,
     **display: Any,
 ) -> ResultsDict:
     """Records a table with one row a judgment, and returns its results. `display` is passed to `Experiment`.
 
     A judgment is a `preference` or a `score`, or with `pattern` a raw `reply`. `labels` and `take` are as in a juror's
-    own prompt.
+    own prompt. `people` is a second file, with people's label for some items or all.
     """
     source, folder = Files(Path()), Path(folder)
-    spec = validate(Text, {"file": printable(str(table)), "encoding": encoding}, {"--encoding": {}})
-    source.read[spec.file] = source.data(str(table))
+    spec = _opened(source, table, encoding)
     roles = read_roles(
         [each.replace("id=", "item=", 1) if each.startswith("id=") else each for each in columns], _ROLES
     )
@@ -57,18 +57,36 @@ def import_votes(
 
     sheet = _judgments(source, spec, named, bool(pattern))
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
+    notes: list[str] = []
+    if people:
+        labelled = _opened(source, people, encoding)
+        stored[f"people{Path(people).suffix}"] = source.data(labelled.file)
+        sheet, notes = with_labels(sheet, read_rows(source, labelled, [], ENCODING_FLAG_MEND), named)
     prompt = {"pattern": pattern, "labels": dict(labels or {}), "take": take} if pattern else None
     if "first" in sheet.columns or "preference" in sheet.columns:
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
         _require(sheet, "first", "reply" if pattern else "preference")
         record_pairs(sheet, folder, stored, prompt)
+        _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
-    notes = record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
+    notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
+    _tell(notes, display)
+    return Experiment(folder, **display).run()
+
+
+def _opened(files: Files, path: str | Path, encoding: str) -> Text:
+    if Path(path).is_dir():
+        raise BadInput(f"{path} is a folder. Name the file of judgments in it.")
+    spec = validate(Text, {"file": printable(str(path)), "encoding": encoding}, {"--encoding": {}})
+    files.read[spec.file] = files.data(str(path))
+    return spec
+
+
+def _tell(notes: list[str], display: Mapping[str, Any]) -> None:
     if tell := display.get("tell"):
         tell([Section("", [Paragraph(note) for note in notes], Depth.SUMMARY)])
-    return Experiment(folder, **display).run()
 
 
 def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sheet:
@@ -93,7 +111,8 @@ def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sh
         sheet = by_scorer(sheet)
     elif set(BOTH_ORDERS) <= set(sheet.columns):
         sheet = by_order(sheet, raw)
-    _require(sheet, "item", "juror")
+    _require(sheet, "item")
+    sheet = with_a_juror(sheet)
     for column in ("juror", "arm", "condition", "system"):
         names = (normalize("NFC", cells.get(column, "")).strip() for _, cells in sheet.lines)
         one_spelling(names, f"{sheet.file}: {column}")

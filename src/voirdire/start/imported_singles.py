@@ -176,7 +176,8 @@ class _Importer:
         if self.scale != (0, 1) and not self.grading.scale:
             notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
         if self.scale != (0, 1):
-            notes.append(f"A score of {self._pass_at} or more passes. To change that, give --pass-at.")
+            hint = " To change that, give --pass-at." if self.grading.pass_at is None else ""
+            notes.append(f"A score of {self._pass_at} or more passes.{hint}")
         for juror, scores in self.scores.items():
             if juror in self.metrics:
                 notes.append(

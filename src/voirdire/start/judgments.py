@@ -1,16 +1,18 @@
 """Other tools' files of judgments, as a table with one row a judgment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
+from unicodedata import normalize
 
 from voirdire.errors import BadInput
 from voirdire.materials.readers.evaluations import REASON, SCORE
-from voirdire.materials.sheet import Sheet, column_name, from_records
+from voirdire.materials.sheet import Sheet, column_name, from_records, require
 
 BOTH_ORDERS = ("text_first", "rival_first")
 """The roles of the two verdicts of a row that has both."""
 _WINNERS = {"1": "text", "model_1": "text", "text": "text", "2": "rival", "model_2": "rival", "rival": "rival"}
+_OTHER_NAMES = ("judge", "judge_model", "grader", "evaluator", "rater", "annotator")
 _NO_VOTE = ("", "error", "none", "null")
 
 
@@ -82,3 +84,43 @@ def by_scorer(sheet: Sheet) -> Sheet:
                 (number, row | {"juror": scorer, "score": cells[SCORE + scorer], "reason": cells[REASON + scorer]})
             )
     return replace(from_records(rows, sheet.file), maker=sheet.maker)
+
+
+def with_a_juror(sheet: Sheet) -> Sheet:
+    """A file that names no juror is the work of one, who is called after it."""
+    if "juror" in sheet.columns:
+        return sheet
+    if other := next((name for name in _OTHER_NAMES if name in sheet.columns), None):
+        raise BadInput(
+            f'{sheet.file}: there is no column "juror". If {other} names the judge, give --column juror={other}.'
+        )
+    return _with_column(sheet, "juror", [PurePath(sheet.file).stem] * len(sheet.lines))
+
+
+def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[Sheet, list[str]]:
+    """Puts the labels of a second table under `expected`, and says what did not meet."""
+    if "expected" in sheet.columns:
+        raise BadInput(f"{sheet.file} has labels already, under expected. Leave out --people, or that column.")
+    roles = ["item", *(["system"] if "system" in sheet.columns else [])]
+    keys = [named[role] if named.get(role) in people.columns else role for role in roles]
+    likely = ("expected", "label", named.get("score", "score"), "score")
+    column = next((name for name in likely if name in people.columns), "expected")
+    require(people.columns, [*keys, column], people.file)
+    labels: dict[tuple[str, ...], str] = {}
+    for number, cells in people.lines:
+        if (label := cells[column].strip()) and labels.setdefault(_key(cells, keys), label) != label:
+            raise BadInput(f"{people.file}, line {number}: this item has another label above. Give each item one.")
+    judged = [_key(cells, roles) for _, cells in sheet.lines]
+    if (unmet := len(labels.keys() - set(judged))) == len(labels):
+        raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
+    notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
+    return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
+
+
+def _key(cells: Mapping[str, str], columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(normalize("NFC", cells[column]).strip() for column in columns)
+
+
+def _with_column(sheet: Sheet, name: str, cells: Sequence[str]) -> Sheet:
+    lines = [line._replace(cells=line.cells | {name: cell}) for line, cell in zip(sheet.lines, cells, strict=True)]
+    return replace(sheet, headers=sheet.headers | {name: name}, lines=lines)

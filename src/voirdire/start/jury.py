@@ -6,7 +6,7 @@ from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from voirdire.design.jurors import SERVICES, Price
+from voirdire.design.jurors import Price
 from voirdire.design.load import load_workspace
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
@@ -55,24 +55,6 @@ def jury(folder: Path, written: Sequence[str]) -> tuple[list[str], dict[str, Jso
             raise BadInput(f'Two jurors are called "{name}". Add name=... to one of them.')
         order.append(name)
     return named, described, order
-
-
-def with_prices(jurors: dict[str, Json], longest_input: int) -> dict[str, str]:
-    """Gives each hosted juror that has no price the listed one, and returns where each came from."""
-    sources = {}
-    for name, juror in jurors.items():
-        if juror["provider"] in SERVICES and not juror.get("price", {}).keys() & {"input", "output"}:
-            from voirdire.start.listed_prices import listed_price
-
-            if not (
-                listed := listed_price(juror["provider"], juror["model"], juror.get("service_tier"), longest_input)
-            ):
-                raise BadInput(
-                    f'--juror: no price is known for "{juror["model"]}" at {juror["provider"]}. Check its name, or '
-                    "add its price in dollars a million tokens, as in ,input=2.50,output=10."
-                )
-            juror["price"], sources[name] = listed.price | juror.get("price", {}), listed.source
-    return sources
 
 
 def _described(written: str) -> tuple[str, Json]:

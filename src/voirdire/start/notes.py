@@ -1,6 +1,5 @@
 """What `init` tells the user of the design that it wrote."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from voirdire.analysis.findings import Findings
@@ -15,7 +14,7 @@ from voirdire.start.reading import reading_notes
 from voirdire.start.request import KINDS
 from voirdire.start.sizing import ROWS_FOR_LOOKS, USUAL_MARGIN
 from voirdire.start.survey import clusters
-from voirdire.start.writer import CAPS, Writer, points
+from voirdire.start.writer import Writer, points
 
 _RUNS = 200
 
@@ -33,7 +32,7 @@ def reach_of(writer: Writer, plan: Plan, rows: int) -> Reached:
     if writer.kind in ("replace", "regress"):
         new = writer.names[-1] if writer.kind == "replace" else writer.old_and_new[1]
         margin, (sizing, rows) = writer.margin(rows), writer.margin_sizing(rows)
-        words = f"It can show at best that {new} is at most {points(margin)} worse."
+        words = f"It can show at best that {new} is at most {points(margin)} worse. A point is one row in a hundred."
         if not sizing.clears(rows, margin):
             words += (
                 " Even one that is just as good will often miss that: these rows support "
@@ -136,16 +135,7 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
     ]
     opening = f"{asks[writer.kind]}, on {rows} of {writer.all_rows} rows."
     said = [remark for applies, remark in remarks if applies]
-    return [opening, *reading_notes(writer), *said, *writer.own_prompt.notes, *_money_notes(writer)]
-
-
-def _money_notes(writer: Writer) -> Iterator[str]:
-    for name, source in writer.price_sources.items():
-        price = writer.jurors[name]["price"]
-        yield f"{name} is booked at ${price['input']} and ${price['output']} a million tokens in and out: {source}."
-    for name in writer.uncapped:
-        if "price" in writer.jurors[name] and (cap := writer.jurors[name]["max_tokens"]) < CAPS[0]:
-            yield f"To fit --budget, {name} may write {cap} tokens a call. A model that reasons may need more."
+    return [opening, *reading_notes(writer), *said, *writer.own_prompt.notes, *writer.pricing.notes()]
 
 
 def _why_fewer(writer: Writer) -> str:

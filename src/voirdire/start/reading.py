@@ -89,7 +89,7 @@ def _left_out(writer: Writer) -> dict[str, list[str]]:
 def _why(writer: Writer, column: str) -> str:
     table = writer.table
     if any(fnmatchcase(column, pattern) for pattern in table.labels):
-        return "as this question cannot use these labels"
+        return "as this question cannot use these labels (first see whether the judge agrees with them, by --ask agree)"
     if likely_labels(table.sheet, column):
         return "but if these are people's labels, give --column expected=NAME"
     if table.sheet.systems and column not in table.sheet.systems:

@@ -10,6 +10,7 @@ import tomlkit
 
 import voirdire_verify
 from voirdire.design.files import Files
+from voirdire.design.jurors import LocalJuror
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Text
 from voirdire.design.model import Design
@@ -75,6 +76,10 @@ def rerun(
         f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst "
         f"${usd(priced.worst_case_usd)}.",
     ]
+    if local := [
+        name for name, juror in plan.design.jurors.items() if isinstance(juror, LocalJuror) and not juror.revision
+    ]:
+        notes.append(f"{', '.join(local)} is free, and judges afresh. To reuse its answers, give it a revision.")
     if plan.reuse and plan.reuse.rechecks:
         notes.append(
             f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."

@@ -44,7 +44,10 @@ def widen(sheet: Sheet, verdict: str) -> Wide:
         if blank := next((key for key in keys if not cells[key]), None):
             raise BadInput(f"{place}: the {blank} is blank.")
         if (first := seen.setdefault(tuple(cells[key] for key in keys), place)) != place:
-            raise BadInput(f"{place}: {first.rpartition(', ')[2]} has the same {', '.join(keys)}. Keep one of the two.")
+            raise BadInput(
+                f"{place}: {first.rpartition(', ')[2]} has the same {', '.join(keys)}. If they are of different "
+                "things, give each an item of its own. If not, keep one."
+            )
 
     def clash(column: str, by: Sequence[str]) -> str | None:
         """The first place where the column has a second value for the same keys."""

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
+from fnmatch import fnmatchcase
 from functools import cached_property
 from math import comb
 from pathlib import Path
 from shlex import quote
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import FREE, SERVICES
+from voirdire.design.jurors import FREE
 from voirdire.design.load import DESIGN_FILE, load_design, load_workspace, validate
 from voirdire.design.materials import Arm, Text
 from voirdire.design.model import Design
@@ -27,10 +28,11 @@ from voirdire.plan.cost import price_of
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start.columns import as_slots, changing_systems, either, is_question
-from voirdire.start.jury import jury, with_prices
+from voirdire.start.jury import jury
 from voirdire.start.labels import LabelColumns, breakdowns, grade_of
 from voirdire.start.language import UNKNOWN, language_of
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
+from voirdire.start.pricing import Pricing
 from voirdire.start.request import TableRequest
 from voirdire.start.sizing import CARD_ROWS, FEWEST_ROWS, ROWS_FOR_LOOKS, Sizing
 from voirdire.start.survey import Survey, clusters, filled, survey
@@ -43,8 +45,6 @@ _ROWS_FOR_STRICT_BOUNDS = 20
 _FEWEST_FOR_LOOKS, _MOST_FREE_CALLS = 50, 100_000
 _OLD = re.compile(r"(?i)(?<![a-z])(base(line)?|old|before|prev(ious)?)(?![a-z])")
 _ENOUGH_TO_PLANT = 200
-# Output caps: the first leaves room to reason, and the rest are for a budget that does not.
-CAPS, _FREE_CAP = (4000, 2000, 1000, 300), 2000
 _BEYOND_THE_ROW = 4000
 _LABELLER, _USUAL_LABELS = "people", 100
 
@@ -78,13 +78,11 @@ class Writer:
         longest_row = max(
             (sum(len(cell.encode()) for cell in line.cells.values()) for line in self.table.lines), default=0
         )
-        self.price_sources = with_prices(self.jurors, longest_row + len(prompt.encode()) + _BEYOND_THE_ROW)
-        chat = (*SERVICES, "openai-compatible")
-        self.uncapped = [
-            name for name, juror in self.jurors.items() if juror["provider"] in chat and "max_tokens" not in juror
-        ]
-        self.probe_cap = 0
-        self.cap_at(CAPS[0])
+        roster, longest_input = (
+            load_workspace(request.folder).jurors,
+            longest_row + len(prompt.encode()) + _BEYOND_THE_ROW,
+        )
+        self.pricing = Pricing(self.jurors, [roster[name] for name in self.roster], longest_input)
         self.own_prompt = self._seat_prompt(prompt) if request.prompt else Converted()
         self.labels = LabelColumns.of(self.table, request)
         self.kind = request.kind or self._likely_kind()
@@ -107,19 +105,6 @@ class Writer:
         self._sources = Sources(base, self._files(""))
         self.calibration_sizes: dict[str, int] = {}
         self.sighted = sum(not juror.order_blind for juror in base.jurors.values())
-
-    def cap_at(self, tokens: int) -> None:
-        """Sets the cap of each chat juror that was given none, and that of the probe, which is for paid ones."""
-        for name in self.uncapped:
-            self.jurors[name]["max_tokens"] = tokens if "price" in self.jurors[name] else _FREE_CAP
-        roster = load_workspace(self.request.folder).jurors
-        seated = [*self.jurors.values(), *(roster[name].model_dump() for name in self.roster)]
-        caps = [
-            each.get("max_tokens")
-            for each in seated
-            if any((each.get("price") or {}).get(part) for part in ("input", "output"))
-        ]
-        self.probe_cap = max((cap for cap in caps if isinstance(cap, int)), default=0)
 
     def _seat_prompt(self, prompt: str) -> Converted:
         readers = [juror for juror in self.jurors.values() if juror["provider"] not in ("local", "person", "column")]
@@ -270,6 +255,7 @@ class Writer:
             if "column" in juror
             for name in table.candidates
         }
+        taken |= {name for name in table.columns if any(fnmatchcase(name, pattern) for pattern in table.labels)}
         fields = breakdowns({name: [line.cells[name] for line in lines] for name in table.columns if name not in taken})
         return people | ({"by": fields} if fields else {})
 
