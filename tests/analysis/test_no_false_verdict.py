@@ -115,3 +115,13 @@ def test_require_fails_once_two_arms_of_single_texts_have_been_swapped(cli, run,
     write_table(tmp_path / "pairs.csv", poor)
     cli("amend", tmp_path, "--reason", "The files were swapped.")
     cli("run", tmp_path, "--require", "better", status=1)
+
+
+def test_require_fails_once_the_column_that_makes_the_sides_has_been_amended(cli, run, service, tmp_path):
+    service.reply = lambda body: completion(json.dumps({"preference": right_choice(body) if row_of(body) < 6 else "A"}))
+    rest = '[findings.better]\ntest = "permutation"\nwhere.release = "new"\nversus.release = "old"'
+    run(make(tmp_path, service.juror(), rest, pairs(12, release=lambda n: ("new", "old")[n >= 6])))
+    cli("run", tmp_path, "--require", "better")
+    write_table(tmp_path / "pairs.csv", pairs(12, release=lambda n: ("old", "new")[n >= 6]))
+    cli("amend", tmp_path, "--reason", "The column was the wrong way round.")
+    cli("run", tmp_path, "--require", "better", status=1)

@@ -347,7 +347,7 @@ def test_a_server_that_fails_every_prompt_voids_nothing_however_small_the_waves(
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-@pytest.mark.parametrize("rows", [1, 4])
+@pytest.mark.parametrize("rows", [1, 4, 8])
 def test_a_first_stage_that_fails_for_its_items_sake_does_not_block_the_next(cli, service, tmp_path, fault, rows):
     service.reply = lambda body: FAULTS[fault] if "BANNED" in prompt_of(body) else discerning(body)
     make(

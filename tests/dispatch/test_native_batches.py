@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from support import BETTER, change, completion, make, pairs, row_of, simulated, spawn, write_table
-from vendors import BatchVendor
+from vendors import BatchVendor, answer_to
 from voirdire.dispatch import batch_runner
 
 HALF = "price = { input = 2.50, output = 10.00, batch = 0.5 }"
@@ -180,3 +180,14 @@ def test_batches_behind_a_refused_one_are_not_left_open(cli, vendor, tmp_path):
     assert cli("run", tmp_path, "--batch", "--json", status=3).json["spend"]["usd"] == "0.0000"
     change(tmp_path / "design.toml", "model-mine", "another")
     assert not cli("amend", tmp_path, "--reason", "Its name.", "--json").json["answers_existed"]
+
+
+@pytest.mark.parametrize("refused", [True, False])
+def test_a_first_stage_that_fails_for_its_items_sake_does_not_block_the_next(cli, vendor, tmp_path, refused):
+    stages = '[arms.pilot]\npairs = "pilot.csv"\n[stages]\none.arms = "pilot"\ntwo.arms = "main"'
+    write_table(tmp_path / "pilot.csv", [row | {"source": "BANNED"} for row in pairs(2)])
+    vendor.line = lambda body: 400 if refused and "BANNED" in str(body) else None
+    vendor.reply = lambda body: answer_to(vendor.provider, body, {"no": "vote"} if "BANNED" in str(body) else None)
+    cli("run", frozen(cli, vendor, tmp_path, rest=stages), "--batch", status=3)
+    results = cli("run", tmp_path, "--batch", "--json").json
+    assert (votes(results), results["arms"]["pilot"]["votes"]["void"]) == ((12, 0), 4)

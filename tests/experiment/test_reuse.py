@@ -218,3 +218,39 @@ def test_nor_may_a_findings_own_column_change(tmp_path, service, run, follow, cl
         cli("amend", old, "--reason", "Regrouped.")
         cli("run", old)
     assert f"[{code}:" in cli("freeze", follow(old, "new", rows), status=1).err
+
+
+def test_nor_may_known_rows_be_picked_by_filling_in_blanks(tmp_path, service, run, follow, cli):
+    run(
+        old := make(
+            tmp_path / "old",
+            service.juror(),
+            BETTER + 'where.topic = "law"',
+            pairs(12, topic=lambda n: "law" * (n < 6)),
+        )
+    )
+    assert "[rows-moved:" in cli("freeze", follow(old, "new", pairs(12, topic=lambda n: "law")), status=1).err
+
+
+def test_nor_by_moving_them_to_another_arms_table(tmp_path, service, run, cli):
+    make(old := tmp_path / "old", service.juror(), BETTER + '[arms.other]\npairs = "other.csv"', pairs(6))
+    write_table(old / "other.csv", pairs(12)[6:])
+    run(old)
+    write_table(tmp_path / "pairs.csv", pairs(9))
+    cli("init", tmp_path / "new", "--like", old, "--from", tmp_path / "pairs.csv")
+    assert "[rows-moved:" in cli("freeze", tmp_path / "new", status=1).err
+
+
+def test_labels_are_held_to_the_registered_ones_even_where_an_amendment_moved_the_rows(
+    tmp_path, service, run, follow, cli
+):
+    def labelled(label):
+        return [
+            {name: cell for name, cell in row.items() if name != "id"} for row in pairs(8, expected=lambda n: label)
+        ]
+
+    run(old := make(tmp_path / "old", service.juror(), rows=labelled("rival")))
+    write_table(old / "pairs.csv", rows := labelled("text")[1:])
+    cli("amend", old, "--reason", "Relabelled.")
+    cli("run", old)
+    assert "[relabelled:" in cli("freeze", follow(old, "new", rows), status=1).err

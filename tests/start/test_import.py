@@ -126,3 +126,15 @@ def test_labels_in_a_second_file_that_do_not_fit_are_explained(cli, tmp_path, ju
         said in cli("import", tmp_path / "judge.txt", tmp_path / "e", "--people", tmp_path / "people.txt", status=2).err
     )
     assert not (tmp_path / "e").exists()
+
+
+def test_labels_are_never_the_judges_own_column_nor_another_arms(cli, tmp_path):
+    write_table(judge := tmp_path / "judge.csv", [{"item": n, "gpt": n % 2} for n in range(8)])
+    write_table(people := tmp_path / "people.csv", [{"item": n, "gpt": n % 2, "score": int(n < 4)} for n in range(8)])
+    results = cli("import", judge, tmp_path / "single", "--column", "score=gpt", "--people", people, "--json").json
+    assert results["against_people"]["judge"]["same"] == 4
+    cells = [(arm, n, *vote) for arm in "xy" for n in range(6) for vote in (("text", "A"), ("rival", "B"))]
+    write_table(judge, [dict(zip(("arm", "item", "first", "preference"), each, strict=True)) for each in cells])
+    write_table(people, [{"arm": "x", "item": n, "expected": "text"} for n in range(6)])
+    arms = cli("import", judge, tmp_path / "pairs", "--people", people, "--json").json["arms"]
+    assert ("accuracy" in arms["x"], "accuracy" in arms["y"]) == (True, False)

@@ -89,9 +89,10 @@ def _calls_read(conclusions: Conclusions, finding: str) -> list[Call]:
 
 
 def _as_evidence(call: Call, finding: Finding, design: Design) -> tuple[object, ...]:
-    """A call's id leaves out a single text's arm and side, its cluster and its label."""
-    cluster = factor(getattr(finding, "cluster", "cluster"))(call)
-    return call.id, call.item.arm, call.candidates, call.order, call.item.cluster, cluster, expected(design, call)
+    """A call's id leaves out its cluster, its label, and what puts it on one side of a comparison."""
+    sides = (name for _, where in finding.changes() for name in where)
+    factors = ("arm", "order", "cluster", getattr(finding, "cluster", "cluster"), *sides)
+    return call.id, call.candidates, expected(design, call), *(factor(name)(call) for name in factors)
 
 
 def _texts_of(plan: Plan, arms: set[str]) -> set[tuple[str, ...]]:

@@ -7,7 +7,15 @@ from decimal import Decimal
 
 from voirdire.design.jurors import ChatJuror
 from voirdire.dispatch.first_replies import excuse_if_unreadable
-from voirdire.dispatch.outages import blame, is_witness, service_failures, was_refused, witness_for, witnessed_call
+from voirdire.dispatch.outages import (
+    blame,
+    is_witness,
+    scouts_for,
+    service_failures,
+    was_refused,
+    witness_for,
+    witnessed_call,
+)
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.schedule import Schedule
 from voirdire.errors import Unfinished
@@ -62,7 +70,7 @@ def issue(
         return False
     schedule.refuse_if_probe_needs_more()
     with money.reserved(fit, schedule.terms().tariff):
-        _issue(_with_witnesses(calls, schedule.plan, schedule.history), schedule, money, naming)
+        _issue(_with_witnesses(calls, schedule.whole, schedule.history), schedule, money, naming)
     return True
 
 
@@ -71,13 +79,16 @@ def _with_witnesses(calls: list[Call], plan: Plan, history: History) -> list[Cal
 
     def keeps_failing(call: Call) -> bool:
         failures = service_failures(call.id, history)
-        return len(failures) > plan.design.dispatch.retries or any(map(was_refused, failures))
+        was_unreadable = any(each.excused and not each.service_failed for each in history.tried(call.id))
+        return len(failures) > plan.design.dispatch.retries or any(map(was_refused, failures)) or was_unreadable
 
     sent = []
     for juror in sorted({call.juror for call in calls}):
         own = [call for call in calls if call.juror == juror]
-        witness = witness_for(juror, plan.calls, history) if all(map(keeps_failing, own)) else None
-        sent += [witness, *own] if witness else own
+        if all(map(keeps_failing, own)):
+            witness = witness_for(juror, plan.calls, history)
+            sent += [witness] if witness else scouts_for(juror, plan.calls, history)
+        sent += own
     return sent
 
 

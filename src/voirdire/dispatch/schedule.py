@@ -39,7 +39,7 @@ class Schedule:
     """A plan against its record: the calls that are owed, and the order in which they go."""
 
     def __init__(self, plan: Plan, history: History) -> None:
-        self._whole, self.design, self.history = plan, plan.design, history
+        self.whole, self.design, self.history = plan, plan.design, history
         self._due, self._seen = plan, -1
         self._gates_seen: str | None = None
         self._findings = lru_cache(maxsize=2)(_findings_of)
@@ -48,7 +48,7 @@ class Schedule:
     def plan(self) -> Plan:
         """The calls that count so far."""
         if self.design.stops_early and self._seen != self.history.count:
-            self._due, self._seen = as_far_as_due(self._whole, self.history), self.history.count
+            self._due, self._seen = as_far_as_due(self.whole, self.history), self.history.count
         return self._due
 
     def owed(self, stage: str) -> list[Call]:
@@ -68,7 +68,7 @@ class Schedule:
 
     def next_group(self) -> dict[str, list[Call]]:
         """The sendable calls of the first group of tied stages that has any, if the gates allow."""
-        for group in reserved_together(self._whole):
+        for group in reserved_together(self.whole):
             if stages := {stage: calls for stage in group if (calls := self.sendable(stage))}:
                 return stages if self.may_enter(next(iter(stages))) else {}
         return {}
@@ -95,7 +95,7 @@ class Schedule:
     def _gates(self) -> tuple[Gates, Gates]:
         """This version's, and the registered one's."""
         if self._gates_seen != self.history.head:
-            self._decided = self._halting_gates(self._whole), self._halting_gates(self._registered)
+            self._decided = self._halting_gates(self.whole), self._halting_gates(self._registered)
             self._gates_seen = self.history.head
         return self._decided
 
@@ -103,7 +103,7 @@ class Schedule:
         """Without a gate that halts, no reply need be read in order to go on."""
         if whole is None or not any(gate.otherwise in HALTING for gate in whole.design.gates.values()):
             return Gates(self.design, {}, {})
-        plan = self.plan if whole is self._whole else as_far_as_due(whole, self.history)
+        plan = self.plan if whole is self.whole else as_far_as_due(whole, self.history)
         return Gates.decide(self._findings(plan), Ballots.read(plan, self.history))
 
     @cached_property
@@ -118,7 +118,7 @@ class Schedule:
     def _probed_cap(self, name: str) -> int | None:
         """The registered rule. A juror with a probe that failed, was cut off or went uncounted keeps its own cap."""
         probe, juror = self.design.probe, self.design.jurors[name]
-        calls = [call for call in self._whole.stages.get(PROBE, []) if call.juror == name]
+        calls = [call for call in self.whole.stages.get(PROBE, []) if call.juror == name]
         if not (probe and calls and isinstance(juror, ChatJuror)):
             return None
         attempts = [attempt for call in calls for attempt in self.history.tried(call.id)]
@@ -129,7 +129,7 @@ class Schedule:
 
     def refuse_if_probe_needs_more(self) -> None:
         """A juror whose cap is below what its probe wrote would have its votes cut off."""
-        for call in self._whole.stages.get(PROBE, []):
+        for call in self.whole.stages.get(PROBE, []):
             juror, attempt = self.design.jurors[call.juror], self.history.closing(call.id)
             wrote = (attempt.output_tokens or 0) if attempt and attempt.state == ANSWERED else 0
             if isinstance(juror, ChatJuror) and wrote > juror.max_tokens and not self._has_voted(call.juror):

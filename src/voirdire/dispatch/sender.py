@@ -235,10 +235,12 @@ class Sender(Generic[Sent]):
                 self.halt.set(Unfinished(f'No reply of "{juror}" can be read.'))
 
     async def _look_elsewhere(self, juror: str) -> None:
-        """Once each of its calls here has been unreadable, others may show that the fault is in these items."""
+        """Once all its calls here have been unreadable, or in a second run, others may show that the items are why."""
         await self.journal.write()
         own = [self.history.tried(call.id) for call in self._calls if call.juror == juror and call.stage != PROBE]
-        if own and all(tried and tried[-1].reason not in (TRUNCATED, PROMPT_CUT) for tried in own):
+        is_again = any(each.excused for tried in own for each in tried)
+        needs_room = any(tried[-1].reason in (TRUNCATED, PROMPT_CUT) for tried in own if tried)
+        if own and (all(own) or is_again) and not needs_room:
             for scout in scouts_for(juror, self.peers, self.history):
                 if juror in self._unreadable and not self.halt.error:
                     await self._make(scout)

@@ -60,12 +60,17 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         registered = superseded(parent) or version
         before = reused(registered.plan, parent)
         offers: defaultdict[str, deque[Attempt]] = defaultdict(deque)
-        origins, as_registered = dict[str, Call](), {call.id: call for call in distinct(registered.plan.calls)}
+        origins, as_registered = dict[str, Call](), defaultdict[str, deque[Call]](deque)
+        # By request, since an amendment may have changed the ids.
+        for call in _adoptable(registered.plan):
+            as_registered[_request(call, designs[version.event.version])].append(call)
         for call in _adoptable(version.plan):
+            same = as_registered[_request(call, designs[version.event.version])]
+            registered_call = same.popleft() if same else call
             if (attempt := parent.closing(call.id)) and not (before and call.juror in before.drifted):
                 offers[_request(call, designs[attempt.version])].append(attempt)
-                origins[attempt.id] = as_registered.get(call.id, call)
-        taken = [(call, same.popleft()) for call in _adoptable(plan) if (same := offers[_request(call, design)])]
+                origins[attempt.id] = registered_call
+        taken = [(call, offer.popleft()) for call in _adoptable(plan) if (offer := offers[_request(call, design)])]
         answers = [(_event(*each), parent.record.blob(each[1].reply) if each[1].reply else b"") for each in taken]
     inherited = before.changed if before and any(attempt.origin for _, attempt in taken) else []
     reuse = Reuse(
@@ -75,7 +80,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
     )
     same_calls = [(origins[attempt.id], call) for call, attempt in taken]
-    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan.design, plan.design, same_calls)))
+    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, plan, same_calls)))
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:

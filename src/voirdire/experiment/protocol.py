@@ -9,7 +9,7 @@ from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, Problem
 from voirdire.exact import Json
 from voirdire.plan.labels import expected
-from voirdire.plan.plan import FACTORS, Call, factor
+from voirdire.plan.plan import FACTORS, Call, Plan, factor
 from voirdire.serial import to_json
 
 _WORDS = ("title", "question", "limitations", "threats", "dispositions")
@@ -43,17 +43,27 @@ def changed_names(design: Design, parent: Json, inherited: Collection[str]) -> l
     return [name for name in now if name in changed]
 
 
-def changed_rows(parent: Design, design: Design, same_calls: Sequence[tuple[Call, Call]]) -> Iterator[Problem]:
+def _in_another_table(parent: Plan, plan: Plan) -> set[str]:
+    """The rows whose pair stood only in other arms' tables. A single text may rightly become the next baseline."""
+    tables, before = {name: arm.pairs for name, arm in plan.design.arms.items()}, defaultdict(set)
+    for item in () if plan.design.task.is_single else parent.items:
+        before[item.source, item.text, item.rival].add(tables.get(item.arm))
+    found = ((item, before.get((item.source, item.text, item.rival))) for item in plan.items)
+    return {item.row for item, known in found if known and tables[item.arm] not in known}
+
+
+def changed_rows(before: Plan, plan: Plan, same_calls: Sequence[tuple[Call, Call]]) -> Iterator[Problem]:
     """A table can change the analysis too. `same_calls` has each adopted call, as it was and as it is."""
+    parent, design = before.design, plan.design
     groupings = {getattr(each, "cluster", "cluster") for each in design.findings.values()} - {"cell", "row", "item"}
     picking = (where for place, where in selectors(design) if place.endswith((".where", ".minus", ".versus")))
     selecting = {name for where in picking for name in where} - FACTORS.keys()
-    clusters, moved, relabelled = defaultdict(set), set(), set()
+    clusters, moved, relabelled = defaultdict(set), _in_another_table(before, plan) if same_calls else set(), set()
     for old, new in same_calls:
         for name in groupings:
             if (cluster := factor(name)(old)) != old.item.row:
                 clusters[name, cluster].add(factor(name)(new))
-        if any(old.item.fields.get(name) not in (None, "", new.item.fields.get(name)) for name in selecting):
+        if any(old.item.fields.get(name, "") != new.item.fields.get(name, "") for name in selecting):
             moved.add(new.item.row)
         judges_the_same = design.labels_texts or (old.item.text, old.item.rival) == (new.item.text, new.item.rival)
         if judges_the_same and expected(parent, old) not in (None, expected(design, new)):
@@ -65,7 +75,7 @@ def changed_rows(parent: Design, design: Design, same_calls: Sequence[tuple[Call
         message = f"{split} clusters of the earlier run are split in this table, so known answers would weigh more."
         yield Problem("clusters-split", BLOCKING, subject, message, mend)
     if moved:
-        message = f"{len(moved)} rows with known answers have changed in a column by which a finding picks its rows."
+        message = f"{len(moved)} rows with known answers have changed table, or a column by which findings pick rows."
         yield Problem("rows-moved", BLOCKING, subject, message, mend)
     if relabelled:
         message = f"People's labels of {len(relabelled)} rows have changed since the judge's answers were known."

@@ -101,9 +101,10 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     """Puts the labels of a second table under `expected`, and says what did not meet."""
     if "expected" in sheet.columns:
         raise BadInput(f"{sheet.file} has labels already, under expected. Leave out --people, or that column.")
-    roles = ["item", *(["system"] if "system" in sheet.columns else [])]
+    has_arms = len({cells.get("arm") for _, cells in sheet.lines}) > 1
+    roles = ["item", *(["system"] if "system" in sheet.columns else []), *(["arm"] if has_arms else [])]
     keys = [named[role] if named.get(role) in people.columns else role for role in roles]
-    likely = ("expected", "label", named.get("score", "score"), "score")
+    likely = ("expected", "label", "score")
     column = next((name for name in likely if name in people.columns), "expected")
     require(people.columns, [*keys, column], people.file)
     labels: dict[tuple[str, ...], str] = {}
