@@ -15,6 +15,9 @@ import pytest
 from aiohttp import web
 
 import voirdire
+from voirdire.design.files import Files
+from voirdire.design.load import load_design
+from voirdire.materials.build import build_items
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -204,3 +207,8 @@ def answers(count, is_right=lambda n: n % 10 < 7):
 
 def make_single(folder, jurors=None, rest="", rows=12, task="", arm="", **more):
     return make(folder, jurors, rest, rows, f'kind = "single"\n{task}', arm, **more)
+
+
+def items_of(folder, arm="compare"):
+    files = Files(folder)
+    return [item for item in build_items(load_design(files), files)[0] if item.arm == arm]

@@ -16,7 +16,7 @@ from fractions import Fraction
 import pytest
 
 import voirdire
-from support import BETTER, ROOT, answers, change, make, make_single, needs, shared, write_table
+from support import BETTER, ROOT, answers, change, items_of, make, make_single, needs, shared, write_table
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.task import Task
 from voirdire.jurors.encoders import TorchEncoder, has_light
@@ -187,7 +187,11 @@ def test_a_metric_is_measured_against_expert_ratings(minilm, cli, run, tmp_path)
         "120",
     )
     against = run(tmp_path / "e")["against_people"]["cosine"]
-    assert against["judged"] + against["ties"] == 120
+    differing = [item for item in items_of(tmp_path / "e", "main") if item.text != item.rival]
+    assert against["judged"] + against["ties"] == len(differing) == 90
+    preferred = {system: sum(against["confusion"][system].values()) for system in systems}
+    leads = [float(each.fields["mqm_facebook-ai"]) - float(each.fields["mqm_nemo"]) for each in differing]
+    assert preferred == {"Facebook-AI": sum(lead > 0 for lead in leads), "Nemo": sum(lead < 0 for lead in leads)}
     said = cli("report", tmp_path / "e").said
     assert (
         f"cosine agreed with the people on {against['same']} of {against['judged']} pairs where they had a preference"
@@ -286,10 +290,11 @@ def test_a_spreadsheet_and_a_prompt_file_reach_a_verified_report_through_llama_c
     assert (results["status"], results["labels"], results["against_people"]["m"]["judged"]) == ("complete", [], 10)
 
 
-def test_llama_cpp_truncating_and_overflowing(llama, run, tmp_path):
+def test_llama_cpp_truncating_and_overflowing(llama, cli, tmp_path):
     rows = [{"text": "One.", "rival": "Two."}, {"text": "word " * 3000, "rival": "Two."}]
-    reasons = run(make(tmp_path, llama + "max_tokens = 3", BETTER + "descriptive = true", rows=rows))["notes"][
-        "void_reasons"
-    ]
-    assert reasons.pop("truncated") == 2
+    cli("freeze", make(tmp_path, llama + "max_tokens = 3", BETTER + "descriptive = true", rows=rows))
+    assert "cut off at 3 tokens" in cli("run", tmp_path, status=3).err
+    change(tmp_path / "design.toml", "max_tokens = 3", "max_tokens = 300")
+    cli("amend", tmp_path, "--reason", "More room.")
+    reasons = cli("run", tmp_path, "--json").json["notes"]["void_reasons"]
     assert [("exceeds the available context" in reason, count) for reason, count in reasons.items()] == [(True, 2)]

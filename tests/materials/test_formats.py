@@ -10,10 +10,9 @@ import pytest
 from translate.convert import po2tmx, po2xliff
 from translate.storage import pypo, xliff2
 
-from support import ROOT, make, shared, write_table
+from support import ROOT, items_of, make, shared, write_table
 from voirdire.design.files import Files
 from voirdire.design.load import load_design
-from voirdire.materials.build import build_items
 
 TOOLS = ROOT / "tests" / "fixtures" / "tools"
 SIMULATED = ("--juror", "simulated:,accuracy=0.9")
@@ -26,11 +25,6 @@ ROWS = [
     for n in range(12)
 ]
 SYSTEMS = {"Vendor-A": 1, "Vendor-B": 2}
-
-
-def items_of(folder, arm="compare"):
-    files = Files(folder)
-    return [item for item in build_items(load_design(files), files)[0] if item.arm == arm]
 
 
 def dump(path, rows):
@@ -255,6 +249,15 @@ def test_mqm_is_weighed_as_published_and_its_marks_reach_no_juror(cli, tmp_path)
     ]
     assert [round(mean, 2) for mean in means] == [0.91, 1.12, 2.14]
     assert load_design(Files(tmp_path)).people.lower_is_better
+
+
+def test_scores_that_are_merely_called_mqm_are_not_taken_to_count_errors(cli, tmp_path):
+    rows = [{"source": f"S {n}.", "one": f"A {n}.", "two": f"B {n}.", "mqm one": -1, "mqm two": -5} for n in range(20)]
+    write_table(table := tmp_path / "t.csv", rows)
+    options = ("--candidate", "one", "--candidate", "two", "--ask", "agree", "--column", "expected=mqm_*", *SIMULATED)
+    said = cli("init", tmp_path / "e", "--from", table, *options).said
+    assert "HIGHER number is the better" in said
+    assert not load_design(Files(tmp_path / "e")).people.lower_is_better
 
 
 def test_a_nested_number_stays_a_number_and_half_an_emoji_is_marked(run, tmp_path):

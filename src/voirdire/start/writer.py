@@ -22,6 +22,7 @@ from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.readers.aligned import ALIGNED
 from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
+from voirdire.materials.readers.mqm import MQM
 from voirdire.materials.sheet import Line, column_name
 from voirdire.materials.sources import Sources
 from voirdire.plan.cost import price_of
@@ -240,7 +241,9 @@ class Writer:
                     "with --random-labels. "
                     "If not, leave their column out, and a sample is drawn for people to label."
                 )
-            people |= {"lower_is_better": True} if table.labels == ["mqm_*"] and "scores" in people else {}
+            # Only our own weights count errors. WMT publishes the same scores negated, under the same name.
+            if table.sheet.maker == MQM and table.labels == ["mqm_*"] and "scores" in people:
+                people["lower_is_better"] = True
             people |= {"random": True} if self.request.random_labels else {}
         elif self.kind in ("agree", "rate"):
             if not (labellers := [name for name, juror in self.jurors.items() if juror["provider"] == "person"]):
