@@ -191,3 +191,24 @@ def test_a_first_stage_that_fails_for_its_items_sake_does_not_block_the_next(cli
     cli("run", frozen(cli, vendor, tmp_path, rest=stages), "--batch", status=3)
     results = cli("run", tmp_path, "--batch", "--json").json
     assert (votes(results), results["arms"]["pilot"]["votes"]["void"]) == ((12, 0), 4)
+
+
+def test_replies_that_only_need_room_are_not_voided_by_another_stages_answers(cli, vendor, tmp_path):
+    def reply(body):
+        is_cut = "LONG" in str(body) and (body.get("max_tokens") or body["max_completion_tokens"]) < 2000
+        return cut_off(answer_to(vendor.provider, body, None)) if is_cut else answer_to(vendor.provider, body, None)
+
+    def cut_off(answer):
+        if "choices" in answer:
+            return completion("", "length")
+        return answer | {"stop_reason": "max_tokens"}
+
+    vendor.reply = reply
+    stages = '[arms.pilot]\npairs = "pilot.csv"\n[stages]\none.arms = "pilot"\ntwo.arms = "main"'
+    write_table(tmp_path / "pilot.csv", [row | {"source": "LONG"} for row in pairs(2)])
+    frozen(cli, vendor, tmp_path, rest=stages, ceiling="20.00")
+    for cap, raised in ((200, 400), (400, 4000)):
+        cli("run", tmp_path, "--batch", status=3)
+        change(tmp_path / "design.toml", f"max_tokens = {cap}", f"max_tokens = {raised}")
+        cli("amend", tmp_path, "--reason", "More room.")
+    assert cli("run", tmp_path, "--batch", "--json").json["arms"]["pilot"]["votes"]["void"] == 0

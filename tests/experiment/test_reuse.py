@@ -254,3 +254,49 @@ def test_labels_are_held_to_the_registered_ones_even_where_an_amendment_moved_th
     cli("amend", old, "--reason", "Relabelled.")
     cli("run", old)
     assert "[relabelled:" in cli("freeze", follow(old, "new", rows), status=1).err
+
+
+def with_another_arm(folder, service, run, other):
+    make(folder, service.juror(), BETTER + '[arms.other]\npairs = "other.csv"', pairs(6))
+    write_table(folder / "other.csv", other)
+    run(folder)
+    return folder
+
+
+def test_nor_by_pointing_two_arms_at_one_table(tmp_path, service, run, follow, cli):
+    new = follow(with_another_arm(tmp_path / "old", service, run, pairs(12)[6:]), "pairs", pairs(12))
+    change(new / "design.toml", "other.csv", "pairs.csv")
+    assert "[rows-moved:" in cli("freeze", new, status=1).err
+
+
+def test_nor_by_moving_rows_that_an_amendment_added(tmp_path, service, run, follow, cli):
+    old = with_another_arm(tmp_path / "old", service, run, pairs(14)[12:])
+    write_table(old / "other.csv", pairs(14)[6:])
+    cli("amend", old, "--reason", "More rows.")
+    cli("run", old)
+    assert "[rows-moved:" in cli("freeze", follow(old, "pairs", pairs(12)), status=1).err
+
+
+@pytest.mark.parametrize(("factor", "column"), [("cluster", "cluster"), ("item", "id")])
+def test_nor_by_renaming_the_rows_that_a_finding_picks(tmp_path, service, run, follow, cli, factor, column):
+    where = f"where.{factor} = {json.dumps([f'n{n}' for n in range(8)])}"
+    run(old := make(tmp_path / "old", service.juror(), BETTER + where, pairs(12, **{column: lambda n: f"n{n}"})))
+    cli("freeze", follow(old, "same", pairs(13, **{column: lambda n: f"n{n}"})))
+    renamed = pairs(12, **{column: lambda n: f"n{11 - n}"})
+    assert "[rows-moved:" in cli("freeze", follow(old, "new", renamed), status=1).err
+
+
+def test_nor_by_turning_known_pairs_round(tmp_path, service, run, follow, cli):
+    run(old := make(tmp_path / "old", service.juror()))
+    turned = [row | {"text": row["rival"], "rival": row["text"]} for row in pairs(6)]
+    assert "6 rows with known answers" in cli("freeze", follow(old, "new", turned + pairs(12)[6:]), status=1).err
+
+
+def test_a_parent_that_lost_a_juror_by_amendment_still_gives_the_others_answers(tmp_path, service, run, follow, cli):
+    run(old := make(tmp_path / "old", service.juror() + service.juror("two")))
+    change(old / "design.toml", service.juror("two"), "")
+    cli("amend", old, "--reason", "Retired.")
+    cli("run", old)
+    bought = len(service.requests)
+    assert run(follow(old, "new", pairs(12)))["arms"]["main"]["votes"]["text"] == 24
+    assert len(service.requests) - bought < 24

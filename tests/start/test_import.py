@@ -138,3 +138,26 @@ def test_labels_are_never_the_judges_own_column_nor_another_arms(cli, tmp_path):
     write_table(people, [{"arm": "x", "item": n, "expected": "text"} for n in range(6)])
     arms = cli("import", judge, tmp_path / "pairs", "--people", people, "--json").json["arms"]
     assert ("accuracy" in arms["x"], "accuracy" in arms["y"]) == (True, False)
+
+
+def test_the_judges_column_in_a_copy_of_its_file_is_not_taken_for_peoples(cli, tmp_path):
+    def copy(judges, peoples):
+        write_table(tmp_path / "j.csv", [{"item": n, judges: n % 2} for n in range(8)])
+        write_table(tmp_path / "p.csv", [{"item": n, judges: n % 2, peoples: int(n < 4)} for n in range(8)])
+        return tmp_path / "j.csv", tmp_path / judges, "--people", tmp_path / "p.csv", "--json"
+
+    results = cli("import", *copy("label", "score"), "--column", "score=label").json
+    assert [each["same"] for each in results["against_people"].values()] == [4]
+    assert "Name their column expected" in cli("import", *copy("score", "human"), status=2).err
+
+
+def test_labels_need_an_arm_only_where_items_recur_and_never_cross_arms(cli, tmp_path):
+    orders = (("text", "A"), ("rival", "B"))
+    votes = [(arm, f"{arm}{n}", *vote) for arm in "xy" for n in range(6) for vote in orders]
+    columns = ("arm", "item", "first", "preference")
+    write_table(judge := tmp_path / "j.csv", [dict(zip(columns, each, strict=True)) for each in votes])
+    write_table(people := tmp_path / "p.csv", [{"item": f"y{n}", "expected": "text"} for n in range(6)])
+    assert "accuracy" in cli("import", judge, tmp_path / "e", "--people", people, "--json").json["arms"]["y"]
+    write_table(judge, [dict(zip(columns, each, strict=True)) for each in votes[12:]])
+    write_table(people, [{"arm": "x", "item": f"y{n}", "expected": "text"} for n in range(6)])
+    assert "no label for any item" in cli("import", judge, tmp_path / "f", "--people", people, status=2).err

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from voirdire.design.jurors import ChatJuror
-from voirdire.dispatch.first_replies import excuse_if_unreadable
+from voirdire.dispatch.first_replies import excuse_if_unreadable, needs_room
 from voirdire.dispatch.outages import (
     blame,
     is_witness,
@@ -86,8 +86,10 @@ def _with_witnesses(calls: list[Call], plan: Plan, history: History) -> list[Cal
     for juror in sorted({call.juror for call in calls}):
         own = [call for call in calls if call.juror == juror]
         if all(map(keeps_failing, own)):
-            witness = witness_for(juror, plan.calls, history)
-            sent += [witness] if witness else scouts_for(juror, plan.calls, history)
+            if witness := witness_for(juror, plan.calls, history):
+                sent.append(witness)
+            elif not needs_room(own, history):
+                sent += scouts_for(juror, plan.calls, history)
         sent += own
     return sent
 

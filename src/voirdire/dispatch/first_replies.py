@@ -29,6 +29,12 @@ def never_readable(requests: Iterable[Request], design: Design, history: History
     return jurors
 
 
+def needs_room(requests: Iterable[Request], history: History) -> bool:
+    """A reply or a prompt was last cut short. More room mends that, so no other call's answer may void these."""
+    tried = (history.tried(request.id) for request in requests)
+    return any(attempts[-1].reason in (TRUNCATED, PROMPT_CUT) for attempts in tried if attempts)
+
+
 def excuse_if_unreadable(
     sent: Sequence[Request], peers: Iterable[Request], design: Design, history: History
 ) -> Unfinished | None:

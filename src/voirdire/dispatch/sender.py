@@ -11,7 +11,7 @@ from typing import Generic
 from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import AttemptTerms, Sent
-from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, never_readable
+from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, needs_room, never_readable
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
 from voirdire.dispatch.outages import blame, is_witness, scouts_for, service_failures, witness_for
@@ -20,11 +20,9 @@ from voirdire.dispatch.reservations import Reservations
 from voirdire.errors import Refused, Unfinished
 from voirdire.jurors.client import Client
 from voirdire.plan.request import request_body
-from voirdire.record.answers import PROMPT_CUT
 from voirdire.record.events import ANSWERED, FAILED, VOTE, Deferred, Settled
 from voirdire.record.history import History
 from voirdire.services import service_of
-from voirdire.services.body import TRUNCATED
 from voirdire.services.reply import Delivery, Reply
 
 
@@ -237,10 +235,10 @@ class Sender(Generic[Sent]):
     async def _look_elsewhere(self, juror: str) -> None:
         """Once all its calls here have been unreadable, or in a second run, others may show that the items are why."""
         await self.journal.write()
-        own = [self.history.tried(call.id) for call in self._calls if call.juror == juror and call.stage != PROBE]
-        is_again = any(each.excused for tried in own for each in tried)
-        needs_room = any(tried[-1].reason in (TRUNCATED, PROMPT_CUT) for tried in own if tried)
-        if own and (all(own) or is_again) and not needs_room:
+        own = [call for call in self._calls if call.juror == juror and call.stage != PROBE]
+        tried = [self.history.tried(call.id) for call in own]
+        is_again = any(each.excused for attempts in tried for each in attempts)
+        if own and (all(tried) or is_again) and not needs_room(own, self.history):
             for scout in scouts_for(juror, self.peers, self.history):
                 if juror in self._unreadable and not self.halt.error:
                     await self._make(scout)

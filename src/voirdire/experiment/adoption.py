@@ -63,7 +63,8 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         origins, as_registered = dict[str, Call](), defaultdict[str, deque[Call]](deque)
         # By request, since an amendment may have changed the ids.
         for call in _adoptable(registered.plan):
-            as_registered[_request(call, designs[version.event.version])].append(call)
+            if call.juror in version.plan.design.jurors:
+                as_registered[_request(call, designs[version.event.version])].append(call)
         for call in _adoptable(version.plan):
             same = as_registered[_request(call, designs[version.event.version])]
             registered_call = same.popleft() if same else call
@@ -80,7 +81,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
     )
     same_calls = [(origins[attempt.id], call) for call, attempt in taken]
-    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, plan, same_calls)))
+    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, version.plan, plan, same_calls)))
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:

@@ -43,27 +43,61 @@ def changed_names(design: Design, parent: Json, inherited: Collection[str]) -> l
     return [name for name in now if name in changed]
 
 
-def _in_another_table(parent: Plan, plan: Plan) -> set[str]:
+def _arms_of_pairs(plan: Plan) -> dict[tuple[object, ...], set[str]]:
+    arms = defaultdict[tuple[object, ...], set[str]](set)
+    for item in plan.items:
+        arms[item.source, frozenset((item.text, item.rival))].add(item.arm)
+    return arms
+
+
+def _in_another_table(registered: Plan, amended: Plan, plan: Plan) -> set[str]:
     """The rows whose pair stood only in other arms' tables. A single text may rightly become the next baseline."""
-    tables, before = {name: arm.pairs for name, arm in plan.design.arms.items()}, defaultdict(set)
-    for item in () if plan.design.task.is_single else parent.items:
-        before[item.source, item.text, item.rival].add(tables.get(item.arm))
-    found = ((item, before.get((item.source, item.text, item.rival))) for item in plan.items)
-    return {item.row for item, known in found if known and tables[item.arm] not in known}
+    if plan.design.task.is_single:
+        return set()
+    tables = {name: arm.pairs for name, arm in (amended.design.arms | registered.design.arms).items()}
+    before, moved = _arms_of_pairs(amended) | _arms_of_pairs(registered), set()
+    for item in plan.items:
+        arms = before.get((item.source, frozenset((item.text, item.rival))))
+        # An arm that the parent lacked makes every finding a changed one already.
+        if arms and item.arm in tables and tables[item.arm] not in {tables[arm] for arm in arms}:
+            moved.add(item.row)
+    return moved
 
 
-def changed_rows(before: Plan, plan: Plan, same_calls: Sequence[tuple[Call, Call]]) -> Iterator[Problem]:
+def _turned_round(registered: Plan, amended: Plan, plan: Plan) -> set[str]:
+    """The rows whose two texts have changed sides, which makes a known loss a win."""
+
+    def pairs(of: Plan) -> set[tuple[object, ...]]:
+        return {(item.arm, item.names, item.source, item.text, item.rival) for item in of.items}
+
+    if plan.design.task.is_single:
+        return set()
+    first, later, turned = pairs(registered), pairs(amended), set()
+    for item in plan.items:
+        now = item.arm, item.names, item.source, item.text, item.rival
+        reverse = item.arm, item.names, item.source, item.rival, item.text
+        if now not in first and (reverse in first or (reverse in later and now not in later)):
+            turned.add(item.row)
+    return turned
+
+
+def changed_rows(
+    registered: Plan, amended: Plan, plan: Plan, same_calls: Sequence[tuple[Call, Call]]
+) -> Iterator[Problem]:
     """A table can change the analysis too. `same_calls` has each adopted call, as it was and as it is."""
-    parent, design = before.design, plan.design
+    if not same_calls:
+        return
+    parent, design = registered.design, plan.design
     groupings = {getattr(each, "cluster", "cluster") for each in design.findings.values()} - {"cell", "row", "item"}
     picking = (where for place, where in selectors(design) if place.endswith((".where", ".minus", ".versus")))
-    selecting = {name for where in picking for name in where} - FACTORS.keys()
-    clusters, moved, relabelled = defaultdict(set), _in_another_table(before, plan) if same_calls else set(), set()
+    selecting = {name for where in picking for name in where} - (FACTORS.keys() - {"cluster", "item", "row"})
+    moved = _in_another_table(registered, amended, plan) | _turned_round(registered, amended, plan)
+    clusters, relabelled = defaultdict(set), set()
     for old, new in same_calls:
         for name in groupings:
             if (cluster := factor(name)(old)) != old.item.row:
                 clusters[name, cluster].add(factor(name)(new))
-        if any(old.item.fields.get(name, "") != new.item.fields.get(name, "") for name in selecting):
+        if any(factor(name)(old) != factor(name)(new) for name in selecting):
             moved.add(new.item.row)
         judges_the_same = design.labels_texts or (old.item.text, old.item.rival) == (new.item.text, new.item.rival)
         if judges_the_same and expected(parent, old) not in (None, expected(design, new)):
@@ -75,7 +109,7 @@ def changed_rows(before: Plan, plan: Plan, same_calls: Sequence[tuple[Call, Call
         message = f"{split} clusters of the earlier run are split in this table, so known answers would weigh more."
         yield Problem("clusters-split", BLOCKING, subject, message, mend)
     if moved:
-        message = f"{len(moved)} rows with known answers have changed table, or a column by which findings pick rows."
+        message = f"{len(moved)} rows with known answers have changed table or sides, or a column that picks them."
         yield Problem("rows-moved", BLOCKING, subject, message, mend)
     if relabelled:
         message = f"People's labels of {len(relabelled)} rows have changed since the judge's answers were known."

@@ -101,11 +101,14 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     """Puts the labels of a second table under `expected`, and says what did not meet."""
     if "expected" in sheet.columns:
         raise BadInput(f"{sheet.file} has labels already, under expected. Leave out --people, or that column.")
-    has_arms = len({cells.get("arm") for _, cells in sheet.lines}) > 1
-    roles = ["item", *(["system"] if "system" in sheet.columns else []), *(["arm"] if has_arms else [])]
+    roles = ["item", "system"] if "system" in sheet.columns else ["item"]
+    if "arm" in sheet.columns:
+        in_arms = {_key(cells, [*roles, "arm"]) for _, cells in sheet.lines}
+        items_recur = len({key[:-1] for key in in_arms}) < len(in_arms)
+        if items_recur or {"arm", named.get("arm")}.intersection(people.columns):
+            roles.append("arm")
     keys = [named[role] if named.get(role) in people.columns else role for role in roles]
-    likely = ("expected", "label", "score")
-    column = next((name for name in likely if name in people.columns), "expected")
+    column = _column_of_labels(sheet, people, keys, named)
     require(people.columns, [*keys, column], people.file)
     labels: dict[tuple[str, ...], str] = {}
     for number, cells in people.lines:
@@ -116,6 +119,23 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
         raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
+
+
+def _column_of_labels(sheet: Sheet, people: Sheet, keys: Sequence[str], named: Mapping[str, str]) -> str:
+    """People's file may be a copy of the judge's with one more column, so the judge's own name serves only if alone."""
+    judges = named.get("score", "score")
+    others = [name for name in people.columns if name not in (*keys, judges)]
+    for name in ("expected", "label", "score"):
+        if name in others:
+            return name
+    if judges not in people.columns:
+        return "expected"
+    if unknown := [name for name in others if name not in (*sheet.columns, *named.values())]:
+        raise BadInput(
+            f"{people.file}: {judges} is also the judge's column, so people's labels may be there or under "
+            f"{unknown[0]}. Name their column expected."
+        )
+    return judges
 
 
 def _key(cells: Mapping[str, str], columns: Sequence[str]) -> tuple[str, ...]:
