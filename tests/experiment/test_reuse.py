@@ -297,6 +297,4 @@ def test_a_parent_that_lost_a_juror_by_amendment_still_gives_the_others_answers(
     change(old / "design.toml", service.juror("two"), "")
     cli("amend", old, "--reason", "Retired.")
     cli("run", old)
-    bought = len(service.requests)
-    assert run(follow(old, "new", pairs(12)))["arms"]["main"]["votes"]["text"] == 24
-    assert len(service.requests) - bought < 24
+    assert run(follow(old, "new", pairs(12)))["reuse"]["answers"] == 24
