@@ -298,3 +298,19 @@ def test_a_parent_that_lost_a_juror_by_amendment_still_gives_the_others_answers(
     cli("amend", old, "--reason", "Retired.")
     cli("run", old)
     assert run(follow(old, "new", pairs(12)))["reuse"]["answers"] == 24
+
+
+def test_a_source_that_no_juror_sees_does_not_hide_turned_pairs(tmp_path, service, run, follow, cli):
+    run(old := make(tmp_path / "old", service.juror(), task="show_source = false"))
+    turned = [row | {"text": row["rival"], "rival": row["text"], "source": f"{row['source']} v2"} for row in pairs(12)]
+    assert "[rows-moved:" in cli("freeze", follow(old, "new", turned), status=1).err
+
+
+@pytest.mark.parametrize("rewritten", [range(1, 12), []])
+def test_once_the_texts_are_the_baseline_one_may_go_back_to_the_old_wording(tmp_path, service, run, follow, rewritten):
+    rest = BETTER + 'descriptive = true\n[arms.other]\npairs = "other.csv"'
+    write_table(make(old := tmp_path / "old", service.juror(), rest) / "other.csv", pairs(14)[12:])
+    run(old)
+    rows = edited([row | {"rival": row["text"]} for row in pairs(12)], rewritten)
+    rows[0]["text"] = pairs(1)[0]["rival"]
+    assert run(follow(old, "pairs", rows))["reuse"]["answers"] == 2 + 4

@@ -161,3 +161,13 @@ def test_labels_need_an_arm_only_where_items_recur_and_never_cross_arms(cli, tmp
     write_table(judge, [dict(zip(columns, each, strict=True)) for each in votes[12:]])
     write_table(people, [{"arm": "x", "item": f"y{n}", "expected": "text"} for n in range(6)])
     assert "no label for any item" in cli("import", judge, tmp_path / "f", "--people", people, status=2).err
+
+
+def test_a_blank_column_that_people_filled_in_is_not_passed_over_but_a_note_is(cli, tmp_path):
+    judge, people = tmp_path / "j.csv", tmp_path / "p.csv"
+    write_table(judge, [{"item": n, "gpt": n % 2, "human": ""} for n in range(8)])
+    write_table(people, [{"item": n, "gpt": n % 2, "human": 1 - n % 2} for n in range(8)])
+    arguments = ("import", judge, tmp_path / "e", "--column", "score=gpt", "--people", people, "--json")
+    assert "Name their column expected" in cli(*arguments, status=2).err
+    write_table(people, [{"item": n, "score": int(n < 4), "notes": "Read twice."} for n in range(8)])
+    assert [each["same"] for each in cli(*arguments).json["against_people"].values()] == [4]

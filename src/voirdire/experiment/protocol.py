@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from voirdire.analysis.soundness import selectors
 from voirdire.design.jurors import OPERATIONAL
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, Problem
 from voirdire.exact import Json
+from voirdire.materials.item import Item
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import FACTORS, Call, Plan, factor
 from voirdire.serial import to_json
@@ -50,13 +52,11 @@ def _arms_of_pairs(plan: Plan) -> dict[tuple[object, ...], set[str]]:
     return arms
 
 
-def _in_another_table(registered: Plan, amended: Plan, plan: Plan) -> set[str]:
-    """The rows whose pair stood only in other arms' tables. A single text may rightly become the next baseline."""
-    if plan.design.task.is_single:
-        return set()
+def _in_another_table(registered: Plan, amended: Plan, items: Sequence[Item]) -> set[str]:
+    """The rows whose pair stood only in other arms' tables."""
     tables = {name: arm.pairs for name, arm in (amended.design.arms | registered.design.arms).items()}
     before, moved = _arms_of_pairs(amended) | _arms_of_pairs(registered), set()
-    for item in plan.items:
+    for item in items:
         arms = before.get((item.source, frozenset((item.text, item.rival))))
         # An arm that the parent lacked makes every finding a changed one already.
         if arms and item.arm in tables and tables[item.arm] not in {tables[arm] for arm in arms}:
@@ -64,21 +64,42 @@ def _in_another_table(registered: Plan, amended: Plan, plan: Plan) -> set[str]:
     return moved
 
 
-def _turned_round(registered: Plan, amended: Plan, plan: Plan) -> set[str]:
-    """The rows whose two texts have changed sides, which makes a known loss a win."""
+def _turned_round(registered: Plan, amended: Plan, items: Sequence[Item]) -> set[str]:
+    """The rows of one arm whose two texts have changed sides, which makes a known loss a win."""
+
+    def place(item: Item) -> tuple[object, ...]:
+        return item.arm, item.names, item.source
 
     def pairs(of: Plan) -> set[tuple[object, ...]]:
-        return {(item.arm, item.names, item.source, item.text, item.rival) for item in of.items}
+        return {(place(item), item.text, item.rival) for item in of.items}
 
-    if plan.design.task.is_single:
-        return set()
     first, later, turned = pairs(registered), pairs(amended), set()
-    for item in plan.items:
-        now = item.arm, item.names, item.source, item.text, item.rival
-        reverse = item.arm, item.names, item.source, item.rival, item.text
+    for item in items:
+        now, reverse = (place(item), item.text, item.rival), (place(item), item.rival, item.text)
         if now not in first and (reverse in first or (reverse in later and now not in later)):
             turned.add(item.row)
-    return turned
+
+    # When every text has become the baseline, a new one may rightly go back to the old wording.
+    texts = defaultdict(set)
+    for item in amended.items:
+        texts[place(item)].add(item.text)
+    known = [item for item in items if place(item) in texts]
+    is_promoted = all(item.rival in texts[place(item)] for item in known)
+    has_new_pairs = any(item.row not in turned and (place(item), item.text, item.rival) not in later for item in known)
+    return set() if is_promoted and has_new_pairs else turned
+
+
+def _rearranged(registered: Plan, amended: Plan, plan: Plan, same_calls: Sequence[tuple[Call, Call]]) -> set[str]:
+    """Pairs only, as a single text may rightly become the next baseline."""
+    if plan.design.task.is_single:
+        return set()
+    # A source that no juror sees can change while its answers are adopted.
+    sources = {(new.item.arm, new.item.id): old.item.source for old, new in same_calls}
+    items = [replace(item, source=sources.get((item.arm, item.id), item.source)) for item in plan.items]
+    turned = (
+        _turned_round(registered, amended, [each for each in items if each.arm == arm]) for arm in plan.design.arms
+    )
+    return _in_another_table(registered, amended, items).union(*turned)
 
 
 def changed_rows(
@@ -91,7 +112,7 @@ def changed_rows(
     groupings = {getattr(each, "cluster", "cluster") for each in design.findings.values()} - {"cell", "row", "item"}
     picking = (where for place, where in selectors(design) if place.endswith((".where", ".minus", ".versus")))
     selecting = {name for where in picking for name in where} - (FACTORS.keys() - {"cluster", "item", "row"})
-    moved = _in_another_table(registered, amended, plan) | _turned_round(registered, amended, plan)
+    moved = _rearranged(registered, amended, plan, same_calls)
     clusters, relabelled = defaultdict(set), set()
     for old, new in same_calls:
         for name in groupings:

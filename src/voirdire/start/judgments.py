@@ -108,7 +108,9 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
         if items_recur or {"arm", named.get("arm")}.intersection(people.columns):
             roles.append("arm")
     keys = [named[role] if named.get(role) in people.columns else role for role in roles]
-    column = _column_of_labels(sheet, people, keys, named)
+    judges = named.get("score", "score")
+    likely = [*(name for name in ("expected", "label", "score") if name != judges), judges]
+    column = next((name for name in likely if name in people.columns), "expected")
     require(people.columns, [*keys, column], people.file)
     labels: dict[tuple[str, ...], str] = {}
     for number, cells in people.lines:
@@ -117,25 +119,15 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     judged = [_key(cells, roles) for _, cells in sheet.lines]
     if (unmet := len(labels.keys() - set(judged))) == len(labels):
         raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
+    met = ((labels[key], cells) for key, (_, cells) in zip(judged, sheet.lines, strict=True) if key in labels)
+    is_copy = column == judges and all(label == cells.get("score", "").strip() for label, cells in met)
+    if is_copy and len(people.columns) > len(keys) + 1:
+        raise BadInput(
+            f"{people.file}: {column} repeats the judge's answers, so people's labels may be in another column. "
+            "Name their column expected."
+        )
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
-
-
-def _column_of_labels(sheet: Sheet, people: Sheet, keys: Sequence[str], named: Mapping[str, str]) -> str:
-    """People's file may be a copy of the judge's with one more column, so the judge's own name serves only if alone."""
-    judges = named.get("score", "score")
-    others = [name for name in people.columns if name not in (*keys, judges)]
-    for name in ("expected", "label", "score"):
-        if name in others:
-            return name
-    if judges not in people.columns:
-        return "expected"
-    if unknown := [name for name in others if name not in (*sheet.columns, *named.values())]:
-        raise BadInput(
-            f"{people.file}: {judges} is also the judge's column, so people's labels may be there or under "
-            f"{unknown[0]}. Name their column expected."
-        )
-    return judges
 
 
 def _key(cells: Mapping[str, str], columns: Sequence[str]) -> tuple[str, ...]:
