@@ -7,6 +7,7 @@ import pytest
 
 import voirdire
 from support import BETTER, batch_output, change, completion, discerning, make, make_single, pairs, row_of, write_table
+from voirdire.design.problem import OF_KNOWN_ROWS
 
 
 def edited(rows, numbers):
@@ -52,7 +53,7 @@ def test_only_changed_rows_and_a_small_sample_are_bought(old, follow, service, c
 
 
 def test_rows_without_ids_may_move_and_an_answer_serves_once(tmp_path, service, run, follow):
-    rows = [{name: cell for name, cell in row.items() if name != "id"} for row in pairs(13)]
+    rows = without_ids(pairs(13))
     run(old := make(tmp_path / "old", service.juror(), rows=rows[1:]))
     assert run(follow(old, "new", [*rows, rows[5]]))["reuse"]["answers"] == 24
 
@@ -186,7 +187,7 @@ def test_rows_that_the_parent_amended_away_are_counted_too(old, follow, run, cli
 @pytest.mark.parametrize(
     ("changes", "code"),
     [
-        ({"cluster": lambda n: n}, "clusters-split"),
+        ({"cluster": lambda n: n}, "regrouped"),
         ({"expected": lambda n: "text"}, "relabelled"),
         ({"cluster": lambda n: f"renamed {n // 2}", "expected": lambda n: "rival" if n < 3 else "text"}, None),
     ],
@@ -208,7 +209,7 @@ def test_a_recheck_that_gives_no_answer_is_told(old, follow, run, service):
 
 @pytest.mark.parametrize("amended_first", [False, True])
 @pytest.mark.parametrize(
-    ("key", "code"), [('cluster = "doc"', "clusters-split"), ('where.doc = ["d0", "d1"]', "rows-moved")]
+    ("key", "code"), [('cluster = "doc"', "regrouped"), ('where.doc = ["d0", "d1"]', "rows-moved")]
 )
 def test_nor_may_a_findings_own_column_change(tmp_path, service, run, follow, cli, key, code, amended_first):
     run(old := make(tmp_path / "old", service.juror(), BETTER + key, pairs(24, doc=lambda n: f"d{n // 4}")))
@@ -245,9 +246,7 @@ def test_labels_are_held_to_the_registered_ones_even_where_an_amendment_moved_th
     tmp_path, service, run, follow, cli
 ):
     def labelled(label):
-        return [
-            {name: cell for name, cell in row.items() if name != "id"} for row in pairs(8, expected=lambda n: label)
-        ]
+        return without_ids(pairs(8, expected=lambda n: label))
 
     run(old := make(tmp_path / "old", service.juror(), rows=labelled("rival")))
     write_table(old / "pairs.csv", rows := labelled("text")[1:])
@@ -288,8 +287,9 @@ def test_nor_by_renaming_the_rows_that_a_finding_picks(tmp_path, service, run, f
 
 def test_nor_by_turning_known_pairs_round(tmp_path, service, run, follow, cli):
     run(old := make(tmp_path / "old", service.juror()))
-    turned = [row | {"text": row["rival"], "rival": row["text"]} for row in pairs(6)]
-    assert "6 rows with known answers" in cli("freeze", follow(old, "new", turned + pairs(12)[6:]), status=1).err
+    assert (
+        "6 rows with known answers" in cli("freeze", follow(old, "new", turned(pairs(6)) + pairs(12)[6:]), status=1).err
+    )
 
 
 def test_a_parent_that_lost_a_juror_by_amendment_still_gives_the_others_answers(tmp_path, service, run, follow, cli):
@@ -302,8 +302,8 @@ def test_a_parent_that_lost_a_juror_by_amendment_still_gives_the_others_answers(
 
 def test_a_source_that_no_juror_sees_does_not_hide_turned_pairs(tmp_path, service, run, follow, cli):
     run(old := make(tmp_path / "old", service.juror(), task="show_source = false"))
-    turned = [row | {"text": row["rival"], "rival": row["text"], "source": f"{row['source']} v2"} for row in pairs(12)]
-    assert "[rows-moved:" in cli("freeze", follow(old, "new", turned), status=1).err
+    rows = [row | {"source": f"{row['source']} v2"} for row in turned(pairs(12))]
+    assert "[rows-moved:" in cli("freeze", follow(old, "new", rows), status=1).err
 
 
 @pytest.mark.parametrize("rewritten", [range(1, 12), []])
@@ -314,3 +314,72 @@ def test_once_the_texts_are_the_baseline_one_may_go_back_to_the_old_wording(tmp_
     rows = edited([row | {"rival": row["text"]} for row in pairs(12)], rewritten)
     rows[0]["text"] = pairs(1)[0]["rival"]
     assert run(follow(old, "pairs", rows))["reuse"]["answers"] == 2 + 4
+    assert "go back to the old baseline's wording" in (tmp_path / "pairs" / "summary.md").read_text()
+
+
+def without_ids(rows):
+    return [{name: cell for name, cell in row.items() if name != "id"} for row in rows]
+
+
+def turned(rows):
+    return [row | {"text": row["rival"], "rival": row["text"]} for row in rows]
+
+
+def promoted(rows):
+    return [row | {"rival": row["text"], "text": f"{row['text']} Anew."} for row in rows]
+
+
+ROWS = pairs(12, topic=lambda n: "law" if n < 8 else "art")
+TWINS = [*ROWS, ROWS[0] | {"id": "twin"}]
+BY_TOPIC = {"arm": 'where.topic = "law"', "rest": BETTER + '[arms.art]\npairs = "pairs.csv"\nwhere.topic = "art"'}
+BY_ITEM = {"rest": BETTER + f"where.item = {json.dumps([row['id'] for row in ROWS])}"}
+
+
+@pytest.mark.parametrize("maker", [make, make_single])
+@pytest.mark.parametrize(
+    ("design", "before", "after", "code"),
+    [
+        ({}, ROWS, turned(ROWS), "rows-moved"),
+        ({}, ROWS, turned(ROWS[:3]) + edited(ROWS, [5])[3:], "rows-moved"),
+        (BY_TOPIC, ROWS, pairs(12, topic=lambda n: "law" if n < 10 else "art"), "rows-moved"),
+        ({}, pairs(12, cluster=lambda n: n), pairs(12, cluster=lambda n: max(n, 3)), "regrouped"),
+        ({}, pairs(16, cluster=lambda n: f"r{n - n % 2}"), pairs(16), "regrouped"),
+        ({}, ROWS, turned(ROWS[:11]) + promoted(ROWS[11:]), "rows-reverted"),
+        ({}, ROWS, promoted(ROWS), None),
+        ({}, ROWS, promoted(ROWS[:5]) + ROWS[5:], None),
+        ({}, ROWS, [ROWS[0] | {"text": ROWS[0]["rival"]}, *ROWS[1:]], None),
+        ({}, without_ids(TWINS), without_ids(edited(TWINS, [0])[::-1]), None),
+        ({}, ROWS, [ROWS[0] | {"id": "first", "text": "GOOD and new."}, *ROWS], None),
+        (BY_ITEM, TWINS, edited(TWINS, [0]), None),
+    ],
+)
+def test_known_answers_keep_their_part(tmp_path, run, follow, cli, maker, design, before, after, code):
+    run(old := maker(tmp_path / "old", rows=before, **{"rest": BETTER} | design))
+    problems = cli("check", follow(old, "new", after), "--json", status=None).json["problems"]
+    assert [each["code"] for each in problems if each["code"] in OF_KNOWN_ROWS] == ([code] if code else [])
+
+
+def test_known_scores_may_not_be_paired_anew(tmp_path, run, follow, cli):
+    run(old := make_single(tmp_path / "old", rest=BETTER, task="show_source = false"))
+    rows = [row | {"rival": other["rival"]} for row, other in zip(pairs(12), pairs(12)[::-1], strict=True)]
+    assert "[regrouped:" in cli("freeze", follow(old, "new", rows), status=1).err
+
+
+@pytest.mark.parametrize("maker", [make, make_single])
+def test_a_candidate_may_take_the_wording_of_another(tmp_path, run, follow, maker):
+    rows = pairs(12, third=lambda n: f"FAIR passage <{n}>.")
+    arm, rest = 'candidates = ["text", "rival", "third"]', '[findings.best]\ntest = "ranking"'
+    run(old := maker(tmp_path / "old", rest=rest, rows=rows, arm=arm))
+    assert run(follow(old, "new", [rows[0] | {"text": rows[0]["rival"]}, *rows[1:]]))["labels"] == ["SIMULATED"]
+
+
+def test_a_disposition_does_not_keep_moved_rows_off_the_first_screen(tmp_path, run, follow):
+    run(old := make(tmp_path / "old"))
+    new = follow(old, "new", turned(pairs(12)))
+    change(
+        new / "design.toml",
+        "[budget]",
+        '[dispositions.rows-moved]\ndecision = "rebutted"\nreason = "A slip."\n[budget]',
+    )
+    run(new)
+    assert "or a column that picks them. The author says: A slip." in (new / "summary.md").read_text()

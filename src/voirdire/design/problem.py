@@ -8,6 +8,12 @@ from voirdire.design.model import Disposition
 
 BLOCKING, WARNING = "blocking", "warning"
 CRITIC = "critic"
+ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED = OF_KNOWN_ROWS = (
+    "rows-moved",
+    "regrouped",
+    "relabelled",
+    "rows-reverted",
+)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import ceil
@@ -18,14 +18,15 @@ from voirdire.design.model import PROBE
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, VoirdireError
 from voirdire.exact import Json, sha256
-from voirdire.experiment.protocol import changed_names, changed_rows, without
+from voirdire.experiment.known_rows import Known, changed_rows
+from voirdire.experiment.protocol import changed_names, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
 from voirdire.record.history import Attempt, History, attempt_id
 from voirdire.record.registration import latest, since_registered, superseded
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.serial import to_json
+from voirdire.serial import canonical, to_json
 
 _NOT_IN_A_REQUEST = (
     "price",
@@ -37,6 +38,12 @@ _NOT_IN_A_REQUEST = (
     "pass_at",
 )
 _ONE_IN, _FEWEST_RECHECKS, _MOST_RECHECKS = 20, 3, 20
+
+
+class Question(NamedTuple):
+    juror: str
+    prompt: str
+    """Its hash."""
 
 
 class Adoption(NamedTuple):
@@ -56,22 +63,17 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         designs = {
             each.version: json.loads(parent.record.blob(each.manifest))["design"] for each in parent.of_kind(Registered)
         }
-        version, design = latest(parent), to_json(plan.design)
+        version = latest(parent)
         registered = superseded(parent) or version
         before = reused(registered.plan, parent)
-        offers: defaultdict[str, deque[Attempt]] = defaultdict(deque)
-        origins, as_registered = dict[str, Call](), defaultdict[str, deque[Call]](deque)
-        # By request, since an amendment may have changed the ids.
-        for call in _adoptable(registered.plan):
-            if call.juror in version.plan.design.jurors:
-                as_registered[_request(call, designs[version.event.version])].append(call)
-        for call in _adoptable(version.plan):
-            same = as_registered[_request(call, designs[version.event.version])]
-            registered_call = same.popleft() if same else call
-            if (attempt := parent.closing(call.id)) and not (before and call.juror in before.drifted):
-                offers[_request(call, designs[attempt.version])].append(attempt)
-                origins[attempt.id] = registered_call
-        taken = [(call, offer.popleft()) for call in _adoptable(plan) if (offer := offers[_request(call, design)])]
+        asked_then, asked_now = _questions(version.plan), _questions(plan)
+        offers = _offers(parent, asked_then, designs, before.drifted if before else set())
+        settings = _settings(to_json(plan.design))
+        taken = [
+            (call, offer.popleft())
+            for call in distinct(plan.calls)
+            if (question := asked_now.get(call.id)) and (offer := offers.get((question, settings[call.juror])))
+        ]
         answers = [(_event(*each), parent.record.blob(each[1].reply) if each[1].reply else b"") for each in taken]
     inherited = before.changed if before and any(attempt.origin for _, attempt in taken) else []
     reuse = Reuse(
@@ -80,8 +82,16 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
         dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
     )
-    same_calls = [(origins[attempt.id], call) for call, attempt in taken]
-    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, version.plan, plan, same_calls)))
+    # What the parent's amendments did to a row was done after its answers were known, too.
+    earlier = _by_question(version.plan, asked_then)
+    if registered is not version:
+        earlier |= _by_question(registered.plan, _questions(registered.plan))
+    known = (
+        Known(earlier[question], calls, adopted)
+        for question, calls in _by_question(plan, asked_now).items()
+        if (adopted := [call for call in calls if call.id in reuse.adopted])
+    )
+    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, version.plan, plan, known)))
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:
@@ -124,17 +134,45 @@ def _stays_the_same(juror: Juror) -> bool:
     return isinstance(juror, ChatJuror) or juror.provider in ("person", "simulated")
 
 
-def _adoptable(plan: Plan) -> Iterator[Call]:
-    jurors = {name for name, juror in plan.design.jurors.items() if _stays_the_same(juror)}
-    return (call for call in distinct(plan.calls) if call.is_asked and not call.replicate and call.juror in jurors)
+def _questions(plan: Plan) -> dict[str, Question]:
+    """By the id of each call that can adopt or be adopted. An id changes with a row's place in a table without ids."""
+    jurors = {name: juror for name, juror in plan.design.jurors.items() if _stays_the_same(juror)}
+    questions = {}
+    for call in distinct(plan.calls):
+        if call.is_asked and not call.replicate and call.juror in jurors:
+            prompt = call.prompt.filled(call.values())
+            source = call.item.source if isinstance(jurors[call.juror], LocalJuror) else ""
+            questions[call.id] = Question(call.juror, sha256(canonical([prompt.system, prompt.user, source])))
+    return questions
 
 
-def _request(call: Call, design: Json) -> str:
-    """Not the call's id, which changes with a row's place in a table that has no ids."""
-    juror, prompt = design["jurors"][call.juror], call.prompt.filled(call.values())
-    settings = without(juror, _NOT_IN_A_REQUEST), without(design["task"], _NOT_IN_A_REQUEST)
-    source = call.item.source if juror["provider"] == "local" else ""
-    return sha256(json.dumps([call.juror, settings, prompt.system, prompt.user, source], sort_keys=True).encode())
+def _by_question(plan: Plan, questions: Mapping[str, Question]) -> dict[Question, list[Call]]:
+    calls: dict[Question, list[Call]] = {}
+    for call in plan.calls:
+        if call.id in questions:
+            calls.setdefault(questions[call.id], []).append(call)
+    return calls
+
+
+def _settings(design: Json) -> dict[str, str]:
+    """For each juror of a stored design, all that goes into a request beside the question."""
+    task = without(design["task"], _NOT_IN_A_REQUEST)
+    return {
+        name: json.dumps([without(juror, _NOT_IN_A_REQUEST), task], sort_keys=True)
+        for name, juror in design["jurors"].items()
+    }
+
+
+def _offers(
+    parent: History, questions: Mapping[str, Question], designs: Mapping[int, Json], drifted: Collection[str]
+) -> dict[tuple[Question, str], deque[Attempt]]:
+    """The parent's answers, by their question and by the settings of the version under which they were bought."""
+    settings = {version: _settings(design) for version, design in designs.items()}
+    offers: defaultdict[tuple[Question, str], deque[Attempt]] = defaultdict(deque)
+    for call, question in questions.items():
+        if (attempt := parent.closing(call)) and question.juror not in drifted:
+            offers[question, settings[attempt.version][question.juror]].append(attempt)
+    return offers
 
 
 def _rows(plan: Plan) -> Counter[str]:

@@ -10,6 +10,7 @@ from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
 from voirdire.design.model import RECHECK
+from voirdire.design.problem import OF_KNOWN_ROWS
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars, listed
@@ -96,6 +97,10 @@ def _alarms(results: Results) -> Iterator[Block]:
             "were dropped.",
             "alarm",
         )
+    for problem in results.notes.problems:
+        if problem.code in OF_KNOWN_ROWS:
+            defence = f" The author says: {problem.disposition.reason}" if problem.disposition else ""
+            yield Paragraph(problem.message + defence, "alarm")
     if results.withdrawn:
         yield Paragraph("WITHDRAWN: these did not reproduce. Every claim that rests on them goes with them.", "alarm")
         yield Bullets([failure(each) for each in results.withdrawn[:10]])
