@@ -12,8 +12,8 @@ from selenium.webdriver import Keys
 
 from support import spawn
 from voirdire.record.history import History
-from voirdire.record.registration import latest
 from voirdire.record.store import Record
+from voirdire.record.versions import latest
 
 
 def person(name="one", more=""):

@@ -11,8 +11,8 @@ from voirdire.design.load import load_design
 from voirdire.experiment.adoption import adopt
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History
-from voirdire.record.registration import latest
 from voirdire.record.store import Record
+from voirdire.record.versions import latest
 
 STORED = sorted((ROOT / "tests" / "fixtures").glob("format-*/*"))
 

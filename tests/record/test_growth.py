@@ -12,8 +12,8 @@ import tomlkit
 
 from support import ROOT, make, spawn
 from voirdire.record.history import History
-from voirdire.record.registration import latest
 from voirdire.record.store import Record
+from voirdire.record.versions import latest
 from voirdire.serial import canonical, to_json
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"

@@ -13,8 +13,8 @@ from voirdire.analysis.analyse import analyse
 from voirdire.analysis.verification import Verification
 from voirdire.record.events import Failure, Reanalysed, Withdrawn
 from voirdire.record.history import History
-from voirdire.record.registration import latest
 from voirdire.record.store import Record
+from voirdire.record.versions import latest
 from voirdire.report.markdown import markdown
 from voirdire.report.sections import report_sections
 from voirdire.tasks.answer import Answer

@@ -10,8 +10,8 @@ import pytest
 from people import answer_some, fetch, form_for, main_of, person, recorded, serving
 from support import BETTER, PRICE, change, make, make_single, pairs, simulated, write_table
 from voirdire.record.history import History
-from voirdire.record.registration import latest
 from voirdire.record.store import Record
+from voirdire.record.versions import latest
 
 GATED = f"""[arms.later]
 pairs = "pairs.csv"

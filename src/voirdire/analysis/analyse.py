@@ -25,19 +25,15 @@ from voirdire.analysis.results import (
     StageCount,
     Step,
 )
+from voirdire.analysis.sameness import agreement_with_people
 from voirdire.analysis.spend import spend
 from voirdire.analysis.stopping import as_far_as_due
-from voirdire.analysis.tallies import agreement_with_people
 from voirdire.analysis.withdrawal import Withdrawals
-from voirdire.design.findings import Finding
 from voirdire.design.jurors import DRIFTED, SEVERAL_SERVERS
-from voirdire.design.model import Design
 from voirdire.exact import DOCUMENT_FORMAT, FORMAT
-from voirdire.plan.labels import expected
-from voirdire.plan.plan import Call, Plan, factor
 from voirdire.record.events import FAILED, Capped, Critiqued, KeyAudited, Reanalysed, Registered, Sealed, Withdrawn
 from voirdire.record.history import ABANDONED, MISSING_LINE, History
-from voirdire.record.registration import Version, jurors_on_several_servers, superseded
+from voirdire.record.versions import Version, jurors_on_several_servers, superseded
 
 Entry = TypeVar("Entry")
 
@@ -60,43 +56,6 @@ class Analysed:
         """How many registered calls an amendment has taken away before they were made."""
         owed = {self.registered.plan.calls[at].id for at in self.registered.ballots.owed} & self.registered_calls
         return len(owed.difference(call.id for call in self.current.plan.calls))
-
-    def reads_the_latest(self, name: str) -> bool:
-        """Whether a registered finding or claim rests on the very evidence that the latest version has for it."""
-        if self.current is self.registered:
-            return True
-        before, now = self.registered, self.current
-        guards = (gate.requires for gate in before.design.gates.values())
-        for finding in {each for top in (name, *guards) for each in before.design.findings_under(top)}:
-            spec, read = before.design.findings[finding], _calls_read(before, finding)
-            was, is_now = (
-                {_as_evidence(call, spec, each.design) for call in calls}
-                for each, calls in ((before, read), (now, _calls_read(now, finding)))
-            )
-            if not (was == is_now if finding in now.findings.statistics else was <= is_now):
-                return False
-            # A finding that stopped early speaks for the rows that it did not buy, too.
-            arms = {call.item.arm for call in read} if spec.stops_early else set()
-            if _texts_of(before.plan, arms) != _texts_of(now.plan, arms):
-                return False
-        return True
-
-
-def _calls_read(conclusions: Conclusions, finding: str) -> list[Call]:
-    """All of them, in a version that lacks the finding."""
-    calls, statistic = conclusions.plan.calls, conclusions.findings.statistics.get(finding)
-    return [calls[at] for at in statistic.positions] if statistic else calls
-
-
-def _as_evidence(call: Call, finding: Finding, design: Design) -> tuple[object, ...]:
-    """A call's id leaves out its cluster, its label, and what puts it on one side of a comparison."""
-    sides = (name for _, where in finding.changes() for name in where)
-    factors = ("arm", "order", "cluster", getattr(finding, "cluster", "cluster"), *sides)
-    return call.id, call.candidates, expected(design, call), *(factor(name)(call) for name in factors)
-
-
-def _texts_of(plan: Plan, arms: set[str]) -> set[tuple[str, ...]]:
-    return {(item.arm, item.cluster, item.source, item.text, item.rival) for item in plan.items if item.arm in arms}
 
 
 def analyse(history: History, version: Version) -> Analysed:

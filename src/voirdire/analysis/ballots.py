@@ -22,6 +22,13 @@ class Column(NamedTuple):
     high: Sequence[int]
     void: Sequence[bool] | None = None
 
+    @classmethod
+    def of(cls, votes: Sequence[int | None], least: int, most: int) -> "Column":
+        low = [least if vote is None else vote for vote in votes]
+        if None not in votes:
+            return cls(low, low)
+        return cls(low, [most if vote is None else vote for vote in votes], [vote is None for vote in votes])
+
     def is_void(self, at: int) -> bool:
         return bool(self.void and self.void[at])
 
@@ -108,10 +115,7 @@ class Ballots:
                 for call in self.plan.calls
             )
             votes = [None if vote is None else vote * side for vote, side in zip(votes, sides, strict=True)]
-        low = [-1 if vote is None else vote for vote in votes]
-        if None not in votes:
-            return Column(low, low)
-        return Column(low, [1 if vote is None else vote for vote in votes], [vote is None for vote in votes])
+        return Column.of(votes, -1, 1)
 
     def _units(self, sense: str | None, toward: str) -> Column:
         plan, votes = self.plan, self.by_call(sense, toward)
@@ -144,10 +148,7 @@ class SingleBallots(Ballots):
                 None if vote is None else 1 if (vote >= to_pass) == (label >= to_pass) else -1 for vote, label in sides
             ]
             least, most = -1, 1
-        low = [least if vote is None else vote for vote in votes]
-        if None not in votes:
-            return Column(low, low)
-        return Column(low, [most if vote is None else vote for vote in votes], [vote is None for vote in votes])
+        return Column.of(votes, least, most)
 
     def _units(self, sense: str | None, toward: str) -> Column:
         plan, votes = self.plan, self.by_call(sense)

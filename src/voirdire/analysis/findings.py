@@ -6,11 +6,12 @@ from fractions import Fraction
 from functools import cached_property
 
 from voirdire.analysis.ballots import Ballots
-from voirdire.analysis.bands import DecidedStatistic, RateStatistic
+from voirdire.analysis.corrected import CorrectedStatistic
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.margins import MarginTestStatistic
 from voirdire.analysis.outcome import Outcome
-from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
+from voirdire.analysis.people import AgreementStatistic
+from voirdire.analysis.rates import DecidedStatistic, RateStatistic
 from voirdire.analysis.scores import DropStatistic, MeanScoreStatistic, ScaleUseStatistic
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.sequential import LeaderFirstRanking, SequentialSignTest, StoppedPlan

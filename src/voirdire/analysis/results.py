@@ -8,8 +8,9 @@ from voirdire.analysis.comparison import AgainstPeople, Concordance
 from voirdire.analysis.drift import Reused
 from voirdire.analysis.figures import Context, CorrectedFigures, Figures
 from voirdire.analysis.marks import ArmMarks
+from voirdire.analysis.sameness import AgreementWithPeople
 from voirdire.analysis.spend import Spend
-from voirdire.analysis.tallies import AgreementWithPeople, ArmTally
+from voirdire.analysis.tallies import ArmTally
 from voirdire.design.problem import Problem
 from voirdire.materials.log import MaterialsSummary
 from voirdire.record.events import Capped, Critiqued, Failure, KeyAudited, Reanalysed, Registered, Sealed

@@ -101,12 +101,8 @@ class MeanScoreStatistic(Banded):
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         if self.finding.alpha is None:
             return super().outcome(ballots, exclude)
-        (lowest, highest), alpha = self._shares(ballots, exclude), Fraction(self.finding.alpha)
-        if not lowest.trials:
-            return None
-        if self.is_shown(lowest, highest, alpha, self.task.scale):
-            return True
-        return None if self.is_shown(highest, lowest, alpha, self.task.scale) else False
+        lowest, highest = self._shares(ballots, exclude)
+        return self.tested(lowest, highest, Fraction(self.finding.alpha), self.task.scale)
 
     def figures(self, ballots: Ballots, exclude: bool) -> MeanScoreFigures:
         def as_scores(ends: Sequence[float]) -> Interval:

@@ -17,7 +17,7 @@ from voirdire.analysis.significance import SignTestStatistic, cluster_scale
 from voirdire.analysis.statistic import Statistic
 from voirdire.design.findings import Ranking, SignTest
 from voirdire.errors import BadInput
-from voirdire.exact import sha256
+from voirdire.materials.draw import luck
 from voirdire.plan.plan import Plan, factor
 from voirdire.stats.bounded import GroupedShare, share_interval
 from voirdire.stats.intervals import Interval
@@ -34,7 +34,7 @@ class Waves:
         self.measure, finding, design = test.measure, test.finding, test.measure.plan.design
         level, anchors = factor(finding.cluster), self.measure.anchors
         self.clusters = sorted(
-            test.clusters, key=lambda members: sha256(f"{design.seed} looks {level(anchors[members[0]])}".encode())
+            test.clusters, key=lambda members: luck(design.seed, f"looks {level(anchors[members[0]])}")
         )
         self.looks = looks_at(len(self.clusters), looks)
         self.waves = [self.clusters[start:end] for start, end in pairwise((0, *self.looks))]

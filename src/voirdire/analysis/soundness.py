@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from voirdire.analysis.corrected import CorrectedStatistic
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.margins import MarginTestStatistic
-from voirdire.analysis.people import AgreementStatistic, CorrectedStatistic
+from voirdire.analysis.people import AgreementStatistic
 from voirdire.analysis.sequential import SequentialSignTest
 from voirdire.analysis.series import DoseLadderStatistic
 from voirdire.analysis.significance import SignTestStatistic

@@ -12,11 +12,12 @@ from voirdire.analysis.statistic import Test
 from voirdire.audit.chances import Chance, Trial, affordable_runs
 from voirdire.audit.expected import Expected
 from voirdire.audit.logic import logic_problems
+from voirdire.audit.materials import material_problems
+from voirdire.audit.money import money_problems
 from voirdire.audit.outcomes import Outcomes
 from voirdire.audit.people import people_problems
 from voirdire.audit.rates import SIMULATED_CORRELATION, ErrorRates, error_rates
 from voirdire.audit.services import service_problems
-from voirdire.audit.setting import material_problems, money_problems
 from voirdire.audit.strength import Strength
 from voirdire.audit.waste import waste_problems
 from voirdire.design.behaviour import Behaviour

@@ -21,10 +21,9 @@ _PREMIUM: dict[str, tuple[object, ...]] = {
 
 
 def service_problems(design: Design) -> Iterator[Problem]:
-    for name, juror in design.jurors.items():
-        if isinstance(juror, ChatJuror):
-            yield from _of_price(name, juror)
-            yield from _of_thinking(name, juror, design)
+    for name, juror in design.chat_jurors.items():
+        yield from _of_price(name, juror)
+        yield from _of_thinking(name, juror, design)
 
 
 def _of_price(name: str, juror: ChatJuror) -> Iterator[Problem]:

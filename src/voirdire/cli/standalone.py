@@ -101,7 +101,7 @@ def power(
     as_json: AsJson = False,
 ) -> None:
     """Give a rule's error rates, or the cheapest design that reaches a wanted power."""
-    from voirdire.report.blocks import probability
+    from voirdire.report.words import probability
 
     if (units is None) == (target is None):
         raise BadInput("Give either --units, with a rule such as --min-for 7 --max-against 0, or --target 0.8.")

@@ -153,6 +153,10 @@ class Design(Table):
         return self.people.jurors if self.people else []
 
     @property
+    def chat_jurors(self) -> dict[str, ChatJuror]:
+        return {name: juror for name, juror in self.jurors.items() if isinstance(juror, ChatJuror)}
+
+    @property
     def persons(self) -> dict[str, PersonJuror]:
         return {name: juror for name, juror in self.jurors.items() if isinstance(juror, PersonJuror)}
 

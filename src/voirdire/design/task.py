@@ -7,6 +7,8 @@ from pydantic import model_validator
 
 from voirdire.design.base import REQUIRED, Count, Names, Positive, Table, added_key, key
 
+PLACEHOLDER = re.compile(r"\{\{ *([^{}\s]+) *\}\}")
+
 
 class Task(Table):
     """What every juror is asked."""

@@ -101,7 +101,7 @@ def _call_of(attempt: Attempt, calls: Mapping[str, Call]) -> Call:
 
 def _issue(calls: Sequence[Call], schedule: Schedule, money: Reservations, naming: str) -> None:
     plan, history, terms = schedule.plan, schedule.history, schedule.terms()
-    services = {name: service_of(each) for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
+    services = {name: service_of(each) for name, each in plan.design.chat_jurors.items()}
     # Adopted answers bring the names of the parent's batches with them.
     names = {attempt.batch for attempt in history.attempts.values() if attempt.batch}
     number = max((int(re.sub(r"\D", "", name)) for name in names), default=0)
@@ -144,7 +144,7 @@ def settle(due: Sequence[Attempt], lines: Mapping[str, bytes], plan: Plan, histo
         return None
     back = {each.batch for each in due}
     terms, calls = Schedule(plan, history).terms(), {call.id: call for call in plan.calls}
-    jurors = {name: each for name, each in plan.design.jurors.items() if isinstance(each, ChatJuror)}
+    jurors = plan.design.chat_jurors
     redactors = {name: redactor(juror) for name, juror in jurors.items()}
     replies = [_reply(lines.get(each.id), jurors[each.juror], redactors[each.juror]) for each in due]
     settled, breaches = list[Settled](), list[Breached]()

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from voirdire.design.jurors import ChatJuror
 from voirdire.dispatch import batch
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.schedule import Schedule
@@ -52,8 +51,7 @@ def write_batches(plan: Plan, history: History) -> BatchesWritten:
         raise Unfinished("A batch is with its service already. `voirdire run --batch` reads it.")
     already_out = bool(batch.open_batches(history))
     if stages := {} if already_out else schedule.next_group():
-        jurors = plan.design.jurors.items()
-        able = [name for name, juror in jurors if isinstance(juror, ChatJuror) and service_of(juror).takes_batch_files]
+        able = [name for name, juror in plan.design.chat_jurors.items() if service_of(juror).takes_batch_files]
         if not batch.issue(stages, able, schedule, money, _FOLDER + "{:03}.jsonl"):
             raise BadInput("The next stage has no juror that takes OpenAI Batch files. Use `voirdire run` for it.")
     for name, attempts in (files := batch.open_batches(history)).items():

@@ -41,7 +41,7 @@ _FRUITLESS_ROUNDS = 2
 
 def batch_jurors(plan: Plan) -> dict[str, ChatJuror]:
     """Another tier has its own price, and is not to be had in a batch."""
-    chat = {name: juror for name, juror in plan.design.jurors.items() if isinstance(juror, ChatJuror)}
+    chat = plan.design.chat_jurors
     return {name: juror for name, juror in chat.items() if juror.provider in BATCH_SERVICES and not juror.service_tier}
 
 

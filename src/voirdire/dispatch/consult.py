@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from voirdire.design.jurors import ChatJuror
-from voirdire.design.load import load_workspace
 from voirdire.design.model import Design
+from voirdire.design.workspace import load_workspace
 from voirdire.dispatch.attempts import AttemptTerms
 from voirdire.dispatch.interrupt import Halt, run_to_end
 from voirdire.dispatch.progress_bar import ProgressBar

@@ -13,7 +13,7 @@ from voirdire.exact import Json
 from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, place_edits
 from voirdire.materials.item import Row
 from voirdire.materials.review import save
-from voirdire.materials.rows import matching, read_rows, sampled
+from voirdire.materials.rows import matching, rows_of_arm, sampled
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
 from voirdire.tasks.replies import Void, objects_in, strict_object
@@ -45,7 +45,7 @@ def draft(consultation: Consultation, design: Design, files: Files, name: str) -
         raise BadInput(f'The arm "{name}" needs an operator with types, and an edit file to write.')
     if len(consultation.models) > 1:
         raise BadInput(f"Choose the one model that drafts: --with {' or --with '.join(consultation.models)}.")
-    chosen = sampled(matching(read_rows(name, Sources(design, files)), name, design), name, design)
+    chosen = sampled(matching(rows_of_arm(name, Sources(design, files)), name, design), name, design)
     file_of = {row.id: arm.edits or row.origin.edits or "" for row in chosen}
     rows = {row.id: row for row in chosen if not files.path(file_of[row.id]).exists()}
     if not rows:

@@ -6,7 +6,6 @@ To ask again selects for nothing, as it has no vote at all.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from voirdire.design.jurors import ChatJuror
 from voirdire.design.model import PROBE, Design
 from voirdire.dispatch.outages import witnessed_call
 from voirdire.errors import Unfinished
@@ -21,7 +20,7 @@ _AMEND = "register that with `voirdire amend --reason ...`, and run again"
 
 
 def never_readable(requests: Iterable[Request], design: Design, history: History) -> set[str]:
-    jurors = {name for name, juror in design.jurors.items() if isinstance(juror, ChatJuror)}
+    jurors = set(design.chat_jurors)
     answered = {witnessed_call(each.call) for each in history.attempts.values() if each.state == ANSWERED}
     for request in requests:
         if request.juror in jurors and request.id in answered:

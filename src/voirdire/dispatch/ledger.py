@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 
-from voirdire.design.load import find_workspaces, read_workspace_file
+from voirdire.design.workspace import find_workspaces, read_workspace_file
 from voirdire.exact import usd
 from voirdire.record.events import now
 from voirdire.record.store import make_durable, storage_errors

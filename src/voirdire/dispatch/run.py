@@ -125,8 +125,8 @@ def audit_keys(plan: Plan, history: History) -> None:
 async def _audit_keys(plan: Plan, history: History, session: aiohttp.ClientSession) -> None:
     """Records each OpenRouter key's own count of its spend, beside ours."""
     by_key: defaultdict[str, dict[str, ChatJuror]] = defaultdict(dict)
-    for name, juror in plan.design.jurors.items():
-        if isinstance(juror, ChatJuror) and isinstance(service_of(juror), OpenRouter):
+    for name, juror in plan.design.chat_jurors.items():
+        if isinstance(service_of(juror), OpenRouter):
             by_key[juror.key_variable or ""][name] = juror
     for variable, sharing in by_key.items():
         name = list(sharing)[-1]

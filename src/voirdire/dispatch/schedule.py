@@ -15,7 +15,7 @@ from voirdire.plan.cost import reserved_together
 from voirdire.plan.plan import Call, Plan
 from voirdire.record.events import ANSWERED, OPEN, VOTE, Capped
 from voirdire.record.history import History
-from voirdire.record.registration import superseded
+from voirdire.record.versions import superseded
 from voirdire.services.body import TRUNCATED
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from voirdire.plan.cost import Tariff
 from voirdire.plan.plan import Plan
 from voirdire.record.events import ANSWERED, FAILED, Breached, Deferred, KeyAudited, Registered, Reserved
 from voirdire.record.history import History
-from voirdire.record.registration import Version
+from voirdire.record.versions import Version
 from voirdire.serial import optional
 
 

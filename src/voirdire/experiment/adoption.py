@@ -16,7 +16,7 @@ from voirdire.design.jurors import ChatJuror, Juror, LocalJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE
 from voirdire.design.problem import Problem
-from voirdire.errors import BadInput, VoirdireError
+from voirdire.errors import BadInput, Refused, VoirdireError
 from voirdire.exact import Json, sha256
 from voirdire.experiment.known_rows import Known, changed_rows
 from voirdire.experiment.protocol import changed_names, without
@@ -24,8 +24,8 @@ from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
 from voirdire.record.history import Attempt, History, attempt_id
-from voirdire.record.registration import latest, since_registered, superseded
 from voirdire.record.store import RECORD_FILE, Record
+from voirdire.record.versions import latest, since_registered, superseded
 from voirdire.serial import canonical, to_json
 
 _NOT_IN_A_REQUEST = (
@@ -120,7 +120,7 @@ def _opened(file: str, data: bytes) -> Iterator[History]:
             with Record(Path(scratch)) as record:
                 yield History(record)
         except VoirdireError as fault:
-            why = "it is not a whole record" if scratch in str(fault) and "Upgrade" not in str(fault) else fault
+            why = "it is not a whole record" if isinstance(fault, Refused) else fault
             raise BadInput(
                 f"{DESIGN_FILE}: reuse: {file} cannot be used, as {why}. Start again with `voirdire init --like`, or "
                 "delete reuse and buy afresh."
@@ -200,7 +200,7 @@ def _event(call: Call, origin: Attempt) -> Adopted:
 def _rechecks(plan: Plan, answered: list[Call]) -> dict[str, tuple[str, str]]:
     """The parent's signature is in the draw, so that each successor looks at other calls."""
     rechecks = {}
-    for name in (name for name, juror in plan.design.jurors.items() if isinstance(juror, ChatJuror)):
+    for name in plan.design.chat_jurors:
         own = [call for call in answered if call.juror == name]
         own.sort(key=lambda call: sha256(f"{plan.design.parent} {call.id}".encode()))
         for call in own[: min(_MOST_RECHECKS, max(_FEWEST_RECHECKS, ceil(len(own) / _ONE_IN)))]:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from voirdire.design.files import Files
 from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, Juror
-from voirdire.design.load import load_workspace
+from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput, Refused
 from voirdire.experiment.preparation import prepare, registered
 from voirdire.plan.plan import Plan, distinct
+from voirdire.record.differences import amendment_diff, differences, juror_changes
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History
-from voirdire.record.registration import Version, amendment_diff, differences, juror_changes, latest
+from voirdire.record.versions import Version, latest
 from voirdire.types import VersionDict
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from voirdire.analysis.analyse import Analysed
+from voirdire.analysis.evidence import reads_the_latest
 from voirdire.analysis.results import Results
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import DRIFTED, IMPORTED, UNREGISTERED
@@ -11,7 +12,7 @@ from voirdire.dispatch.status import status_of
 from voirdire.errors import Refused, Unfinished, VoirdireError
 from voirdire.experiment.publication import publish
 from voirdire.record.history import History
-from voirdire.record.registration import Version
+from voirdire.record.versions import Version
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Depth, Section
 from voirdire.report.files import NEXT_FILE, write
@@ -58,7 +59,7 @@ def require(name: str, analysed: Analysed) -> None:
     if unmet := [each for each in marks if each not in ("holds", IMPORTED)]:
         fault = f'"{name}" was required to hold on real votes, and is marked: {", ".join(unmet)}.'
         raise Refused(fault + readings, to_json(results))
-    if not analysed.reads_the_latest(name):
+    if not reads_the_latest(analysed.registered, analysed.current, name):
         raise Refused(
             f'"{name}" holds on the registered calls, and an amendment has changed their texts, jurors, labels or '
             "clusters. To test the new ones, start a successor with `voirdire init --like`.",

@@ -22,10 +22,11 @@ from voirdire.dispatch.run import Dispatcher, audit_keys
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
 from voirdire.jurors.function import JurorFunction
 from voirdire.record import registration
+from voirdire.record.differences import differences
 from voirdire.record.events import KeyAudited, Reanalysed, Registered, Withdrawn
 from voirdire.record.history import ABANDONED, History
-from voirdire.record.registration import Version, latest
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
+from voirdire.record.versions import Version, latest
 from voirdire.report.blocks import Section
 from voirdire.serial import as_dict, to_json
 from voirdire.types import (
@@ -109,9 +110,9 @@ class Experiment:
 
     def prompt(self, call: str) -> PromptDict:
         """The exact prompt of a call, named by its id, by its number, or as in `arm=main,item=7,juror=mine`."""
-        from voirdire.experiment import preparation
+        from voirdire.experiment.prompts import prompt_of
 
-        return preparation.prompt_of(self.folder, call)
+        return prompt_of(self.folder, call)
 
     def seal(self, files: Sequence[str], note: str = "") -> SealDict:
         """Stores files in the record ahead of the rest."""
@@ -149,10 +150,11 @@ class Experiment:
         """Has critics read the design and its audit. Each of their findings then needs a disposition."""
         from voirdire.dispatch.consult import Consultation
         from voirdire.experiment import preparation
+        from voirdire.experiment.critiques import ask_critics
 
         prepared = preparation.prepare(self.folder)
         with self._writing(create=True) as history:
-            return prepared.critique(Consultation(history, prepared.plan.design, critics, self._progress))
+            return ask_critics(prepared, Consultation(history, prepared.plan.design, critics, self._progress))
 
     def freeze(self) -> VersionDict:
         """Registers the design. Freezing the same design again changes nothing."""
@@ -182,13 +184,13 @@ class Experiment:
             return amend(history, reason)
 
     def _differences(self, history: History, version: Version) -> list[str]:
-        return registration.differences(history.record, version, Files(self.folder))
+        return differences(history.record, version, Files(self.folder))
 
     def _frozen(self, history: History) -> Version:
         version = latest(history)
-        if differences := self._differences(history, version):
+        if changes := self._differences(history, version):
             mend = "Undo the change, or register it with `voirdire amend --reason ...`."
-            raise Refused("\n".join(["This is not the frozen design.", *differences, mend]))
+            raise Refused("\n".join(["This is not the frozen design.", *changes, mend]))
         return version
 
     def rehearse(self, jury: str | None = None, seed: int = 0, winner: str | None = None) -> ResultsDict:
@@ -403,7 +405,7 @@ def read_status(folder: Path) -> "Status":
         version = latest(history := History(record))
         status = status_of(history, version)
         if (folder / DESIGN_FILE).exists():
-            return replace(status, differences=registration.differences(record, version, Files(folder)))
+            return replace(status, differences=differences(record, version, Files(folder)))
         return status
 
 

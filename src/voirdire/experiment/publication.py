@@ -11,8 +11,8 @@ from voirdire.analysis.verification import Unchecked, Verification
 from voirdire.errors import Refused
 from voirdire.record.events import Failure, Reanalysed, Withdrawn
 from voirdire.record.history import History
-from voirdire.record.registration import Version, latest
 from voirdire.record.store import Record
+from voirdire.record.versions import Version, latest
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section
 from voirdire.report.browsable import browsable_votes

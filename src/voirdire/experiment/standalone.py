@@ -7,9 +7,9 @@ from pathlib import Path
 from voirdire.audit import planner
 from voirdire.design.files import Files
 from voirdire.design.jurors import SERVICES
-from voirdire.design.load import validate
 from voirdire.design.materials import Text
 from voirdire.design.model import Design
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.exact import Json, sha256
 from voirdire.materials.clean import without_licence

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from voirdire.design.load import DESIGN_FILE, WORKSPACE_FILE
+from voirdire.design.load import DESIGN_FILE
+from voirdire.design.workspace import WORKSPACE_FILE
 from voirdire.dispatch.ledger import Day, day_of, ledgers_around
 from voirdire.dispatch.status import NoStatus, Status, WorkspaceStatus
 from voirdire.errors import BadInput, VoirdireError

@@ -16,7 +16,7 @@ from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
 from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
-from voirdire.materials.rows import matching, passage_columns, read_rows, sampled, shown_columns
+from voirdire.materials.rows import matching, passage_columns, rows_of_arm, sampled, shown_columns
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
 
@@ -33,7 +33,7 @@ class ArmBuilder:
         self.arm = arm = sources.design.arms[name]
         self.place = f"{DESIGN_FILE}: arms.{name}"
         self.skipped: Counter[str] = Counter()
-        self.rows = read_rows(name, sources)
+        self.rows = rows_of_arm(name, sources)
         self.editor = Editor(name, sources, self.rows, column_name(arm.text)) if arm.operator else None
         shown = shown_columns(sources.design, arm.pairs, arm.segments) or ["text", "rival"]
         self.single = sources.design.task.is_single

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from voirdire.design.files import Files
-from voirdire.design.load import validate
 from voirdire.design.materials import Edit, EditFile, Operator
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.materials.clean import apply, normalise
 from voirdire.materials.landmarks import locate

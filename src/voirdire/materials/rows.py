@@ -1,10 +1,10 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
-import re
 
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
+from voirdire.design.task import PLACEHOLDER
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.draw import stratified
@@ -43,7 +43,7 @@ def read_segments(name: str, sources: Sources) -> list[Row]:
     return segment_rows(name, logs[name].loci, spec)
 
 
-def read_rows(name: str, sources: Sources) -> list[Row]:
+def rows_of_arm(name: str, sources: Sources) -> list[Row]:
     arm = sources.design.arms[name]
     if arm.segments:
         rows = read_segments(arm.segments, sources)
@@ -103,7 +103,7 @@ def _table_rows(table: str, sources: Sources) -> list[Row]:
 def _shown_in_prompts(design: Design) -> list[str]:
     templates = [each.preamble for each in design.conditions.values()]
     templates += [each.prompt.system + each.prompt.user for each in design.jurors.values() if each.prompt]
-    return re.findall(r"\{\{ *([^{}\s]+) *\}\}", " ".join([design.task.question, design.task.instructions, *templates]))
+    return PLACEHOLDER.findall(" ".join([design.task.question, design.task.instructions, *templates]))
 
 
 def _listed_rows(name: str, sources: Sources) -> list[Row]:

@@ -18,6 +18,10 @@ Grid = Iterable[tuple[int, list[str]]]
 """Rows of cells, each with the line or row number that a person would see."""
 
 
+class NoSuchColumn(BadInput):
+    """A table lacks a column that was asked for."""
+
+
 class Line(NamedTuple):
     number: int
     cells: dict[str, str]
@@ -65,7 +69,7 @@ def require(header: Iterable[str], wanted: Collection[str], file: str) -> None:
     for name in wanted:
         if name not in columns:
             hint = did_you_mean(name, [each[:40] for each in columns if each not in wanted] or columns)
-            raise BadInput(f'{file}: there is no column "{name}". {hint if columns else "The file is empty."}')
+            raise NoSuchColumn(f'{file}: there is no column "{name}". {hint if columns else "The file is empty."}')
 
 
 def from_grid(grid: Grid, file: str, wanted: Collection[str], dialect: Dialect) -> Sheet:

@@ -8,13 +8,14 @@ import regex
 
 from voirdire.design.jurors import ColumnJuror
 from voirdire.design.load import DESIGN_FILE
+from voirdire.design.task import PLACEHOLDER
 from voirdire.errors import BadInput, Refused, did_you_mean
 from voirdire.materials.item import ItemKey
 from voirdire.materials.landmarks import any_typography
 from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Call, Plan
 from voirdire.tasks.pair import RIVAL_FIRST
-from voirdire.tasks.template import PLACEHOLDER, Prompt
+from voirdire.tasks.template import Prompt
 
 
 def check_prompts(plan: Plan) -> None:

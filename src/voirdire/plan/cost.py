@@ -120,10 +120,9 @@ def quote(plan: Plan) -> Quote:
 
 def at_floor(design: Design) -> Tariff:
     """With the lowest caps that a probe could set."""
-    chat = {name: each for name, each in design.jurors.items() if isinstance(each, ChatJuror)}
-    return Tariff(
-        design, {name: min(design.probe.floor, each.max_tokens) for name, each in chat.items()} if design.probe else {}
-    )
+    if not (probe := design.probe):
+        return Tariff(design)
+    return Tariff(design, {name: min(probe.floor, each.max_tokens) for name, each in design.chat_jurors.items()})
 
 
 def reserved_together(plan: Plan) -> list[list[str]]:

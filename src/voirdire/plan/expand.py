@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from voirdire.design.files import Files
-from voirdire.design.jurors import OPERATIONAL, ChatJuror, ColumnJuror
+from voirdire.design.jurors import OPERATIONAL, ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import PROBE, RECHECK, REPEATS, Design
 from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.materials.arms import MAX_CALLS
 from voirdire.materials.build import Built, build_items
-from voirdire.materials.draw import stratified
+from voirdire.materials.draw import luck, stratified
 from voirdire.materials.item import Item
 from voirdire.plan.blind import check_prompts
 from voirdire.plan.cost import input_bytes
@@ -94,7 +94,7 @@ class Expander:
         """The one order of each item: a random half in each, and the other way round for the next such juror."""
 
         def lot(of: str) -> str:
-            return sha256(f"{self.design.seed} order {arm} {of}".encode())
+            return luck(self.design.seed, f"order {arm} {of}")
 
         shown = [item.id for item in self.items[arm] if item.fixed_vote is None and self._judges(name, item)]
         peers = [each for each, juror in self.design.jurors.items() if juror.sees_one_order]
@@ -128,10 +128,10 @@ class Expander:
         return self._prompts[name, condition, has_source]
 
     def _probe(self, calls: list[Call]) -> Iterator[Call]:
-        for name, juror in self.design.jurors.items():
-            if self.design.probe and isinstance(juror, ChatJuror):
+        if probe := self.design.probe:
+            for name in self.design.chat_jurors:
                 longest = sorted((call for call in calls if call.juror == name), key=input_bytes, reverse=True)
-                yield from (_again(call, PROBE) for call in longest[: self.design.probe.calls])
+                yield from (_again(call, PROBE) for call in longest[: probe.calls])
 
     def _repeats(self, calls: list[Call]) -> list[Call]:
         if not (repeats := self.design.repeats):

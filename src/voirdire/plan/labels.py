@@ -10,8 +10,8 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.exact import sha256
 from voirdire.materials.cells import cell_of, read_choice, read_grade, read_number
+from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Call, Plan
@@ -84,7 +84,7 @@ def rows_to_label(design: Design, items: Sequence[Item]) -> dict[str, set[str]]:
     if not (people := design.people) or not people.jurors:
         return {}
     rows = {item.row for item in items if not item.edits}
-    sample = sorted(rows, key=lambda row: sha256(f"{design.seed} people {row}".encode()))[: people.sample]
+    sample = sorted(rows, key=lambda row: luck(design.seed, f"people {row}"))[: people.sample]
     overlap = len(sample) if people.overlap is None else people.overlap
     parts = {name: set(sample[:overlap]) for name in people.jurors}
     for row, name in zip(sample[overlap:], cycle(people.jurors)):

@@ -6,6 +6,7 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.report import people
 from voirdire.report.blocks import JURORS_UP_FRONT, Block, Paragraph, Phrase
+from voirdire.report.corrected import corrected_headlines
 from voirdire.report.figures import stop_in_words
 from voirdire.report.outcomes import Wording
 from voirdire.report.plain import plainly
@@ -62,7 +63,7 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     results, design, wording = analysed.results, analysed.registered.design, Wording(analysed.registered)
     concluded = results.registered
     yield from card_headlines(analysed)
-    yield from people.corrected_headlines(analysed)
+    yield from corrected_headlines(analysed)
     if agreement_is_the_answer(analysed, main):
         for name, juror in list((results.against_people or {}).items())[:JURORS_UP_FRONT]:
             yield Paragraph(people.agreement_in_words(name, juror, design), "lead")

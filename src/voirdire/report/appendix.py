@@ -9,9 +9,10 @@ from voirdire.design.model import Design
 from voirdire.design.problem import Problem
 from voirdire.record.events import Critiqued, Failure, KeyAudited, Reanalysed, Registered, Sealed
 from voirdire.report import materials
-from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, interval, number
+from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table
 from voirdire.report.figures import sameness
-from voirdire.report.methods import is_imported
+from voirdire.report.methods import was_judged_elsewhere
+from voirdire.report.words import dollars, interval, number
 
 _WITHOUT = {"holds": "is then met", "fails": "is then not met", "undetermined": "is then undetermined"}
 
@@ -21,10 +22,10 @@ def sections(results: Results, design: Design, verification: Verification) -> It
     yield Section("Limitations", [Bullets(list(_limitations(notes)))])
     yield Section("Robustness", [_subsets(results), _agreement(results)], Depth.MARKDOWN)
     yield Section("What the audit and the critics found", [_problems(notes.problems)], Depth.MARKDOWN)
-    yield Section("Registration", list(_history(notes, is_imported(design))), Depth.MARKDOWN)
+    yield Section("Registration", list(_history(notes, was_judged_elsewhere(design))), Depth.MARKDOWN)
     yield Section("Materials", list(materials.summary(notes.materials, design)), Depth.MARKDOWN)
     yield Section("Profiles", list(materials.profiles(notes.materials.log)), Depth.HTML)
-    yield Section("Spend", [] if is_imported(design) else list(_spend(results.spend, notes)), Depth.MARKDOWN)
+    yield Section("Spend", [] if was_judged_elsewhere(design) else list(_spend(results.spend, notes)), Depth.MARKDOWN)
     unverified = [failure(Failure(each.path, each.reason)) for each in verification.unverified]
     yield Section("What the verifier does not recompute", [Bullets(unverified)], Depth.HTML)
 

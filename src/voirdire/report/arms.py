@@ -10,8 +10,9 @@ from voirdire.analysis.results import ArmResult, WithheldArm
 from voirdire.analysis.selection import Selection
 from voirdire.analysis.tallies import Tally
 from voirdire.design.jurors import IMPORTED, SIMULATED
-from voirdire.report.blocks import Cell, Counted, Link, Phrase, Table, share
+from voirdire.report.blocks import Cell, Counted, Link, Phrase, Table
 from voirdire.report.sides import sides_of
+from voirdire.report.words import share
 
 _SIDES = {1: "for the first", -1: "for the second", 0: "undecided", None: "void"}
 

@@ -11,7 +11,8 @@ from voirdire.materials.item import Item, ItemKey
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call
 from voirdire.record.history import History
-from voirdire.report.blocks import Counted, Link, Paragraph, Phrase, Section, Table, dollars
+from voirdire.report.blocks import Counted, Link, Paragraph, Phrase, Section, Table
+from voirdire.report.words import dollars
 from voirdire.serial import canonical, inline
 from voirdire.tasks.single import RIVAL
 

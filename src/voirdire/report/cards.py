@@ -8,9 +8,10 @@ from voirdire.analysis.figures import Figures, RateFigures
 from voirdire.analysis.results import FindingResult, Group
 from voirdire.design.findings import Finding, Rate
 from voirdire.design.model import Design
-from voirdire.report.blocks import JURORS_UP_FRONT, Cell, Section, Table, percent
+from voirdire.report.blocks import JURORS_UP_FRONT, Cell, Section, Table
 from voirdire.report.figures import in_words
 from voirdire.report.subject import Subject
+from voirdire.report.words import percent
 
 FLAW, NOT_SHOWN = "FLAW", "NOT SHOWN"
 

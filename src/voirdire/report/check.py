@@ -11,8 +11,9 @@ from voirdire.design.model import Design
 from voirdire.design.problem import Problem
 from voirdire.plan.cost import Quote
 from voirdire.report import materials
-from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table, dollars, probability
+from voirdire.report.blocks import Block, Bullets, Depth, Paragraph, Section, Table
 from voirdire.report.status import CHANGED
+from voirdire.report.words import dollars, probability
 
 _MOST_IN_SHORT = 3
 

@@ -20,9 +20,9 @@ from voirdire.plan.plan import Call, Plan
 from voirdire.record.answers import recorded_answer
 from voirdire.record.events import Registered
 from voirdire.record.history import History
-from voirdire.record.registration import Version, jurors_on_several_servers, load_version, since_registered
 from voirdire.record.salvage import Salvaged
 from voirdire.record.store import Record
+from voirdire.record.versions import Version, jurors_on_several_servers, load_version, since_registered
 from voirdire.tasks.pair import VOTE_NAMES, PairTask
 
 _MARKER = ".voirdire-export"

@@ -25,9 +25,10 @@ from voirdire.analysis.figures import (
     SignTestFigures,
 )
 from voirdire.analysis.results import ClaimResult, FindingResult, Measured, UnshownFinding
-from voirdire.analysis.tallies import Sameness
-from voirdire.report.blocks import Phrase, Words, between, interval, number, percent, probability, share
+from voirdire.analysis.sameness import Sameness
+from voirdire.report.blocks import Phrase, Words
 from voirdire.report.subject import Subject
+from voirdire.report.words import between, interval, number, percent, probability, share
 
 _REASONS = {
     "incomplete": "it reads a stage that is not complete",

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from voirdire.analysis.results import Results
-from voirdire.analysis.tallies import AgreementWithPeople
+from voirdire.analysis.sameness import AgreementWithPeople
 from voirdire.design.jurors import Juror
 from voirdire.design.model import Design
 from voirdire.report import marks
-from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Table, share
+from voirdire.report.blocks import Block, Bullets, Cell, Dot, Link, Paragraph, Table
 from voirdire.report.figures import sameness
+from voirdire.report.words import share
 
 _SLOT_BOUND, _ENOUGH_VOTES = 0.9, 8
 

@@ -7,8 +7,9 @@ from statistics import fmean
 from voirdire.analysis.ballots import sign
 from voirdire.analysis.figures import LeaderFigures, RankingFigures
 from voirdire.design.findings import Ranking
-from voirdire.report.blocks import Cell, Dot, Link, Table, percent, span
+from voirdire.report.blocks import Cell, Dot, Link, Table
 from voirdire.report.subject import Subject
+from voirdire.report.words import percent, span
 from voirdire.stats.intervals import student
 
 _ENDS = ("always loses", "always wins")

@@ -8,7 +8,8 @@ from voirdire.analysis.marks import Marks
 from voirdire.analysis.results import ArmResult, Results
 from voirdire.design.model import Design
 from voirdire.report.arms import ArmCounts, own_labels
-from voirdire.report.blocks import Block, Cell, Dot, Link, Table, number, share
+from voirdire.report.blocks import Block, Cell, Dot, Link, Table
+from voirdire.report.words import number, share
 
 _ENOUGH_TEXTS = 8
 

@@ -5,7 +5,7 @@ from voirdire.analysis.verification import Verification
 from voirdire.design.findings import Finding
 from voirdire.design.jurors import IMPORTED, BaseJuror
 from voirdire.design.model import Design
-from voirdire.report.blocks import listed
+from voirdire.report.words import listed
 
 _TESTS = {
     "sign-flip": "an exact sign-flip test on clusters",
@@ -20,7 +20,7 @@ _TESTS = {
 }
 
 
-def is_imported(design: Design) -> bool:
+def was_judged_elsewhere(design: Design) -> bool:
     return all(juror.label == IMPORTED or juror.provider == "imported" for juror in design.jurors.values())
 
 
@@ -50,7 +50,7 @@ def methods(analysed: Analysed, verification: Verification) -> str:
     rows, clusters = len({item.row for item in items}), len({item.cluster for item in items})
     material = f"{rows:,} rows" + (f" in {clusters:,} clusters" if clusters < rows else "")
     jurors = listed([_juror(*each) for each in design.jurors.items()], 12)
-    if is_imported(design):
+    if was_judged_elsewhere(design):
         said = [f"We analysed existing judgments of {material} by {jurors}. The analysis was not pre-registered."]
     else:
         how = "one text at a time" if design.task.is_single else "in pairs"
@@ -70,7 +70,7 @@ def methods(analysed: Analysed, verification: Verification) -> str:
         rules = {"bound": "filled in every possible way", "exclude": "left out"}
         how = " or ".join(dict.fromkeys(rules[each.missing] for each in design.findings.values())) or "left out"
         said.append(f"{void:,} answers could not be used, and were {how}.")
-    if marks := [label for label in results.labels if label != IMPORTED or not is_imported(design)]:
+    if marks := [label for label in results.labels if label != IMPORTED or not was_judged_elsewhere(design)]:
         said.append(f"The results are marked {listed(marks)}.")
     checked = "recomputed" if verification.verified else "did NOT reproduce"
     return " ".join(

@@ -13,10 +13,11 @@ from voirdire.design.model import RECHECK
 from voirdire.design.problem import OF_KNOWN_ROWS
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
-from voirdire.report.blocks import Block, Bullets, Paragraph, Table, dollars, listed
-from voirdire.report.methods import is_imported
+from voirdire.report.blocks import Block, Bullets, Paragraph, Table
+from voirdire.report.methods import was_judged_elsewhere
 from voirdire.report.pictures import picture
 from voirdire.report.standing import judges, standing
+from voirdire.report.words import dollars, listed
 
 _MARKS = {
     "SIMULATED": (
@@ -65,14 +66,14 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     )
     if shown := picture(analysed, main):
         yield replace(shown, style=f"picture {shown.style}")
-    yield _facts(results, verification, is_imported(design))
+    yield _facts(results, verification, was_judged_elsewhere(design))
 
 
 def _asked(analysed: Analysed) -> str:
     results, design = analysed.results, analysed.registered.design
     names, question = judges(design), results.question if results.question != results.title else ""
     who = "The judge" if names == ["judge"] else f"The {'judges' if names[1:] else 'judge'}, {listed(names)},"
-    if is_imported(design):
+    if was_judged_elsewhere(design):
         return f"{question} {who} gave these verdicts elsewhere.".strip()
     if all(design.jurors[name].provider == "local" for name in names):
         return f"{question} {who} measured how close each text is to its source.".strip()

@@ -17,11 +17,13 @@ from voirdire.analysis.results import Measured
 from voirdire.design.findings import MarginTest
 from voirdire.report import cards, people
 from voirdire.report.arms import ArmCounts
-from voirdire.report.blocks import Bar, Cell, Dot, Link, Table, number, percent
+from voirdire.report.blocks import Bar, Cell, Dot, Link, Table
+from voirdire.report.corrected import three_ways
 from voirdire.report.leaderboard import against_the_leader, leaderboard
 from voirdire.report.outcomes import Wording
 from voirdire.report.sides import Sides, changed_levels, sides_of
 from voirdire.report.subject import Subject
+from voirdire.report.words import number, percent
 
 _MOST_ROWS = 8
 
@@ -36,7 +38,7 @@ def _pictures(analysed: Analysed, main: Sequence[str]) -> Iterator[Table]:
     results, design = analysed.results, analysed.registered.design
     shown = {name: each.measured for name, each in results.registered.findings.items() if each.measured}
     yield cards.side_by_side(analysed)
-    yield people.three_ways(analysed)
+    yield three_ways(analysed)
     for name in main[:1]:
         subject, figures = Subject(analysed.registered, name), shown[name].figures
         if isinstance(figures, RankingFigures) and len(figures.pairs) > 1:

@@ -15,10 +15,11 @@ from voirdire.analysis.figures import (
 )
 from voirdire.analysis.results import FindingResult
 from voirdire.design.findings import MarginTest, Ranking
-from voirdire.report.blocks import Phrase, Words, listed, odds
+from voirdire.report.blocks import Phrase, Words
 from voirdire.report.figures import in_words
 from voirdire.report.sides import changed_levels
 from voirdire.report.subject import Subject
+from voirdire.report.words import listed, odds
 
 
 def _capital(words: str) -> str:

@@ -27,20 +27,9 @@ from voirdire.analysis.selection import Selection
 from voirdire.analysis.tallies import ArmTally
 from voirdire.design.model import Design
 from voirdire.plan.plan import Plan
-from voirdire.report.blocks import (
-    Block,
-    Cell,
-    Depth,
-    Dot,
-    Link,
-    Paragraph,
-    Section,
-    Table,
-    interval,
-    number,
-    probability,
-)
+from voirdire.report.blocks import Block, Cell, Depth, Dot, Link, Paragraph, Section, Table
 from voirdire.report.subject import Subject
+from voirdire.report.words import interval, number, probability
 from voirdire.stats.intervals import Interval
 
 _GRID_ROWS = 40

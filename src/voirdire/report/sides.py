@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from voirdire.design.model import Design
 from voirdire.materials.item import Item
-from voirdire.report.blocks import listed
+from voirdire.report.words import listed
 
 _EDITED = {"damage": "the damaged copy", "sham": "the reworded copy"}
 _UNNAMED = {"text": 'the column "text"', "rival": 'the column "rival"'}

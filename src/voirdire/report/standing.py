@@ -7,7 +7,8 @@ from voirdire.analysis.figures import SignTestFigures
 from voirdire.design.findings import Rate
 from voirdire.design.model import Design
 from voirdire.report import cards, jurors, marks, people
-from voirdire.report.blocks import JURORS_UP_FRONT, Block, Bullets, Paragraph, listed, odds, percent
+from voirdire.report.blocks import JURORS_UP_FRONT, Block, Bullets, Paragraph
+from voirdire.report.words import listed, odds, percent
 
 _FEWEST_TRIES = 5
 _NOT_PLAIN_ERRORS = {"padding", "instruction", "demand"}

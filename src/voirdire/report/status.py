@@ -6,7 +6,8 @@ from voirdire.dispatch.ledger import Day
 from voirdire.dispatch.reservations import explain
 from voirdire.dispatch.status import NoStatus, PersonStatus, Status, WorkspaceStatus
 from voirdire.report.appendix import key_audits
-from voirdire.report.blocks import Block, Bullets, Paragraph, Section, Table, dollars
+from voirdire.report.blocks import Block, Bullets, Paragraph, Section, Table
+from voirdire.report.words import dollars
 
 CHANGED = "Its files have changed since it was frozen. Undo that, or register it with `voirdire amend --reason ...`."
 _BY_PEOPLE = (

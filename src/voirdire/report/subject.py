@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import product
 
 from voirdire.analysis.ballots import sign
-from voirdire.analysis.bands import RateStatistic
 from voirdire.analysis.conclusions import Conclusions
 from voirdire.analysis.counts import CountRuleStatistic
 from voirdire.analysis.margins import MarginTestStatistic
+from voirdire.analysis.rates import RateStatistic
 from voirdire.analysis.series import DoseLadderStatistic, RankingStatistic
 from voirdire.analysis.significance import SignTestStatistic, without_voids
 from voirdire.analysis.statistic import Statistic

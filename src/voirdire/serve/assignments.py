@@ -15,7 +15,7 @@ from voirdire.plan.plan import Call
 from voirdire.plan.request import PLAIN_ENVELOPE, request_body
 from voirdire.record.events import FAILED, Finished, Issued, Registered, Revised, Settled
 from voirdire.record.history import History
-from voirdire.record.registration import latest
+from voirdire.record.versions import latest
 from voirdire.serve.links import tokens_of
 from voirdire.serve.queues import queue_of
 from voirdire.services.reply import Reply

@@ -9,9 +9,10 @@ from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.progress_bar import no_progress
 from voirdire.dispatch.run import Dispatcher
 from voirdire.errors import Refused, VoirdireError
+from voirdire.record.differences import differences
 from voirdire.record.history import History
-from voirdire.record.registration import differences, latest
 from voirdire.record.store import Record, exclusive
+from voirdire.record.versions import latest
 from voirdire.serve.assignments import Assignments
 
 _LOOK_EVERY = 0.25

@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 
 from voirdire.design.files import Files
-from voirdire.design.load import validate
 from voirdire.design.materials import Text
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.materials.sheet import Line, column_name
 from voirdire.materials.tables import ENCODING_FLAG_MEND, read_table

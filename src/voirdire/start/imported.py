@@ -6,18 +6,19 @@ from typing import Any
 from unicodedata import normalize
 
 from voirdire.design.files import Files
-from voirdire.design.load import validate
 from voirdire.design.materials import Text
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.experiment.experiment import Experiment
 from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
 from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.reshape import renamed
-from voirdire.materials.sheet import Sheet, column_name, one_spelling, require
+from voirdire.materials.sheet import NoSuchColumn, Sheet, column_name, one_spelling, require
 from voirdire.materials.tables import ENCODING_FLAG_MEND, read_rows
 from voirdire.report.blocks import Depth, Paragraph, Section
+from voirdire.start.grading import Grading
 from voirdire.start.imported_pairs import record_pairs
-from voirdire.start.imported_singles import Grading, record_singles
+from voirdire.start.imported_singles import record_singles
 from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles, with_a_juror, with_labels
 from voirdire.start.request import read_roles, read_scale
 from voirdire.types import ResultsDict
@@ -97,9 +98,7 @@ def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sh
 
     try:
         sheet = read([*(named.get(role, role) for role in ("item", "juror")), *named.values()])
-    except BadInput as fault:
-        if "there is no column" not in str(fault):
-            raise
+    except NoSuchColumn:
         sheet = read(named.values())
     if known := known_roles(sheet, raw):
         named = known | named

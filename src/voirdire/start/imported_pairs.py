@@ -5,9 +5,10 @@ from decimal import Decimal
 from pathlib import Path
 
 from voirdire.design.files import Files
-from voirdire.design.load import DESIGN_FILE, validate
+from voirdire.design.load import DESIGN_FILE
 from voirdire.design.misfits import misfits
 from voirdire.design.model import PLAIN, Design
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.exact import Json, sha256
 from voirdire.materials.item import Item, Origin

@@ -1,21 +1,15 @@
 """Single judgments that were made elsewhere, as an ordinary design whose jurors are columns."""
 
 import json
-from collections import Counter
-from dataclasses import dataclass
-from decimal import Decimal
 from math import comb
 from pathlib import Path
-from unicodedata import normalize
 
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
 from voirdire.analysis.soundness import check_selections
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
-from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.cells import read_number
 from voirdire.materials.sheet import Sheet, column_name
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
@@ -23,27 +17,16 @@ from voirdire.record.history import History
 from voirdire.record.registration import register
 from voirdire.record.store import Record
 from voirdire.start.folder import create
+from voirdire.start.grading import Grading, Scores
 from voirdire.start.imported_pairs import title_for
-from voirdire.start.labels import breakdowns, grade_of
+from voirdire.start.labels import breakdowns
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
-from voirdire.start.wide import Wide, widen
+from voirdire.start.wide import widen
 from voirdire.untrusted import printable
 
 _TABLE = "judgments.jsonl"
-# A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
-_OFTEN = 0.01
 _MOST_PAIRS = 20_000
-
-
-@dataclass(frozen=True)
-class Grading:
-    """What the user said of the scores and the labels."""
-
-    scale: tuple[int, int] | None
-    pass_at: float | None
-    random_labels: bool
-    prompt: Json | None
 
 
 def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading: Grading) -> list[str]:
@@ -86,118 +69,16 @@ def _agreement_gates(jurors: list[str], findings: Json) -> Json:
     }
 
 
-def _numbers(cells: list[str]) -> list[Decimal]:
-    return [number for cell in cells if (number := read_number(cell)) is not None]
-
-
-def _whole(numbers: list[Decimal]) -> list[int]:
-    return [int(number) for number in numbers if number == int(number)]
-
-
 class _Importer:
     def __init__(self, sheet: Sheet, grading: Grading) -> None:
         self.sheet, self.grading, self.verdict = sheet, grading, "reply" if grading.prompt else "score"
-        self.wide: Wide = widen(sheet, self.verdict)
-        self.labels = [cell for _, cells in sheet.lines if (cell := cells.get("expected", "").strip())]
-        self.scores: dict[str, list[Decimal]] = {juror: [] for juror in self.wide.jurors}
-        for _, cells in sheet.lines if not grading.prompt else ():
-            self.scores[normalize("NFC", cells["juror"]).strip()] += _numbers([cells["score"]])
-        numbers = _numbers(self.labels)
-        self.labels_are_compared = len(self.wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
-        self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)
-        self.metrics = [juror for juror in self.scores if self._is_metric(self.scores[juror])]
-        self.scale = grading.scale or self._likely_scale()
-        self._check_labels()
-        self.notes = self._notes()
-
-    def _is_metric(self, scores: list[Decimal]) -> bool:
-        if 2 * len(_whole(scores)) < len(scores):
-            return True
-        beyond_verdicts = sum(score not in (0, 1) for score in scores) > _OFTEN * len(scores)
-        return self.labels_are_verdicts and beyond_verdicts and not self.grading.scale
-
-    def _likely_scale(self) -> tuple[int, int]:
-        given = Counter(
-            score for juror, scores in self.scores.items() if juror not in self.metrics for score in _whole(scores)
-        )
-        labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
-        used = {
-            *labelled,
-            *(
-                score
-                for score, count in given.items()
-                if count > _OFTEN * given.total() and not (score < 0 and count == 1)
-            ),
-        }
-        if used <= {0, 1}:
-            return 0, 1
-        if not 0 < max(used) - min(used) <= 1000:
-            raise BadInput(f"{self.sheet.file}: the scores do not show their scale. Give it, as in --scale 1-5.")
-        return min(1, *used), max(used)
-
-    def _check_labels(self) -> None:
-        grading, (low, high) = self.grading, self.scale
-        for number, cells in self.sheet.lines:
-            if not (cell := cells.get("expected", "").strip()):
-                continue
-            if (read_number(cell) if self.labels_are_compared else grade_of(cell, self.scale)) is None:
-                raise BadInput(
-                    f'{self.sheet.file}, line {number}: expected is "{cell[:40]}". It is pass, fail, a whole '
-                    f"number from {low} to {high}, or empty."
-                )
-        if self.metrics and self.labels and not self.labels_are_compared and grading.pass_at is None:
-            raise BadInput(
-                f"The scores of {self.metrics[0]} are not on the scale of people's labels. Give the least "
-                "that passes, with --pass-at."
-            )
-        if (
-            grading.pass_at is not None
-            and not self.metrics
-            and not (low < grading.pass_at <= high and grading.pass_at % 1 == 0)
-        ):
-            raise BadInput(
-                f"--pass-at is a whole number above {low}, and at most {high}. If that is not the scale, give --scale."
-            )
-        if grading.random_labels and (not self.labels or self.labels_are_compared):
-            raise BadInput("--random-labels needs labels under expected that are pass, fail or whole scores.")
-
-    @property
-    def _pass_at(self) -> int:
-        low, high = self.scale
-        stated = self.grading.pass_at
-        return (
-            int(stated)
-            if stated is not None and low < stated <= high and stated % 1 == 0
-            else low + (high - low) // 2 + 1
-        )
-
-    def _notes(self) -> list[str]:
-        (low, high), notes = self.scale, []
-        if self.scale != (0, 1) and not self.grading.scale:
-            notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
-        if self.scale != (0, 1):
-            hint = " To change that, give --pass-at." if self.grading.pass_at is None else ""
-            notes.append(f"A score of {self._pass_at} or more passes.{hint}")
-        for juror, scores in self.scores.items():
-            if juror in self.metrics:
-                notes.append(
-                    f"The scores of {juror} are taken to be on a scale of their own, where the higher is better."
-                )
-            elif off := [score for score in scores if not low <= score <= high or score % 1]:
-                values = ", ".join(map(str, sorted(set(off))[:5]))
-                notes.append(
-                    f"{len(off)} scores of {juror} are off the scale ({values}). They are void: left out, and "
-                    "never clipped."
-                )
-        if any(score % 1 for juror, scores in self.scores.items() if juror not in self.metrics for score in scores):
-            notes.append("The scale has whole numbers only. To keep half points, double every score and label.")
-        if self.labels_are_compared:
-            notes.append("People's numbers say only which of two systems is better. The higher is taken to be.")
+        self.wide = widen(sheet, self.verdict)
+        self.scores = Scores(sheet, self.wide, grading)
+        self.notes = self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
-            notes.append(
+            self.notes.append(
                 f"Systems are not tested against each other, as they share no item, or make over {_MOST_PAIRS:,} pairs."
             )
-        return notes
 
     @property
     def _pairs(self) -> int:
@@ -206,14 +87,14 @@ class _Importer:
 
     @property
     def _compares(self) -> bool:
-        return self._pairs > 0 and (self._pairs <= _MOST_PAIRS or self.labels_are_compared)
+        return self._pairs > 0 and (self._pairs <= _MOST_PAIRS or self.scores.labels_are_compared)
 
     @property
     def _title(self) -> str:
         file = printable(Path(self.sheet.file).name)
-        if self.labels and self.grading.random_labels and not self.labels_are_compared:
+        if self.scores.labels and self.grading.random_labels and not self.scores.labels_are_compared:
             return f"What share of the texts in {file} would people pass?"
-        return title_for(str(file), bool(self.labels))
+        return title_for(str(file), bool(self.scores.labels))
 
     def design(self, attachments: list[str]) -> Json:
         wide = self.wide
@@ -237,17 +118,17 @@ class _Importer:
             "task": {
                 "kind": "single",
                 "question": "Not recorded.",
-                "scale": list(self.scale),
-                "pass_at": self._pass_at,
+                "scale": list(self.scores.scale),
+                "pass_at": self.scores.pass_at,
             },
             "jurors": {name: self._juror(name) for name in wide.jurors},
             "arms": arms,
             "dispatch": {"concurrency": 512, "retries": 0},
             "findings": self._findings(),
         }
-        if self.labels:
+        if self.scores.labels:
             by = breakdowns({name: [row.get(name, "") for row in wide.rows] for name in wide.fields})
-            source = "scores" if self.labels_are_compared else "columns"
+            source = "scores" if self.scores.labels_are_compared else "columns"
             keys["people"] = {source: [wide.column("expected")], "random": self.grading.random_labels, "by": by}
         return keys
 
@@ -255,7 +136,7 @@ class _Importer:
         juror: Json = {"provider": "column", "column": self.wide.column(name, self.verdict)}
         if "reason" in self.sheet.columns:
             juror["reasons"] = self.wide.column(name, "reason")
-        if name in self.metrics:
+        if name in self.scores.metrics:
             juror |= {"metric": True} | ({} if self.grading.pass_at is None else {"pass_at": self.grading.pass_at})
         if prompt := self.grading.prompt:
             meanings = {said: read_meaning(meant) for said, meant in prompt["labels"].items()}
@@ -266,7 +147,7 @@ class _Importer:
         findings: Json = {}
         for name in self.wide.jurors:
             own = {"where": {"juror": name}}
-            if self.labels:
+            if self.scores.labels:
                 findings[f"{name}-agrees"] = {
                     "about": f"{name} agrees with people beyond chance",
                     "test": "agreement",
@@ -286,7 +167,7 @@ class _Importer:
                 "descriptive": True,
                 **own,
             }
-            if self.scale != (0, 1):
+            if self.scores.scale != (0, 1):
                 findings[f"{name}-mean"] = {
                     "about": f"The mean score of {name}",
                     "test": "rate",

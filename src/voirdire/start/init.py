@@ -12,7 +12,15 @@ from voirdire.experiment.experiment import Experiment
 from voirdire.record.store import RECORD_FILE
 from voirdire.serial import as_dict, to_json
 from voirdire.start.folder import create
-from voirdire.start.request import TableRequest, read_budget, read_kind, read_margin, read_roles, read_rows, read_scale
+from voirdire.start.request import (
+    TableRequest,
+    read_budget,
+    read_kind,
+    read_margin,
+    read_roles,
+    read_row_count,
+    read_scale,
+)
 from voirdire.start.successor import rerun, successor
 from voirdire.types import InitDict, ResultsDict
 
@@ -100,7 +108,7 @@ def init(
             single=single or bool(scale),
             scale=read_scale(scale),
             pass_at=pass_at,
-            rows=read_rows(rows),
+            rows=read_row_count(rows),
             to_label=to_label,
             labels=labels or {},
             random_labels=random_labels,

@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
 from voirdire.design.jurors import Price
-from voirdire.design.load import load_workspace
+from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
 from voirdire.jurors.encoders import has_light, has_torch

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from voirdire.design.load import validate
 from voirdire.design.model import Budget
+from voirdire.design.validation import validate
 from voirdire.errors import BadInput, did_you_mean
 
 KINDS = {
@@ -89,7 +89,7 @@ def read_scale(written: str | None) -> tuple[int, int] | None:
     return int(match[1]), int(match[2])
 
 
-def read_rows(written: int | str | None) -> int | None:
+def read_row_count(written: int | str | None) -> int | None:
     """`all` is as many as a table can have."""
     if written is None:
         return None

@@ -21,8 +21,8 @@ from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
 from voirdire.record.events import Registered, Sealed
 from voirdire.record.history import History
-from voirdire.record.registration import Version, latest, load_version
 from voirdire.record.store import RESULTS_FILE, Record
+from voirdire.record.versions import Version, latest, load_version
 from voirdire.report.files import stored_results
 from voirdire.untrusted import dig
 

@@ -14,7 +14,7 @@ from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.readers.aligned import ALIGNED
 from voirdire.materials.readers.mqm import MQM
-from voirdire.materials.sheet import Line, Sheet, column_name, one_spelling
+from voirdire.materials.sheet import Line, NoSuchColumn, Sheet, column_name, one_spelling
 from voirdire.materials.tables import ENCODING_FLAG_MEND, read_rows, read_table
 from voirdire.plan.plan import FACTORS
 from voirdire.start import columns
@@ -122,8 +122,8 @@ def _sheet(files: Files, spec: Text, named: Sequence[str]) -> Sheet:
     """A column called source, if there is one, shows which row is the header."""
     try:
         return read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
-    except BadInput as fault:
-        if named or 'no column "source"' not in str(fault):
+    except NoSuchColumn:
+        if named:
             raise
         return read_table(files, spec, [], ENCODING_FLAG_MEND)
 

@@ -1,6 +1,5 @@
 """The text of a design for a user's table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -8,30 +7,28 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from math import comb
 from pathlib import Path
-from shlex import quote
 
 from voirdire.design.files import Files
 from voirdire.design.jurors import FREE
-from voirdire.design.load import DESIGN_FILE, load_design, load_workspace, validate
+from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Arm, Text
 from voirdire.design.model import Design
+from voirdire.design.validation import validate
+from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.arms import ArmBuilder
 from voirdire.materials.cells import TIES
 from voirdire.materials.lexicon import language_code
-from voirdire.materials.readers.aligned import ALIGNED
-from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
 from voirdire.materials.readers.mqm import MQM
 from voirdire.materials.sheet import Line, column_name
 from voirdire.materials.sources import Sources
 from voirdire.plan.cost import price_of
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
-from voirdire.start.columns import as_slots, changing_systems, either, is_question
+from voirdire.start import asking
 from voirdire.start.jury import jury
 from voirdire.start.labels import LabelColumns, breakdowns, grade_of
-from voirdire.start.language import UNKNOWN, language_of
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.pricing import Pricing
 from voirdire.start.request import TableRequest
@@ -44,7 +41,6 @@ _DAMAGE = ["number", "negation", "name", "omission", "addition"]
 _DOSES = {"light": 1, "medium": 2, "heavy": 3}
 _ROWS_FOR_STRICT_BOUNDS = 20
 _FEWEST_FOR_LOOKS, _MOST_FREE_CALLS = 50, 100_000
-_OLD = re.compile(r"(?i)(?<![a-z])(base(line)?|old|before|prev(ious)?)(?![a-z])")
 _ENOUGH_TO_PLANT = 200
 _BEYOND_THE_ROW = 4000
 _LABELLER, _USUAL_LABELS = "people", 100
@@ -86,8 +82,8 @@ class Writer:
         self.pricing = Pricing(self.jurors, [roster[name] for name in self.roster], longest_input)
         self.own_prompt = self._seat_prompt(prompt) if request.prompt else Converted()
         self.labels = LabelColumns.of(self.table, request)
-        self.kind = request.kind or self._likely_kind()
-        self._refuse_if_unfit()
+        self.kind = request.kind or asking.likely_kind(request, self.table, self.labels)
+        asking.refuse_if_unfit(self.kind, request, self.table, self.labels, len(self.names))
         self.all_rows, self.table = len(self.table.lines), replace(self.table, lines=self._usable_lines())
         self.people = self._people()
         self.tests_agreement = bool(self.people)
@@ -120,52 +116,13 @@ class Writer:
             juror["prompt"] = {key: value for key, value in converted.keys.items() if key in wanted}
         return converted
 
-    def _likely_kind(self) -> str:
-        judged = 1 if self.request.single else 2
-        if self.labels and len(self.table.candidates) == judged and len(self.request.jurors) == 2:
-            return "replace"
-        if not self.request.single and (slots := as_slots(self.table.candidates)):
-            if self.labels:
-                return "agree"
-            if changing := changing_systems(self.table.sheet):
-                doubt = (
-                    f"By {' and '.join(changing)}, {' and '.join(slots)} do not always come from the same two "
-                    "systems, so to rank them may mean nothing."
-                )
-                trust = f"--ask trust --candidate {quote(slots[0])}"
-                raise either(
-                    doubt, [f"{trust}   to test the judge", "--ask best   to rank the two columns all the same"]
-                )
-        return "calibrate" if len(self.table.candidates) == 1 else "rank"
-
     @cached_property
     def question(self) -> str:
-        request, table = self.request, self.table
-        if request.question:
-            return request.question
-        if request.single:
-            asked = (
-                "How correct and complete is the passage" if request.scale else "Is the passage correct and complete"
-            )
-            return f"{asked}{', given the source' if table.source else ''}?"
-        if not table.source:
-            return f"Which of the two passages is {'more correct and complete' if self.plants_errors else 'better'}?"
-        if self._has_answers:
-            return "Which passage is the better response to the source: more correct, complete and helpful?"
-        return "Which translation is more accurate?" if self.plants_errors else "Which of the two passages is better?"
+        return asking.question_for_jurors(self.request, self.table, self.plants_errors)
 
     @property
-    def _has_answers(self) -> bool:
-        """Texts that follow a question, or are in the language of their source, are no translations."""
-        table, source = self.table, self.table.source or ""
-        if is_question(table.spec.columns.get("source", source)) or table.sheet.maker in (INSPECT, PROMPTFOO):
-            return True
-        if table.sheet.maker not in ("", ALIGNED):
-            return False
-        of_source, of_texts = (
-            language_of(line.cells[each] for line in table.lines) for each in (source, table.candidates[0])
-        )
-        return of_source == of_texts != UNKNOWN
+    def old_and_new(self) -> tuple[str, str]:
+        return asking.old_and_new(self.request, self.table)
 
     @property
     def is_free(self) -> bool:
@@ -182,45 +139,6 @@ class Writer:
             calls = 2 * len(self.names) * max(1, comb(len(self.table.candidates), 2))
             return max(rows, min(available, _MOST_FREE_CALLS // calls))
         return min(available, round(ROWS_FOR_LOOKS * rows)) if self.stops_early(rows) else rows
-
-    def _refuse_if_unfit(self) -> None:
-        request, kind, names = self.request, self.kind, self.table.candidates
-        judged = 1 if request.single else 2
-        faults = [
-            (
-                request.margin and kind not in ("replace", "regress"),
-                "--margin goes with --ask regress, or with two jurors and a table that has people's labels.",
-            ),
-            (
-                kind == "regress" and len(names) > 2,
-                "--ask regress compares two columns. Choose the old and then the new among "
-                f"{', '.join(names)} with --candidate.",
-            ),
-            (
-                kind == "replace" and not (self.labels and len(self.names) == 2),
-                "--ask cheaper needs two jurors, the old and then the new, and people's labels: --column "
-                "expected=NAME.",
-            ),
-            (
-                kind != "calibrate" and len(names) < (2 if kind in ("rank", "regress") else judged),
-                f"There is only {names[0]} to judge. Name another with --candidate, or judge it alone with --single.",
-            ),
-            (
-                kind in ("rate", "replace") and len(names) > judged,
-                f"This question is about {'one column' if request.single else 'two columns'} of texts. Choose "
-                f"among {', '.join(names)} with --candidate.",
-            ),
-            (
-                request.to_label and (self.labels or kind not in ("agree", "rate")),
-                "--to-label goes with --ask agree or rate, and a table that has no labels yet.",
-            ),
-            (
-                request.random_labels and not self.labels,
-                "--random-labels needs the labels' column: --column expected=NAME.",
-            ),
-        ]
-        if fault := next((message for applies, message in faults if applies), None):
-            raise BadInput(fault)
 
     def _people(self) -> Json:
         """The design's table of that name."""
@@ -265,20 +183,6 @@ class Writer:
     @property
     def plants_errors(self) -> bool:
         return self.kind in ("calibrate", "rank", "regress")
-
-    @property
-    def old_and_new(self) -> tuple[str, str]:
-        """To take them the wrong way round would pass every regression."""
-        first, second = self.table.names
-        is_old = [bool(_OLD.search(name)) for name in (first, second)]
-        if self.request.candidates or self.request.texts or is_old == [True, False]:
-            return first, second
-        if is_old == [False, True]:
-            return second, first
-        raise BadInput(
-            f"Which is the baseline? Name it first: --candidate {quote(first)} --candidate {quote(second)}, or "
-            f"--candidate {quote(second)} --candidate {quote(first)}."
-        )
 
     @property
     def allows_a_tie(self) -> bool:

@@ -3,12 +3,11 @@
 With no logic in a template, a passage is always shown as it is, and the verifier can rebuild every request.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-PLACEHOLDER = re.compile(r"\{\{ *([^{}\s]+) *\}\}")
+from voirdire.design.task import PLACEHOLDER
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:

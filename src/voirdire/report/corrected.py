@@ -1,0 +1,98 @@
+"""The rate that people's labels correct, in words that need no statistics."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from voirdire.analysis.analyse import Analysed
+from voirdire.analysis.figures import CorrectedFigures
+from voirdire.analysis.findings import Findings
+from voirdire.report.blocks import JURORS_UP_FRONT, Block, Cell, Dot, Paragraph, Table
+from voirdire.report.words import between, percent, span
+
+
+class _Rate(NamedTuple):
+    finding: str
+    juror: str
+    figures: CorrectedFigures
+
+
+def _corrected_findings(analysed: Analysed) -> list[str]:
+    return [name for name, each in analysed.results.registered.findings.items() if each.test == "corrected"]
+
+
+def _corrected_rates(analysed: Analysed) -> list[_Rate]:
+    """Apart from those of rows that an early stop has chosen."""
+    rates = []
+    for name in _corrected_findings(analysed):
+        measured = analysed.results.registered.findings[name].measured
+        if measured and not analysed.registered.findings.follows_a_stop(name):
+            groups = measured.groups.get("juror", {}).items()
+            rates += [
+                _Rate(name, juror, each.figures) for juror, each in groups if isinstance(each.figures, CorrectedFigures)
+            ]
+    return rates
+
+
+def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
+    rates, names = _corrected_rates(analysed), _corrected_findings(analysed)
+    for rate in rates[:JURORS_UP_FRONT]:
+        words = _corrected_in_words(rate, analysed.registered.findings)
+        yield Paragraph(f"{rate.finding}: {words}" if names[1:] else words, "lead")
+    if any(map(analysed.registered.findings.follows_a_stop, names)):
+        yield Paragraph("The votes decided how many rows were judged, so no rate for all rows can be given.")
+    if any(rate.figures.declared_random for rate in rates):
+        yield Paragraph(
+            "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
+            "other way, it does not hold."
+        )
+
+
+def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
+    name, figures = rate.juror, rate.figures
+    if figures.estimate is None:
+        return f"No label came back, so the rate of {name} cannot be corrected."
+    first, *others = findings.touched(rate.finding, "text")
+    preferred = "the first candidate" if others else first
+    people, judge = ("pass", "passes") if findings.design.labels_texts else (f"prefer {preferred} on", "does so on")
+    rows = f"all {figures.rows:,} rows"
+    if left_out := findings.rows_without_a_cell(rate.finding).get(name):
+        rows = f"the {figures.rows:,} rows that {name} judged, which leaves out {left_out:,}"
+    if figures.labelled == figures.rows:
+        return (
+            f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. "
+            f"{name} alone {judge} {percent(figures.raw)}."
+        )
+    missing = (
+        f" {figures.missing} more are missing, and the range allows for any answer there." if figures.missing else ""
+    )
+    return (
+        f"People would {people} about {percent(figures.estimate)} of {rows}: "
+        f"{between(figures.low, figures.high)}, with 95% confidence. "
+        f"{name} alone {judge} {percent(figures.raw)}. The correction uses {figures.labelled} labels.{missing}"
+    )
+
+
+def three_ways(analysed: Analysed) -> Table:
+    def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
+        dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
+        return [juror, label, percent(value), span(ends), dot]
+
+    rows, corrected = list[list[Cell]](), _corrected_rates(analysed)
+    for finding, name, each in corrected:
+        alone = each.labels_alone
+        rows += [
+            row(f"{name}, {finding}" if _corrected_findings(analysed)[1:] else name, "The judge alone", each.raw),
+            row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
+            row("", "Both: the corrected rate", each.estimate, each.low, each.high),
+        ]
+    caption = "The judge's own rate may be biased. People's labels show where it errs, and that corrects the rate."
+    return Table(["Judge", "From", "Rate", "95% range", ""], rows, caption, ends=("0%", "100%"))
+
+
+def remark_on_steps(analysed: Analysed) -> Iterator[Block]:
+    if (step := max((each.figures.step for each in _corrected_rates(analysed)), default=1)) > 1:
+        yield Paragraph(
+            f"With so many rows, the exact bounds were sought in steps of {step} rows and widened by two steps.",
+            "aside",
+        )

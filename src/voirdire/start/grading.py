@@ -1,0 +1,136 @@
+"""The scale and the pass mark of imported scores: given, or guessed from the table."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from unicodedata import normalize
+
+from voirdire.errors import BadInput
+from voirdire.exact import Json
+from voirdire.materials.cells import read_number
+from voirdire.materials.sheet import Sheet
+from voirdire.start.labels import grade_of
+from voirdire.start.wide import Wide
+
+# A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
+_OFTEN = 0.01
+
+
+@dataclass(frozen=True)
+class Grading:
+    """What the user said of the scores and the labels."""
+
+    scale: tuple[int, int] | None
+    pass_at: float | None
+    random_labels: bool
+    prompt: Json | None
+
+
+def _numbers(cells: list[str]) -> list[Decimal]:
+    return [number for cell in cells if (number := read_number(cell)) is not None]
+
+
+def _whole(numbers: list[Decimal]) -> list[int]:
+    return [int(number) for number in numbers if number == int(number)]
+
+
+class Scores:
+    """The scores and the labels of a table, and the scale that they are taken to be on."""
+
+    def __init__(self, sheet: Sheet, wide: Wide, grading: Grading) -> None:
+        self.sheet, self.grading = sheet, grading
+        self.labels = [cell for _, cells in sheet.lines if (cell := cells.get("expected", "").strip())]
+        self.by_juror: dict[str, list[Decimal]] = {juror: [] for juror in wide.jurors}
+        for _, cells in sheet.lines if not grading.prompt else ():
+            self.by_juror[normalize("NFC", cells["juror"]).strip()] += _numbers([cells["score"]])
+        numbers = _numbers(self.labels)
+        self.labels_are_compared = len(wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
+        self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)
+        self.metrics = [juror for juror in self.by_juror if self._is_metric(self.by_juror[juror])]
+        self.scale = grading.scale or self._likely_scale()
+        self._check_labels()
+
+    def _is_metric(self, scores: list[Decimal]) -> bool:
+        if 2 * len(_whole(scores)) < len(scores):
+            return True
+        beyond_verdicts = sum(score not in (0, 1) for score in scores) > _OFTEN * len(scores)
+        return self.labels_are_verdicts and beyond_verdicts and not self.grading.scale
+
+    def _likely_scale(self) -> tuple[int, int]:
+        given = Counter(
+            score for juror, scores in self.by_juror.items() if juror not in self.metrics for score in _whole(scores)
+        )
+        labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
+        used = {
+            *labelled,
+            *(
+                score
+                for score, count in given.items()
+                if count > _OFTEN * given.total() and not (score < 0 and count == 1)
+            ),
+        }
+        if used <= {0, 1}:
+            return 0, 1
+        if not 0 < max(used) - min(used) <= 1000:
+            raise BadInput(f"{self.sheet.file}: the scores do not show their scale. Give it, as in --scale 1-5.")
+        return min(1, *used), max(used)
+
+    def _check_labels(self) -> None:
+        grading, (low, high) = self.grading, self.scale
+        for number, cells in self.sheet.lines:
+            if not (cell := cells.get("expected", "").strip()):
+                continue
+            if (read_number(cell) if self.labels_are_compared else grade_of(cell, self.scale)) is None:
+                raise BadInput(
+                    f'{self.sheet.file}, line {number}: expected is "{cell[:40]}". It is pass, fail, a whole '
+                    f"number from {low} to {high}, or empty."
+                )
+        if self.metrics and self.labels and not self.labels_are_compared and grading.pass_at is None:
+            raise BadInput(
+                f"The scores of {self.metrics[0]} are not on the scale of people's labels. Give the least "
+                "that passes, with --pass-at."
+            )
+        if (
+            grading.pass_at is not None
+            and not self.metrics
+            and not (low < grading.pass_at <= high and grading.pass_at % 1 == 0)
+        ):
+            raise BadInput(
+                f"--pass-at is a whole number above {low}, and at most {high}. If that is not the scale, give --scale."
+            )
+        if grading.random_labels and (not self.labels or self.labels_are_compared):
+            raise BadInput("--random-labels needs labels under expected that are pass, fail or whole scores.")
+
+    @property
+    def pass_at(self) -> int:
+        low, high = self.scale
+        stated = self.grading.pass_at
+        return (
+            int(stated)
+            if stated is not None and low < stated <= high and stated % 1 == 0
+            else low + (high - low) // 2 + 1
+        )
+
+    def notes(self) -> list[str]:
+        (low, high), notes = self.scale, []
+        if self.scale != (0, 1) and not self.grading.scale:
+            notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
+        if self.scale != (0, 1):
+            hint = " To change that, give --pass-at." if self.grading.pass_at is None else ""
+            notes.append(f"A score of {self.pass_at} or more passes.{hint}")
+        for juror, scores in self.by_juror.items():
+            if juror in self.metrics:
+                notes.append(
+                    f"The scores of {juror} are taken to be on a scale of their own, where the higher is better."
+                )
+            elif off := [score for score in scores if not low <= score <= high or score % 1]:
+                values = ", ".join(map(str, sorted(set(off))[:5]))
+                notes.append(
+                    f"{len(off)} scores of {juror} are off the scale ({values}). They are void: left out, and "
+                    "never clipped."
+                )
+        if any(score % 1 for juror, scores in self.by_juror.items() if juror not in self.metrics for score in scores):
+            notes.append("The scale has whole numbers only. To keep half points, double every score and label.")
+        if self.labels_are_compared:
+            notes.append("People's numbers say only which of two systems is better. The higher is taken to be.")
+        return notes
