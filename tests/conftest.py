@@ -1,13 +1,17 @@
+import compileall
+import gc
 import json
 import socket
 import sys
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from browsers import DESK, PHONE, Tab, chromium, firefox
-from support import Service
+from support import ROOT, Service
 from voirdire.audit import chances
 from voirdire.cli import main
 from voirdire.design.jurors import SERVICES
@@ -15,6 +19,19 @@ from voirdire.dispatch import batch_runner, pace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+# Commands run in this process thousands of times, and need to be built only once.
+typer.main.get_command = cache(typer.main.get_command)
+
+
+def pytest_configure(config):
+    """Where Python is told to write no bytecode, each command that is spawned would compile the package again."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "src", quiet=2)
+
+
+def pytest_collection_finish():
+    """The tests' libraries are large, and no collection need walk them again."""
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -95,7 +112,13 @@ def service():
     mock.close()
 
 
-@pytest.fixture(scope="session", params=[chromium, firefox])
+@pytest.fixture(
+    scope="session",
+    params=[
+        pytest.param(each, marks=[pytest.mark.browsers, pytest.mark.xdist_group(each.__name__)])
+        for each in (chromium, firefox)
+    ],
+)
 def browser(request):
     """With the errors that its pages' scripts throw."""
     driver, errors = request.param(), []

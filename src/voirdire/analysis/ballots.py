@@ -68,18 +68,19 @@ class Ballots:
     @classmethod
     def read(cls, plan: Plan, history: History) -> "Ballots":
         ballots, shared = cls.unknown(plan), dict[str, Answer | None]()
-        for position, call in enumerate(plan.calls):
-            if not call.is_asked:
-                continue
-            answer = shared[call.id] if call.id in shared else recorded_answer(plan, call, history)
-            if call.is_single:
-                shared[call.id] = answer
-                if answer and answer.metric:
-                    ballots.metrics[position] = answer.metric[0]
-            if answer:
-                ballots.votes[position], ballots.scores[position] = answer.vote, answer.scores or NO_SCORES
-            elif not history.closing(call.id):
-                ballots.owed.add(position)
+        with history.record.reading():
+            for position, call in enumerate(plan.calls):
+                if not call.is_asked:
+                    continue
+                answer = shared[call.id] if call.id in shared else recorded_answer(plan, call, history)
+                if call.is_single:
+                    shared[call.id] = answer
+                    if answer and answer.metric:
+                        ballots.metrics[position] = answer.metric[0]
+                if answer:
+                    ballots.votes[position], ballots.scores[position] = answer.vote, answer.scores or NO_SCORES
+                elif not history.closing(call.id):
+                    ballots.owed.add(position)
         return ballots
 
     def in_words(self, at: int) -> str:

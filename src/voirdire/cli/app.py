@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,14 +57,34 @@ def say(text: str, to_stderr: bool = False) -> None:
 
 def display(as_json: bool, depth: str = "TERMINAL") -> dict[str, Any]:
     """The arguments that make an `Experiment` show its progress, and print its report down to a `Depth`."""
-    from voirdire.report.blocks import Depth
-    from voirdire.report.terminal import progress_bar, show
 
     def tell(sections: "list[Section]") -> None:
+        from voirdire.report.blocks import Depth
+        from voirdire.report.terminal import show
+
         if not as_json:
             show(sections, Depth[depth])
 
+    if not sys.stderr.isatty():
+        return {"progress": _logged_progress, "tell": tell}
+    from voirdire.report.terminal import progress_bar
+
     return {"progress": progress_bar, "tell": tell}
+
+
+@contextmanager
+def _logged_progress(stage: str, calls: int) -> Iterator[Callable[[], None]]:
+    """A log has no use for a bar, so it gets one line as the stage ends."""
+    done = 0
+
+    def advance() -> None:
+        nonlocal done
+        done += 1
+
+    try:
+        yield advance
+    finally:
+        say(f"{stage}: {done}/{calls}", to_stderr=True)
 
 
 def experiment(folder: Path, as_json: bool, depth: str = "TERMINAL") -> "voirdire.Experiment":

@@ -21,13 +21,11 @@ from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.run import Dispatcher, audit_keys
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
 from voirdire.jurors.function import JurorFunction
-from voirdire.record import registration
 from voirdire.record.differences import differences
 from voirdire.record.events import KeyAudited, Reanalysed, Registered, Withdrawn
 from voirdire.record.history import ABANDONED, History
 from voirdire.record.store import RECORD_FILE, RESULTS_FILE, Damaged, Record, exclusive
 from voirdire.record.versions import Version, latest
-from voirdire.report.blocks import Section
 from voirdire.serial import as_dict, to_json
 from voirdire.types import (
     AbandonedDict,
@@ -51,6 +49,7 @@ from voirdire.types import (
 if TYPE_CHECKING:
     from voirdire.analysis.analyse import Analysed
     from voirdire.dispatch.status import Status
+    from voirdire.report.blocks import Section
     from voirdire.serve.assignments import Assignments
 
 _FIRST_CALLS_ARE_OUT = 0.15
@@ -68,7 +67,7 @@ class Experiment:
         folder: str | Path = ".",
         *,
         progress: ProgressBar = no_progress,
-        tell: Callable[[list[Section]], None] = lambda sections: None,
+        tell: Callable[[list["Section"]], None] = lambda sections: None,
     ) -> None:
         """`progress` shows the progress of each stage, and `tell` is given what a command would print."""
         self.folder, self._progress, self._tell = Path(folder), progress, tell
@@ -117,6 +116,7 @@ class Experiment:
     def seal(self, files: Sequence[str], note: str = "") -> SealDict:
         """Stores files in the record ahead of the rest."""
         from voirdire.materials.review import edit_files
+        from voirdire.record.registration import seal
 
         source, absent = Files(self.folder), []
         for name in files:
@@ -124,7 +124,7 @@ class Experiment:
         with suppress(BadInput):
             absent = [name for name in edit_files(self._design()[0]) if not source.path(name).exists()]
         with self._writing(create=True) as history:
-            return as_dict(SealDict, registration.seal(history, source, list(files), note, absent))
+            return as_dict(SealDict, seal(history, source, list(files), note, absent))
 
     def draft(self, arm: str, model: str | None = None) -> DraftDict:
         """Has a chat model draft an arm's edit files."""
@@ -411,4 +411,5 @@ def read_status(folder: Path) -> "Status":
 
 def _load_the_ending() -> None:
     import_module("voirdire.experiment.ending")
+    import_module("voirdire.report.terminal")
     import_module("voirdire.report.html").compile_report()

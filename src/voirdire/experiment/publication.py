@@ -65,7 +65,7 @@ def publish(history: History, version: Version) -> Published:
     if _withdraw(history, verification):
         analysed = written()
     sections = report_sections(analysed, verification)
-    write_pages(folder, pages(analysed.results.title, sections, browsable_votes(analysed, history, sections)))
+    write_pages(folder, _pages_of(analysed, history, sections))
     return Published(analysed, verification, sections)
 
 
@@ -102,8 +102,13 @@ def _withdraw(history: History, verification: Verification) -> bool:
 
 def _pages(history: History, version: Version, verification: Verification) -> dict[str, str]:
     analysed = analyse(history, version)
-    sections = report_sections(analysed, verification)
-    return pages(analysed.results.title, sections, browsable_votes(analysed, history, sections))
+    return _pages_of(analysed, history, report_sections(analysed, verification))
+
+
+def _pages_of(analysed: Analysed, history: History, sections: list[Section]) -> dict[str, str]:
+    with history.record.reading():
+        votes = browsable_votes(analysed, history, sections)
+    return pages(analysed.results.title, sections, votes)
 
 
 def _with_pages_checked(folder: Path, verification: Verification) -> Verification:

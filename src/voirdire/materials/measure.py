@@ -15,7 +15,7 @@ _IDEOGRAPH, _UNSPACED_LETTER, _ANY_UNSPACED = (
     re.compile(f"[{s}]") for s in (_IDEOGRAPHS, _UNSPACED_LETTERS, _UNSPACED)
 )
 _LETTERS = rf"[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+"
-_TOKEN = regex.compile(rf"(?V1){_LETTERS}(?:'{_LETTERS})*|[[\p{{L}}\p{{M}}]&&[{_UNSPACED}]]")
+_TOKEN = rf"(?V1){_LETTERS}(?:'{_LETTERS})*|[[\p{{L}}\p{{M}}]&&[{_UNSPACED}]]"
 _SPACE_OR_NOT = bytes(ord(" " if chr(code).isspace() else "x") for code in range(256))
 
 
@@ -32,7 +32,7 @@ def word_count(text: str) -> int:
 
 def tokens(text: str) -> list[str]:
     """Case-folded runs of letters, with inner apostrophes. In a script without spaces each letter is a token."""
-    return _TOKEN.findall(unicodedata.normalize("NFC", text).casefold().replace("’", "'"))
+    return regex.findall(_TOKEN, unicodedata.normalize("NFC", text).casefold().replace("’", "'"))
 
 
 def sentences(text: str, language: str = "en") -> list[str]:

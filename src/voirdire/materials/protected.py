@@ -56,7 +56,7 @@ class Protected:
         return bisect_right(self._ends, start) < bisect_left(self._starts, end)
 
 
-protected = lru_cache(maxsize=64)(Protected)
+protected = lru_cache(maxsize=2_000)(Protected)
 
 
 def prose_of(passage: str) -> str:

@@ -1,6 +1,5 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
-
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design

@@ -124,6 +124,16 @@ class Record:
                 self._db.execute("BEGIN IMMEDIATE")
                 yield
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """The reads inside share one lock, which is most of the cost of each. Nothing may be written there."""
+        if self._db.in_transaction:
+            yield
+            return
+        with storage_errors(self.path), self._db:
+            self._db.execute("BEGIN")
+            yield
+
     def append(self, events: Iterable[Event], blobs: Iterable[bytes] = ()) -> None:
         """Adds all or nothing. Each event is given its place."""
         if not (events := list(events)):

@@ -22,9 +22,14 @@ def asset(name: str) -> str:
 
 @cache
 def template(source: str) -> Template:
-    return Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True).from_string(
-        source
-    )
+    jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    jinja.filters |= {
+        "kind": lambda value: type(value).__name__,
+        "address": _address,
+        "tone": _tone,
+        "as_file": _as_file,
+    }
+    return jinja.from_string(source)
 
 
 def compile_report() -> None:
@@ -48,10 +53,6 @@ def html(title: str, sections: Sequence[Section], votes: BrowsableVotes | None) 
         style=Markup(asset("paper.css")),
         script=Markup(script),
         policy=policy(script),
-        kind=lambda value: type(value).__name__,
-        address=_address,
-        tone=_tone,
-        as_file=_as_file,
     )
 
 

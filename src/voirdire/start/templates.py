@@ -3,6 +3,7 @@
 import json
 import re
 from decimal import Decimal
+from functools import cache
 from importlib.resources import files as package_files
 
 import tomlkit
@@ -12,11 +13,16 @@ from voirdire.exact import Json
 
 
 def render(name: str, **values: object) -> str:
+    return _environment().get_template(name).render(**values)
+
+
+@cache
+def _environment() -> Environment:
     jinja = Environment(
         loader=FunctionLoader(_source), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     jinja.filters |= {"toml": _toml, "key": _key}
-    return jinja.get_template(name).render(**values)
+    return jinja
 
 
 def _source(template: str) -> str:

@@ -36,6 +36,7 @@ def jackknife(whole: float, without_each: Sequence[float], least: float = -1) ->
     return [max(least, spread[0]), min(1, spread[1])]
 
 
+@lru_cache(maxsize=20_000)
 def binomial_tail(successes: int, trials: int, chance: float) -> float:
     """The chance of so many successes or more, in floating point."""
     if successes <= 0 or successes > trials or chance in (0, 1):

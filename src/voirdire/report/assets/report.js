@@ -132,11 +132,17 @@ function list(query) {
   const columns = COLUMNS.slice(1).filter((name) => name === "juror" || new Set(entries.flat().map((call) => levels(call, name)[0])).size > 1);
   const head = make("thead", {}, make("tr", {}, ...["item", "votes", ...columns, ""].map((name) => make("th", {}, name))));
   const [table, status] = [make("table", {}), make("p", { id: "listed", className: "aside" })];
-  const more = make("button", { onclick: () => draw(table.tBodies.length + PAGE) }, "Show more");
+  const more = make("button", { onclick: () => extend(PAGE) }, "Show more");
+  let kept;
+  function extend(size) {
+    const shown = table.tBodies.length;
+    table.append(...kept.slice(shown, shown + size).map((entry) => entryRows(entry, columns)));
+    more.hidden = shown + size >= kept.length;
+  }
   function draw(size = PAGE) {
-    const kept = narrowed(entries, query);
-    table.replaceChildren(head, ...kept.slice(0, size).map((entry) => entryRows(entry, columns)));
-    more.hidden = size >= kept.length;
+    kept = narrowed(entries, query);
+    table.replaceChildren(head);
+    extend(size);
     const partial = entries.length < total || (!query.has("count") && data.shown < data.calls);
     status.textContent = `${total.toLocaleString("en")} in all.${kept.length < entries.length ? ` ${kept.length.toLocaleString("en")} match.` : ""}${
       partial ? " This file holds only some of the calls; the export has all." : ""}`;
