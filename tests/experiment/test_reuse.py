@@ -1,13 +1,30 @@
+import csv
 import json
 import random
+import re
 import shutil
 import sqlite3
 
 import pytest
 
 import voirdire
-from support import BETTER, batch_output, change, completion, discerning, make, make_single, pairs, row_of, write_table
+from support import (
+    BETTER,
+    ROOT,
+    batch_output,
+    change,
+    completion,
+    discerning,
+    make,
+    make_single,
+    pairs,
+    prompt_of,
+    row_of,
+    write_table,
+)
 from voirdire.design.problem import OF_KNOWN_ROWS
+
+WEEKLY = list(csv.DictReader((ROOT / "examples/tables/weekly.csv").read_text("utf-8").splitlines()))
 
 
 def edited(rows, numbers):
@@ -383,3 +400,124 @@ def test_a_disposition_does_not_keep_moved_rows_off_the_first_screen(tmp_path, r
     )
     run(new)
     assert "or a column that picks them. The author says: A slip." in (new / "summary.md").read_text()
+
+
+@pytest.mark.parametrize("options", [[], ["--single"]])
+def test_a_table_may_have_fewer_rows_than_the_sample_that_init_wrote(tmp_path, cli, run, follow, options):
+    write_table(table := tmp_path / "weekly.csv", WEEKLY)
+    cli(
+        "init",
+        old := tmp_path / "old",
+        "--from",
+        table,
+        "--ask",
+        "regress",
+        "--margin",
+        "25%",
+        "--juror",
+        "simulated",
+        *options,
+    )
+    run(old)
+    assert run(follow(old, "new", WEEKLY[:-1]))["reuse"]["dropped_rows"] == 1
+
+
+def test_a_candidate_may_go_from_one_rivals_wording_to_anothers(tmp_path, cli, run, follow):
+    rows = [
+        {"id": n, "source": f"Q {n}.", "a": f"GOOD <{n}>.", "b": f"FAIR <{n}>.", "c": f"POOR <{n}>."} for n in range(12)
+    ]
+    rows[0]["b"] = rows[0]["c"]
+    run(
+        old := make(
+            tmp_path / "old", rest='[findings.best]\ntest = "ranking"', rows=rows, arm='candidates = ["a", "b", "c"]'
+        )
+    )
+    rows[0]["b"] = rows[0]["a"]
+    assert run(follow(old, "new", rows))["labels"] == ["SIMULATED"]
+
+
+def test_a_second_table_does_not_hide_dropped_rows(tmp_path, service, cli, run, follow):
+    rows = without_ids(pairs(8) + turned(pairs(14)[8:]))
+    make(old := tmp_path / "old", service.juror(), BETTER + '[arms.other]\npairs = "other.csv"', rows)
+    write_table(old / "other.csv", without_ids(pairs(40)[20:]))
+    run(old)
+    cli("run", old, "--require", "better", status=1)
+    results = run(new := follow(old, "pairs", rows[:8]))
+    cli("run", new, "--require", "better")
+    assert results["reuse"]["dropped_rows"] == 6
+
+
+def test_nor_does_an_arm_of_planted_errors(tmp_path, service, cli, run, follow):
+    rows = pairs(8, use=lambda n: "yes") + turned(pairs(14, use=lambda n: "yes")[8:])
+    rest = (
+        BETTER
+        + '[operators.damage]\nmechanical = ["number"]\n'
+        + '[arms.calibrate]\npairs = "pairs.csv"\noperator = "damage"\nlanguage = "en"'
+    )
+    rows = [row | {k: row[k] + " It has 25 rooms." for k in ("text", "rival")} for row in rows]
+    run(old := make(tmp_path / "old", service.juror(), rest, rows, arm='where.use = "yes"'))
+    cli("run", old, "--require", "better", status=1)
+    results = run(new := follow(old, "new", rows[:8] + [row | {"use": "no"} for row in rows[8:]]))
+    cli("run", new, "--require", "better")
+    assert results["reuse"]["dropped_rows"] == 6
+
+
+def test_known_losses_that_are_blanked_out_of_a_ranking_are_counted(tmp_path, service, cli, run, follow):
+    def reply(body):
+        first, second = map(int, re.findall(r"grade (\d)", prompt_of(body)))
+        return completion(json.dumps({"preference": "A" if first > second else "B"}))
+
+    service.reply = reply
+    rows = [
+        {
+            "id": n,
+            "source": f"Q {n}.",
+            "a": f"grade {9 if n < 12 else 1} <{n}>.",
+            "b": f"grade 5 <{n}>.",
+            "c": f"grade 3 <{n}>.",
+        }
+        for n in range(22)
+    ]
+    arm = 'candidates = ["a", "b", "c"]\nblank = "skip"'
+    run(old := make(tmp_path / "old", service.juror(), '[findings.best]\ntest = "ranking"', rows, arm=arm))
+    cli("run", old, "--require", "best", status=1)
+    run(new := follow(old, "new", rows[:12] + [row | {"a": ""} for row in rows[12:]]))
+    cli("run", new, "--require", "best")
+    assert "10 rows of the earlier run are gone, or have lost a text" in (new / "summary.md").read_text()
+
+
+def test_moved_rows_stay_on_the_first_screen_while_their_answers_are_passed_on(tmp_path, service, cli, run, follow):
+    run(old := make(tmp_path / "old", service.juror(), rows=turned(pairs(12))))
+    cli("run", old, "--require", "better", status=1)
+    mid = follow(old, "mid", pairs(12))
+    change(
+        mid / "design.toml",
+        "[budget]",
+        '[dispositions.rows-moved]\ndecision = "rebutted"\nreason = "A slip."\n[budget]',
+    )
+    run(mid)
+    for name in ("third", "fourth"):
+        run(mid := follow(mid, name, pairs(12)))
+        assert "In an earlier run, 12 rows with known answers" in (mid / "summary.md").read_text()
+    run(new := follow(mid, "new", edited(pairs(12), range(12))))
+    assert "known answers" not in (new / "summary.md").read_text()
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_row_put_above_others_without_ids_is_warned_of_before_they_are_bought_again(
+    tmp_path, service, run, cli, is_first
+):
+    new_row, *rows = without_ids(pairs(13))
+    grown = [new_row, *rows] if is_first else [*rows, new_row]
+    run(sampled := make(tmp_path / "sampled", rows=rows, arm="sample = { size = 6 }"))
+    write_table(table := tmp_path / "grown.csv", grown)
+    assert ("put new rows last" in cli("init", tmp_path / "new", "--like", sampled, "--from", table).said) == is_first
+
+    run(old := make(tmp_path / "old", service.juror(), rows=rows))
+    write_table(old / "pairs.csv", grown)
+    assert ("with new rows last" in cli("amend", old, "--reason", "One more.").said) == is_first
+    if is_first:
+        write_table(old / "pairs.csv", [*rows, new_row])
+        cli("amend", old, "--reason", "As advised.")
+    cli("run", old)
+    assert len(service.requests) == 26

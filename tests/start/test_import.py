@@ -171,3 +171,28 @@ def test_a_blank_column_that_people_filled_in_is_not_passed_over_but_a_note_is(c
     assert "Name their column expected" in cli(*arguments, status=2).err
     write_table(people, [{"item": n, "score": int(n < 4), "notes": "Read twice."} for n in range(8)])
     assert [each["same"] for each in cli(*arguments).json["against_people"].values()] == [4]
+
+
+@pytest.mark.parametrize(("pass_at", "least"), [("2.5", 3), ("4.5", 5)])
+def test_a_pass_mark_between_two_scores_holds_for_the_labels_too(cli, tmp_path, pass_at, least):
+    """The judge is an average on the people's own scale, and is always on their side of the mark."""
+    truth = [n % 5 + 1 for n in range(100)]
+    scores = [each + (0.2 if each < 3 else -0.2) for each in truth]
+    write_table(tmp_path / "j.csv", [{"item": f"i{n}", "score": each} for n, each in enumerate(scores)])
+    write_table(tmp_path / "p.csv", [{"item": f"i{n}", "score": each} for n, each in enumerate(truth[:50])])
+    options = ["--people", tmp_path / "p.csv", "--random-labels", "--scale", "1-5", "--pass-at", pass_at]
+    cli("import", tmp_path / "j.csv", tmp_path / "out", *options)
+    summary = next((tmp_path / "out").rglob("summary.md")).read_text("utf-8")
+    assert f"People would pass about {sum(each >= least for each in truth)}%" in summary, summary
+
+
+@pytest.mark.parametrize(
+    ("judge", "pass_at"), [(lambda grade: int(grade >= 3), 3), (lambda grade: 20 * grade - 10, 50)]
+)
+def test_two_scales_are_not_merged_in_silence(cli, tmp_path, judge, pass_at):
+    truth = [n % 5 + 1 for n in range(100)]
+    write_table(tmp_path / "j.csv", [{"item": f"i{n}", "score": judge(each)} for n, each in enumerate(truth)])
+    write_table(tmp_path / "p.csv", [{"item": f"i{n}", "score": each} for n, each in enumerate(truth[:50])])
+    command = ["import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", "--pass-at", pass_at]
+    assert "seem to be on two scales" in cli(*command, status=2).said
+    cli(*command, "--scale", "0-100")

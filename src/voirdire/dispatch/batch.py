@@ -70,7 +70,9 @@ def issue(
         return False
     schedule.refuse_if_probe_needs_more()
     with money.reserved(fit, schedule.terms().tariff):
-        _issue(_with_witnesses(calls, schedule.whole, schedule.history), schedule, money, naming)
+        _issue(
+            _covered(_with_witnesses(calls, schedule.whole, schedule.history), schedule, money), schedule, money, naming
+        )
     return True
 
 
@@ -84,7 +86,9 @@ def _with_witnesses(calls: list[Call], plan: Plan, history: History) -> list[Cal
 
     sent = []
     for juror in sorted({call.juror for call in calls}):
+        # A rolling batch takes only the first calls, so those that have failed must not stand in the others' way.
         own = [call for call in calls if call.juror == juror]
+        own.sort(key=lambda call: (keeps_failing(call), len(history.tried(call.id))))
         if all(map(keeps_failing, own)):
             if witness := witness_for(juror, plan.calls, history):
                 sent.append(witness)
@@ -92,6 +96,21 @@ def _with_witnesses(calls: list[Call], plan: Plan, history: History) -> list[Cal
                 sent += scouts_for(juror, plan.calls, history)
         sent += own
     return sent
+
+
+def _covered(calls: Sequence[Call], schedule: Schedule, money: Reservations) -> list[Call]:
+    """All of them or, if the reservation rolls, as many as it covers. A witness goes only with a call of its juror."""
+    tariff, covered = schedule.terms().tariff, list[Call]()
+    for call in calls:
+        if deferral := money.cover(call, tariff.worst(call, schedule.history.failures(call.id) > 0)):
+            while covered and is_witness(covered[-1].id):
+                covered.pop()
+            if covered and tariff.design.budget.reserve == "rolling":
+                break
+            witnesses = [each for each in calls if is_witness(each.id)]
+            raise money.defer_rest(deferral, [each for each in calls if not is_witness(each.id)], witnesses, tariff)
+        covered.append(call)
+    return covered
 
 
 def _call_of(attempt: Attempt, calls: Mapping[str, Call]) -> Call:
@@ -108,10 +127,6 @@ def _issue(calls: Sequence[Call], schedule: Schedule, money: Reservations, namin
     events, blobs, juror, requests, size = list[Issued](), set[bytes](), "", 0, 0
     for call in calls:
         retry, attempt = history.failures(call.id) > 0, history.next_attempt(call.id)
-        if deferral := money.cover(call, terms.tariff.worst(call, retry)):
-            if events and plan.design.budget.reserve == "rolling":
-                break
-            raise money.defer(deferral)
         envelope = services[call.juror].envelope(
             terms.tariff.cap(call, retry), plan.task.schema, call.replicate, batch=True
         )

@@ -5,7 +5,7 @@ that it failed while the service answered others. Where no other call is left to
 that has been answered before or, if there is none, one from elsewhere in the plan.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 from voirdire.plan.cost import input_bytes
@@ -58,6 +58,20 @@ def service_failures(call_id: str, history: History) -> list[Attempt]:
 def was_refused(attempt: Attempt) -> bool:
     """The service said that it will not take this request."""
     return attempt.service_failed and attempt.basis == "refused"
+
+
+def most_to_settle(calls: Sequence[Asked], peers: Sequence[Asked], history: History, retries: int) -> list[Asked]:
+    """All that may be sent before each of these calls that is in doubt is answered or blamed."""
+    doubted = [
+        call for call in calls if len(failed := service_failures(call.id, history)) > 1 or any(map(was_refused, failed))
+    ]
+    requests = []
+    for juror in {call.juror for call in doubted}:
+        own, witness = [call for call in doubted if call.juror == juror], witness_for(juror, peers, history)
+        # A witness opens each round, and another follows each call.
+        one_round = [*own, *[witness or own[0]] * (len(own) + 1)]
+        requests += one_round * (retries + 2 + (_MORE_IF_FLAKY if _Evidence(juror, history).flaky else 0))
+    return requests
 
 
 def blame(calls: Iterable[str], history: History, retries: int) -> list[str]:

@@ -99,12 +99,20 @@ class Reservations:
         self.history.add(deferral)
         return Unfinished(explain(deferral))
 
-    def defer_rest(self, deferral: Deferred, calls: Sequence[Request], tariff: Tariff) -> Unfinished:
-        """When the pool is spent, what matters is what the next run must reserve for the calls that are left."""
+    def defer_rest(
+        self, deferral: Deferred, calls: Sequence[Request], further: Sequence[Request], tariff: Tariff
+    ) -> Unfinished:
+        """When the pool is spent, what matters is what the next run must reserve for the calls that are left.
+
+        `further` are the witnesses and the tries that it may take to settle those at which a service keeps failing.
+        """
         retries = round_up(sum((tariff.worst(call, retry=True) for call in calls), Decimal(0)))
         needs, spent = max(retries, tariff.reservation(calls)), self._spent
         if tariff.design.budget.reserve == "rolling":
-            needs = round_up(tariff.needed_to_start(calls) + max(tariff.worst(call, retry=True) for call in calls))
+            needs = round_up(
+                tariff.needed_to_start(calls) + max((tariff.worst(call, retry=True) for call in calls), default=0)
+            )
+        needs += round_up(sum((tariff.worst(each, retry=True) for each in further), Decimal(0)))
         if deferral.limit == "ceiling":
             deferral = replace(deferral, left_usd=self.ceiling - spent, ceiling_needed_usd=round_up(spent + needs))
         return self.defer(replace(deferral, needs_usd=needs, time=now()))

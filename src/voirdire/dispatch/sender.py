@@ -14,7 +14,7 @@ from voirdire.dispatch.attempts import AttemptTerms, Sent
 from voirdire.dispatch.first_replies import ENOUGH_TO_STOP, excuse_if_unreadable, needs_room, never_readable
 from voirdire.dispatch.interrupt import Halt
 from voirdire.dispatch.journal import Journal
-from voirdire.dispatch.outages import blame, is_witness, scouts_for, service_failures, witness_for
+from voirdire.dispatch.outages import blame, is_witness, most_to_settle, scouts_for, service_failures, witness_for
 from voirdire.dispatch.pace import Pace
 from voirdire.dispatch.reservations import Reservations
 from voirdire.errors import Refused, Unfinished
@@ -106,13 +106,16 @@ class Sender(Generic[Sent]):
             await asyncio.gather(*(self._work(queue) for _ in range(min(self.design.dispatch.concurrency, len(calls)))))
             await self.journal.write()
             if len(self.history.attempts) == attempts:
-                self._defer(self._uncovered)
+                await self._defer()
             # What the other calls saved may now cover these.
             calls = self._uncovered
 
-    def _defer(self, calls: list[Sent]) -> None:
+    async def _defer(self) -> None:
+        await self.journal.write()
         if self._deferral and not self.halt.error:
-            self.halt.set(self.money.defer_rest(self._deferral, calls, self.terms.tariff))
+            left = [call for call in self._calls if not self.history.closing(call.id)]
+            further = most_to_settle(left, self.peers, self.history, self.design.dispatch.retries)
+            self.halt.set(self.money.defer_rest(self._deferral, left, further, self.terms.tariff))
 
     async def _work(self, queue: deque[Sent]) -> None:
         try:
@@ -160,7 +163,7 @@ class Sender(Generic[Sent]):
         if ending is Ending.DONE:
             self._advance()
         elif ending is Ending.NOT_SENT:
-            self._defer([call])
+            await self._defer()
         else:
             self._in_doubt.append(call)
             if ending is Ending.SERVICE_FAILED:
@@ -180,7 +183,7 @@ class Sender(Generic[Sent]):
             while (ending := await self._make(witness)) is Ending.SERVICE_FAILED and not self._paces[juror].seems_down:
                 await self.journal.write()
             if ending is Ending.NOT_SENT:
-                self._defer([witness])
+                await self._defer()
             if ending in (Ending.DONE, Ending.NOT_SENT):
                 return
         self.halt.set(self._cannot_be_heard(juror, self._last_failure[juror]))

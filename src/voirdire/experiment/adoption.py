@@ -1,7 +1,7 @@
 """Taking over a parent's answers to the calls that are the same."""
 
 import json
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +18,7 @@ from voirdire.design.model import PROBE
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, Refused, VoirdireError
 from voirdire.exact import Json, sha256
-from voirdire.experiment.known_rows import Known, changed_rows
+from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems
 from voirdire.experiment.protocol import changed_names, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
@@ -75,12 +75,13 @@ def adopt(plan: Plan, files: Files) -> Adoption:
             if (question := asked_now.get(call.id)) and (offer := offers.get((question, settings[call.juror])))
         ]
         answers = [(_event(*each), parent.record.blob(each[1].reply) if each[1].reply else b"") for each in taken]
-    inherited = before.changed if before and any(attempt.origin for _, attempt in taken) else []
+    inherits = any(attempt.origin for _, attempt in taken)
+    inherited = before.changed if before and inherits else []
     reuse = Reuse(
         adopted={call.id: attempt.id for call, attempt in taken},
         rechecks=_rechecks(plan, [call for call, attempt in taken if attempt.state == ANSWERED]),
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
-        dropped_rows=((_rows(version.plan) | _rows(registered.plan)) - _rows(plan)).total() if taken else 0,
+        dropped_rows=dropped_rows([version.plan, registered.plan], plan) if taken else 0,
     )
     # What the parent's amendments did to a row was done after its answers were known, too.
     earlier = _by_question(version.plan, asked_then)
@@ -91,7 +92,9 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         for question, calls in _by_question(plan, asked_now).items()
         if (adopted := [call for call in calls if call.id in reuse.adopted])
     )
-    return Adoption(_with(plan, reuse), answers, list(changed_rows(registered.plan, version.plan, plan, known)))
+    problems = list(changed_rows(registered.plan, version.plan, plan, known))
+    problems += inherited_problems(registered.problems) if inherits else ()
+    return Adoption(_with(plan, reuse), answers, problems)
 
 
 def carry_over(plan: Plan, frozen: Plan) -> Plan:
@@ -173,11 +176,6 @@ def _offers(
         if (attempt := parent.closing(call)) and question.juror not in drifted:
             offers[question, settings[attempt.version][question.juror]].append(attempt)
     return offers
-
-
-def _rows(plan: Plan) -> Counter[str]:
-    """Each by its source, which stays when its texts or its place change."""
-    return Counter({item.row: item.source or item.row for item in plan.items}.values())
 
 
 def _event(call: Call, origin: Attempt) -> Adopted:

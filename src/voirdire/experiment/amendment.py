@@ -6,6 +6,7 @@ from voirdire.design.files import Files
 from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, Juror
 from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput, Refused
+from voirdire.experiment.known_rows import has_renumbered_rows
 from voirdire.experiment.preparation import prepare, registered
 from voirdire.plan.plan import Plan, distinct
 from voirdire.record.differences import amendment_diff, differences, juror_changes
@@ -54,6 +55,11 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     dropped = [call for call in old.calls if call.is_asked and call.id not in remaining]
     if done := sum(history.closing(call.id) is not None for call in dropped):
         yield f"{done} calls that were made are no part of the new version."
+        if has_renumbered_rows(old, new):
+            yield (
+                "Old rows have new ids or places, so they would be bought again. To keep their answers, put them back "
+                "as they were, with new rows last, and amend again before you run."
+            )
     if len(dropped) > done:
         yield (
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "

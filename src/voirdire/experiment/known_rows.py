@@ -5,15 +5,18 @@ Calls are matched by what they ask, so rows may move, change their ids, or come 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from voirdire.design.model import Design
 from voirdire.design.problem import BLOCKING, REGROUPED, RELABELLED, ROWS_MOVED, ROWS_REVERTED, WARNING, Problem
+from voirdire.materials.item import Item
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import FACTORS, Call, Plan, factor
 from voirdire.tasks.single import RIVAL, TEXT
 
 _SET_BY_THE_DESIGN = FACTORS.keys() - {"cluster", "item", "row"}
+_EARLIER = "In an earlier run, "
 
 
 class Known(NamedTuple):
@@ -47,6 +50,47 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
         if rows := list(dict.fromkeys(call.item.row for call in calls)):
             message = f'{len(rows)} rows with known answers, such as "{rows[0]}", {what}.'
             yield Problem(code, severity, subject, message, "Restore the table, or delete reuse and buy afresh.")
+
+
+def inherited_problems(of_parent: Iterable[Problem]) -> Iterator[Problem]:
+    """What was done to known answers stays on show for as long as they are passed on. It blocks only once."""
+    for problem in of_parent:
+        if problem.code in (ROWS_MOVED, REGROUPED, RELABELLED):
+            message = _EARLIER + problem.message.removeprefix(_EARLIER)
+            yield replace(problem, severity=WARNING, message=message, mend="Delete reuse and buy afresh.")
+
+
+def dropped_rows(parents: Iterable[Plan], plan: Plan) -> int:
+    """The rows that have left the design, or left one of its arms, or lost a candidate's text."""
+    now, dropped = _rows_by_part(plan), Counter[str]()
+    for parent in parents:
+        for part, rows in _rows_by_part(parent).items():
+            if part in now:
+                dropped |= rows - now[part]
+    return dropped.total()
+
+
+def _rows_by_part(plan: Plan) -> dict[tuple[str, ...], Counter[str]]:
+    """Each row by its source, which stays when its texts or its place change.
+
+    An arm of planted edits draws its rows afresh from each table, so it counts only toward the whole design.
+    """
+    parts: defaultdict[tuple[str, ...], dict[Hashable, str]] = defaultdict(dict)
+    for item in plan.items:
+        present = [name for name, passage in zip(item.names, (item.text, item.rival), strict=True) if passage.strip()]
+        for part in [(), *((item.arm, name) for name in present if not item.edits)]:
+            parts[part][item.origin.table, item.row] = item.source or item.row
+    return {part: Counter(rows.values()) for part, rows in parts.items()}
+
+
+def has_renumbered_rows(before: Plan, plan: Plan) -> bool:
+    """Whether a row that reads as it did has another id, as when one is put above it in a table without ids."""
+
+    def content(item: Item) -> Hashable:
+        return item.arm, item.source, item.text
+
+    contents, rows = {content(item) for item in before.items}, {(content(item), item.row) for item in before.items}
+    return any(content(item) in contents and (content(item), item.row) not in rows for item in plan.items)
 
 
 def _without_intact_copies(calls: list[Call]) -> list[Call]:
@@ -84,7 +128,10 @@ def _on_another_side(known: Known) -> list[Call]:
 
     if not _beyond(known.before, known.now, side):
         return []
-    return [call for call in _beyond(known.now, known.before, side) if call.order != RIVAL]
+    sides = set(map(side, known.before))
+    kept = {call.item.row for call in known.now if side(call) in sides and not call.is_single}
+    moved = _beyond(known.now, known.before, side)
+    return [call for call in moved if call.order != RIVAL and call.item.row not in kept]
 
 
 def _is_promoted(arm: str, registered: Plan, latest: Plan, plan: Plan) -> bool:

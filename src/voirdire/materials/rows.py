@@ -67,6 +67,9 @@ def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
     if not (sample := design.arms[arm].sample):
         return rows
     if sample.size > len(rows):
+        # A successor's size was chosen for another table, and to change it would unregister the findings.
+        if design.parent:
+            return rows
         raise BadInput(
             f"{DESIGN_FILE}: arms.{arm}.sample: it asks for {sample.size} rows, and {len(rows)} can be used."
         )

@@ -94,8 +94,8 @@ def _alarms(results: Results) -> Iterator[Block]:
         )
     if results.reuse and (dropped := results.reuse.dropped_rows):
         yield Paragraph(
-            f"{dropped} rows of the earlier run are gone. Their answers were known by then, so ask why they "
-            "were dropped.",
+            f"{dropped} rows of the earlier run are gone, or have lost a text that was judged. Their answers were "
+            "known by then, so ask why.",
             "alarm",
         )
     for problem in results.notes.problems:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
+from math import ceil
 from unicodedata import normalize
 
 from voirdire.errors import BadInput
@@ -49,6 +50,7 @@ class Scores:
         self.metrics = [juror for juror in self.by_juror if self._is_metric(self.by_juror[juror])]
         self.scale = grading.scale or self._likely_scale()
         self._check_labels()
+        self._refuse_two_scales()
 
     def _is_metric(self, scores: list[Decimal]) -> bool:
         if 2 * len(_whole(scores)) < len(scores):
@@ -101,21 +103,48 @@ class Scores:
         if grading.random_labels and (not self.labels or self.labels_are_compared):
             raise BadInput("--random-labels needs labels under expected that are pass, fail or whole scores.")
 
+    def _refuse_two_scales(self) -> None:
+        """A guessed scale that one side never comes near is most likely two."""
+        labels = _numbers(self.labels)
+        if self.grading.scale or self.labels_are_compared or self.labels_are_verdicts or not labels:
+            return
+        for juror, scores in self.by_juror.items():
+            if juror in self.metrics or not (scores := [each for each in scores if each <= self.scale[1]]):
+                continue
+            lower, higher = sorted([max(scores), max(labels)])
+            if lower < self.pass_at and 2 * lower <= higher:
+                raise BadInput(
+                    f"The scores of {juror} go up to {max(scores)} and people's labels up to {max(labels)}, so they "
+                    "seem to be on two scales. If they are, write the labels as pass and fail. If they are on one, "
+                    f"give it, as in --scale {self.scale[0]}-{self.scale[1]}."
+                )
+
+    def _is_on_the_scale(self, metric: str) -> bool:
+        """As a mean of several grades is. A share from 0 to 1 fits inside many scales, and is on none."""
+        (low, high), scores = self.scale, self.by_juror[metric]
+        return low <= min(scores) and low + high < 2 * max(scores) and max(scores) <= high
+
     @property
     def pass_at(self) -> int:
-        low, high = self.scale
-        stated = self.grading.pass_at
-        return (
-            int(stated)
-            if stated is not None and low < stated <= high and stated % 1 == 0
-            else low + (high - low) // 2 + 1
-        )
+        """For whole scores and for labels. A metric keeps the mark as it was given."""
+        (low, high), stated = self.scale, self.grading.pass_at
+        if (
+            stated is not None
+            and low < stated <= high
+            and (stated % 1 == 0 or any(map(self._is_on_the_scale, self.metrics)))
+        ):
+            return ceil(stated)
+        return low + (high - low) // 2 + 1
 
     def notes(self) -> list[str]:
         (low, high), notes = self.scale, []
         if self.scale != (0, 1) and not self.grading.scale:
             notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
-        if self.scale != (0, 1):
+        if self.scale != (0, 1) and self.metrics and self.labels and self.pass_at != self.grading.pass_at:
+            notes.append(
+                f"A label of {self.pass_at} or more passes. To change that, write the labels as pass and fail."
+            )
+        elif self.scale != (0, 1):
             hint = " To change that, give --pass-at." if self.grading.pass_at is None else ""
             notes.append(f"A score of {self.pass_at} or more passes.{hint}")
         for juror, scores in self.by_juror.items():

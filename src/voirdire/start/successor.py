@@ -17,6 +17,7 @@ from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
 from voirdire.exact import usd
 from voirdire.experiment.adoption import adopt
+from voirdire.experiment.known_rows import has_renumbered_rows
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
 from voirdire.record.events import Registered, Sealed
@@ -80,6 +81,12 @@ def rerun(
         name for name, juror in plan.design.jurors.items() if isinstance(juror, LocalJuror) and not juror.revision
     ]:
         notes.append(f"{', '.join(local)} is free, and judges afresh. To reuse its answers, give it a revision.")
+    draws = any(arm.sample or arm.operator for arm in plan.design.arms.values())
+    if draws and has_renumbered_rows(version.plan, plan):
+        notes.append(
+            "Old rows have new ids or places, so samples and planted errors are drawn and bought afresh. To keep more "
+            "of them, put new rows last."
+        )
     if plan.reuse and plan.reuse.rechecks:
         notes.append(
             f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
