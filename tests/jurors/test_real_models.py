@@ -214,6 +214,8 @@ def test_the_demo(cli, tmp_path):
 def llama():
     server, model = os.environ.get("VOIRDIRE_LLAMA_SERVER"), os.environ.get("VOIRDIRE_GGUF")
     needs(server and model, "VOIRDIRE_LLAMA_SERVER and VOIRDIRE_GGUF")
+    if not os.path.isfile(model):
+        pytest.skip(f"needs the chat model {model}, which could not be fetched")
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
