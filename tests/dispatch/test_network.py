@@ -124,6 +124,7 @@ def test_too_many_open_files_are_named(cli, service, tmp_path):
     with spawn("run", tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))) as running:
         said = running.communicate()[1]
     assert (running.returncode, "too many open files" in said, "ulimit" in said) == (3, True, True)
+    assert "Traceback" not in said
 
 
 def test_extra_headers_come_from_the_environment_and_never_enter_the_record(cli, service, tmp_path, monkeypatch):

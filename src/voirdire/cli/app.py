@@ -75,6 +75,8 @@ def display(as_json: bool, depth: str = "TERMINAL") -> dict[str, Any]:
 @contextmanager
 def _logged_progress(stage: str, calls: int) -> Iterator[Callable[[], None]]:
     """A log has no use for a bar, so it gets one line as the stage ends."""
+    from voirdire.report.blocks import harmless
+
     done = 0
 
     def advance() -> None:
@@ -84,7 +86,7 @@ def _logged_progress(stage: str, calls: int) -> Iterator[Callable[[], None]]:
     try:
         yield advance
     finally:
-        say(f"{stage}: {done}/{calls}", to_stderr=True)
+        print(f"{harmless(stage)}: {done}/{calls}", file=sys.stderr)
 
 
 def experiment(folder: Path, as_json: bool, depth: str = "TERMINAL") -> "voirdire.Experiment":

@@ -410,6 +410,8 @@ def read_status(folder: Path) -> "Status":
 
 
 def _load_the_ending() -> None:
-    import_module("voirdire.experiment.ending")
-    import_module("voirdire.report.terminal")
-    import_module("voirdire.report.html").compile_report()
+    # The calls in flight may hold every file that the process is allowed. The rest is then loaded after them.
+    with suppress(OSError):
+        import_module("voirdire.experiment.ending")
+        import_module("voirdire.report.terminal")
+        import_module("voirdire.report.html").compile_report()
