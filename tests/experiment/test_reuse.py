@@ -521,3 +521,51 @@ def test_a_row_put_above_others_without_ids_is_warned_of_before_they_are_bought_
         cli("amend", old, "--reason", "As advised.")
     cli("run", old)
     assert len(service.requests) == 26
+
+
+def test_rows_that_one_amendment_added_and_another_dropped_are_counted(tmp_path, service, cli, run, follow):
+    run(old := make(tmp_path / "old", service.juror(), rows=6))
+    for rows in (30, 18):
+        write_table(old / "pairs.csv", pairs(rows))
+        cli("amend", old, "--reason", "Other rows.")
+        cli("run", old)
+    assert run(follow(old, "new", pairs(18)))["reuse"]["dropped_rows"] == 12
+
+
+def test_a_candidate_that_loses_every_text_is_counted(tmp_path, service, run, follow):
+    rows = pairs(22, third=lambda n: f"FAIR passage <{n}>.")
+    arm = 'candidates = ["text", "rival", "third"]\nblank = "loses"'
+    run(old := make(tmp_path / "old", service.juror(), '[findings.best]\ntest = "ranking"', rows, arm=arm))
+    assert run(follow(old, "new", [row | {"text": ""} for row in rows]))["reuse"]["dropped_rows"] == 22
+
+
+def test_a_new_table_may_have_fewer_calls_than_the_repeats(tmp_path, service, cli, run, follow):
+    run(old := make(tmp_path / "old", service.juror(), BETTER + "[repeats]\ncalls = 24"))
+    service.requests.clear()
+    results = run(new := follow(old, "new", pairs(11)))
+    assert len(service.requests) == 22 + 2 * results["reuse"]["jurors"]["mine"]["rechecked"]
+    cli("verify", new)
+
+
+@pytest.mark.parametrize(
+    ("looks", "shift", "is_said"), [("looks = 4", 1, True), ("looks = 4", 0, False), ("", 1, False)]
+)
+def test_a_second_chance_to_stop_is_on_the_first_screen(tmp_path, service, run, follow, looks, shift, is_said):
+    run(old := make(tmp_path / "old", service.juror(), BETTER + looks, 60))
+    rows = [row | {"id": f"r{(n + shift) % 60}"} for n, row in enumerate(pairs(60))]
+    run(new := follow(old, "new", rows))
+    assert ("reads them in another order" in (new / "summary.md").read_text("utf-8")) == is_said
+
+
+@pytest.mark.parametrize("step", ["freeze", "amend"])
+@pytest.mark.parametrize("label", ["", "fail"])
+def test_random_labels_do_not_speak_for_rows_that_came_after_the_draw(tmp_path, service, cli, run, follow, step, label):
+    service.reply = lambda body: completion(json.dumps({"pass": True}))
+    rows = [{"id": n, "source": f"Q {n}.", "text": f"GOOD <{n}>.", "human": "pass" * (n % 2)} for n in range(20)]
+    rest = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true'
+    run(old := make_single(tmp_path / "old", service.juror(), rest, rows))
+    rows += [{"id": n, "source": f"Q {n}.", "text": f"POOR <{n}>.", "human": label * (n % 2)} for n in range(20, 50)]
+    write_table(old / "pairs.csv", rows)
+    command = ("amend", old, "--reason", "More.") if step == "amend" else ("freeze", follow(old, "new", rows))
+    ran = cli(*command, status=0 if label else 1)
+    assert ("30 rows have come since the labelled ones were drawn" in ran.said) == (not label)

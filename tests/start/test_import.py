@@ -187,7 +187,13 @@ def test_a_pass_mark_between_two_scores_holds_for_the_labels_too(cli, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("judge", "pass_at"), [(lambda grade: int(grade >= 3), 3), (lambda grade: 20 * grade - 10, 50)]
+    ("judge", "pass_at"),
+    [
+        (lambda grade: int(grade >= 3), 3),
+        (lambda grade: 20 * grade - 10, 50),
+        (lambda grade: 2 * grade, 5),
+        (lambda grade: 2 * grade - 1, 6),
+    ],
 )
 def test_two_scales_are_not_merged_in_silence(cli, tmp_path, judge, pass_at):
     truth = [n % 5 + 1 for n in range(100)]
@@ -196,3 +202,19 @@ def test_two_scales_are_not_merged_in_silence(cli, tmp_path, judge, pass_at):
     command = ["import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", "--pass-at", pass_at]
     assert "seem to be on two scales" in cli(*command, status=2).said
     cli(*command, "--scale", "0-100")
+
+
+@pytest.mark.parametrize("command", ["import", "init"])
+def test_labels_of_0_and_1_are_not_taken_for_low_scores(cli, tmp_path, command):
+    def start(labels, status):
+        if command == "import":
+            rows = [{"item": n, "score": n % 4, "expected": labels[n % 4 > 1]} for n in range(40)]
+            arguments = [tmp_path / "t.csv", tmp_path / "out"]
+        else:
+            rows = [{"text": f"Text {n}.", "expected": labels[n % 4 > 1]} for n in range(40)]
+            arguments = [tmp_path / "out", "--from", tmp_path / "t.csv", "--ask", "agree", "--juror", "simulated"]
+        write_table(tmp_path / "t.csv", rows)
+        return cli(command, *arguments, "--scale", "0-3", status=status).said
+
+    assert "If they mean fail and pass, write them so" in start((0, 1), status=2)
+    start(("fail", "pass"), status=0)

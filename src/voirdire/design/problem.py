@@ -8,11 +8,13 @@ from voirdire.design.model import Disposition
 
 BLOCKING, WARNING = "blocking", "warning"
 CRITIC = "critic"
-ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED = OF_KNOWN_ROWS = (
+ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED, REORDERED, UNSAMPLED_ROWS = OF_KNOWN_ROWS = (
     "rows-moved",
     "regrouped",
     "relabelled",
     "rows-reverted",
+    "reordered",
+    "unsampled-rows",
 )
 
 

@@ -18,14 +18,14 @@ from voirdire.design.model import PROBE
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, Refused, VoirdireError
 from voirdire.exact import Json, sha256
-from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems
+from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems, unsampled_rows
 from voirdire.experiment.protocol import changed_names, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
 from voirdire.record.history import Attempt, History, attempt_id
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import latest, since_registered, superseded
+from voirdire.record.versions import load_version, since_registered
 from voirdire.serial import canonical, to_json
 
 _NOT_IN_A_REQUEST = (
@@ -63,8 +63,8 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         designs = {
             each.version: json.loads(parent.record.blob(each.manifest))["design"] for each in parent.of_kind(Registered)
         }
-        version = latest(parent)
-        registered = superseded(parent) or version
+        versions = [load_version(parent.record, each) for each in since_registered(parent)]
+        registered, version = versions[0], versions[-1]
         before = reused(registered.plan, parent)
         asked_then, asked_now = _questions(version.plan), _questions(plan)
         offers = _offers(parent, asked_then, designs, before.drifted if before else set())
@@ -81,7 +81,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         adopted={call.id: attempt.id for call, attempt in taken},
         rechecks=_rechecks(plan, [call for call, attempt in taken if attempt.state == ANSWERED]),
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
-        dropped_rows=dropped_rows([version.plan, registered.plan], plan) if taken else 0,
+        dropped_rows=dropped_rows([each.plan for each in versions], plan) if taken else 0,
     )
     # What the parent's amendments did to a row was done after its answers were known, too.
     earlier = _by_question(version.plan, asked_then)
@@ -92,7 +92,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         for question, calls in _by_question(plan, asked_now).items()
         if (adopted := [call for call in calls if call.id in reuse.adopted])
     )
-    problems = list(changed_rows(registered.plan, version.plan, plan, known))
+    problems = [*changed_rows(registered.plan, version.plan, plan, known), *unsampled_rows(version.plan, plan)]
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

@@ -14,13 +14,12 @@ from voirdire.plan.labels import check_columns
 from voirdire.plan.plan import Plan
 from voirdire.record.events import Registered
 from voirdire.record.history import History
-from voirdire.record.versions import Version, latest, load_version
+from voirdire.record.versions import Version, load_version
 
 _NOT_IN_ITEMS = {"about", "role", "conditions", "jurors", "admissible", "parity"}
 
 
-def amended_plan(design: Design, files: Files, history: History) -> Plan:
-    frozen = latest(history)
+def amended_plan(design: Design, files: Files, history: History, frozen: Version) -> Plan:
     if design.is_imported:
         return _imported_plan(design, files, frozen)
     first = load_version(history.record, history.of_kind(Registered)[0]) if frozen.plan.reuse else frozen

@@ -8,8 +8,19 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import replace
 from typing import NamedTuple
 
+from voirdire.design.findings import CorrectedRate
 from voirdire.design.model import Design
-from voirdire.design.problem import BLOCKING, REGROUPED, RELABELLED, ROWS_MOVED, ROWS_REVERTED, WARNING, Problem
+from voirdire.design.problem import (
+    BLOCKING,
+    REGROUPED,
+    RELABELLED,
+    REORDERED,
+    ROWS_MOVED,
+    ROWS_REVERTED,
+    UNSAMPLED_ROWS,
+    WARNING,
+    Problem,
+)
 from voirdire.materials.item import Item
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import FACTORS, Call, Plan, factor
@@ -38,6 +49,8 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
     moved += [call for each in known for call in _beyond(each.adopted, each.before, place)]
     regrouped = [call for name in _groupings(parent) for call in _regrouped(known, factor(name))]
     relabelled = [call for each in known for call in _relabelled(each, parent, plan.design)]
+    ordered_by = {getattr(each, "cluster", "cluster") for each in parent.findings.values() if each.stops_early}
+    reordered = [call for name in sorted(ordered_by) for each in known for call in _renamed(each, factor(name))]
 
     # The parent is in the id, so that a disposition which is copied to the next successor answers nothing there.
     subject = (plan.design.parent or "")[-8:]
@@ -46,6 +59,7 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
         (REGROUPED, BLOCKING, regrouped, "are split or joined into other clusters, which changes their weight"),
         (RELABELLED, BLOCKING, relabelled, "have other labels from people than they had then"),
         (ROWS_REVERTED, WARNING, reverted, "go back to the old baseline's wording, so their verdicts count reversed"),
+        (REORDERED, WARNING, reordered, "have other ids, so a test that stops early reads them in another order"),
     ):
         if rows := list(dict.fromkeys(call.item.row for call in calls)):
             message = f'{len(rows)} rows with known answers, such as "{rows[0]}", {what}.'
@@ -55,9 +69,25 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
 def inherited_problems(of_parent: Iterable[Problem]) -> Iterator[Problem]:
     """What was done to known answers stays on show for as long as they are passed on. It blocks only once."""
     for problem in of_parent:
-        if problem.code in (ROWS_MOVED, REGROUPED, RELABELLED):
+        if problem.code in (ROWS_MOVED, REGROUPED, RELABELLED, REORDERED, UNSAMPLED_ROWS):
             message = _EARLIER + problem.message.removeprefix(_EARLIER)
             yield replace(problem, severity=WARNING, message=message, mend="Delete reuse and buy afresh.")
+
+
+def unsampled_rows(before: Plan, plan: Plan) -> Iterator[Problem]:
+    """Labels that were drawn at random from an earlier table say nothing of the rows that have come since."""
+    designs = (before.design, plan.design)
+    corrects = any(isinstance(each, CorrectedRate) for each in plan.design.findings.values())
+    if not (corrects and all(each.people and each.people.random for each in designs)):
+        return
+    added = _rows(plan.items) - _rows(before.items)
+    if added and not added & (_labelled_rows(plan) - _labelled_rows(before)):
+        message = (
+            f"{added.total()} rows have come since the labelled ones were drawn, and none of them has a label. "
+            "The corrected rate takes them to be like the rest."
+        )
+        mend = "Label the same share of the new rows, drawn at random."
+        yield Problem(UNSAMPLED_ROWS, BLOCKING, str(_rows(plan.items).total()), message, mend)
 
 
 def dropped_rows(parents: Iterable[Plan], plan: Plan) -> int:
@@ -70,17 +100,24 @@ def dropped_rows(parents: Iterable[Plan], plan: Plan) -> int:
     return dropped.total()
 
 
-def _rows_by_part(plan: Plan) -> dict[tuple[str, ...], Counter[str]]:
-    """Each row by its source, which stays when its texts or its place change.
+def _rows(items: Iterable[Item]) -> Counter[str]:
+    """Each row by its source, which stays when its texts or its place change."""
+    return Counter({(item.origin.table, item.row): item.source or item.row for item in items}.values())
 
-    An arm of planted edits draws its rows afresh from each table, so it counts only toward the whole design.
-    """
-    parts: defaultdict[tuple[str, ...], dict[Hashable, str]] = defaultdict(dict)
+
+def _labelled_rows(plan: Plan) -> Counter[str]:
+    return _rows(call.item for call in plan.calls if expected(plan.design, call) is not None)
+
+
+def _rows_by_part(plan: Plan) -> dict[tuple[str, ...], Counter[str]]:
+    """An arm of planted edits draws its rows afresh from each table, so it counts only toward the whole design."""
+    parts: dict[tuple[str, ...], list[Item]] = {(): list(plan.items)}
     for item in plan.items:
-        present = [name for name, passage in zip(item.names, (item.text, item.rival), strict=True) if passage.strip()]
-        for part in [(), *((item.arm, name) for name in present if not item.edits)]:
-            parts[part][item.origin.table, item.row] = item.source or item.row
-    return {part: Counter(rows.values()) for part, rows in parts.items()}
+        for name, passage in zip(item.names, (item.text, item.rival), strict=True) if not item.edits else ():
+            with_a_text = parts.setdefault((item.arm, name), [])
+            if passage.strip():
+                with_a_text.append(item)
+    return {part: _rows(items) for part, items in parts.items()}
 
 
 def has_renumbered_rows(before: Plan, plan: Plan) -> bool:
@@ -162,6 +199,11 @@ def _regrouped(known: Iterable[Known], group_of: Callable[[Call], str]) -> list[
             members[group_of(call)].append(call)
     claims = Counter(origins.values())
     return [call for group, earlier in origins.items() if claims[earlier] > len(earlier) for call in members[group]]
+
+
+def _renamed(known: Known, group_of: Callable[[Call], str]) -> list[Call]:
+    earlier = set(map(group_of, known.before))
+    return [call for call in known.adopted if earlier and group_of(call) not in earlier]
 
 
 def _is_shared_more_widely(known: Known) -> bool:

@@ -15,6 +15,7 @@ from voirdire.design.workspace import load_workspace
 from voirdire.errors import Refused
 from voirdire.experiment.adoption import Adoption, adopt
 from voirdire.experiment.amended_plan import amended_plan
+from voirdire.experiment.known_rows import unsampled_rows
 from voirdire.jurors.model_files import models_in, revisions_to_freeze
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
@@ -24,7 +25,7 @@ from voirdire.record.events import Adopted, Critiqued, Registered
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import Version
+from voirdire.record.versions import Version, latest
 from voirdire.serial import canonical, to_json
 from voirdire.types import VersionDict
 
@@ -96,7 +97,10 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
     if (folder / RECORD_FILE).is_file():
         with Record(folder) as record:
             critiques = (history := History(record)).of_kind(Critiqued)
-            adoption = Adoption(amended_plan(design, files, history), []) if history.of_kind(Registered) else None
+            if history.of_kind(Registered):
+                frozen = latest(history)
+                amended = amended_plan(design, files, history, frozen)
+                adoption = Adoption(amended, [], list(unsampled_rows(frozen.plan, amended)))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)

@@ -142,10 +142,12 @@ class Expander:
             for call in calls
             if call.item.arm in arms and not jurors[call.juror].votes_once and call.juror not in self.design.labellers
         ]
-        if repeats.calls > len(pool):
+        # A successor's number was chosen for another table.
+        if repeats.calls > len(pool) and not self.design.parent:
             raise BadInput(f"{DESIGN_FILE}: repeats.calls: only {len(pool)} calls can be repeated; metrics never are.")
         strata = [factor(name) for name in repeats.by]
-        drawn = stratified(pool, repeats.calls, lambda c: tuple(read(c) for read in strata), _cell, self.design.seed)
+        count = min(repeats.calls, len(pool))
+        drawn = stratified(pool, count, lambda c: tuple(read(c) for read in strata), _cell, self.design.seed)
         return [_again(call, REPEATS) for call in drawn]
 
 
