@@ -53,6 +53,19 @@ def sole_orders(version: Version, calls: list[Call]) -> dict[tuple[int, str], st
     return orders
 
 
+def repeats_due(version: Version) -> int:
+    """How many repeats the design asks for. With a parent, that is no more than there are calls to repeat."""
+    design = version.design
+    if not (repeats := design["repeats"]):
+        return 0
+    wanted: int = repeats["calls"]
+    if not design["parent"]:
+        return wanted
+    arms, barred = repeats["arms"] or design["arms"], version.blind | version.one_order | version.labellers
+    ids = {c.id for c in version.regular if c.standing is None and c.item["arm"] in arms and c.juror not in barred}
+    return min(wanted, len(ids))
+
+
 def check_calls(version: Version) -> None:
     design, items = version.design, version.manifest["items"]
     calls = [call for call in version.every if not call.is_recheck]  # Those are held against the manifest's `reuse`.
@@ -89,7 +102,7 @@ def check_calls(version: Version) -> None:
         original = regular.get((call.cell, call.order))
         require(call.stage in ("repeats", "probe") and original == call.prompt, f"{call.id} repeats no regular call")
     repeats = sum(call.stage == "repeats" for call in again)
-    require(repeats == (design["repeats"] or {"calls": 0})["calls"], "the number of repeats is not the design's")
+    require(repeats == repeats_due(version), "the number of repeats is not the design's")
     for juror, count in Counter(call.juror for call in again if call.stage == "probe").items():
         require(version.jurors[juror]["provider"] in CHAT and count <= design["probe"]["calls"], "too many probes")
 

@@ -47,6 +47,7 @@ DEFAULTS: dict[str, Json] = {
     },
     "design.arms.*.items.*": {"source": None, "rival": None, "cluster": None},
     "design.probe": {"calls": 2, "max_tokens": 4000, "factor": 2, "floor": 1200},
+    "design.repeats": {"arms": []},
     "design.findings.*": {
         "about": "", "arm": [], "where": {}, "missing": "bound", "needs": [], "by": [["juror"]], "descriptive": False,
         "addendum": False, "sense": None, "toward": "text", "alpha": "0.05", "direction": "greater", "level": "unit",

@@ -354,11 +354,15 @@ def test_results_have_no_reuse_without_a_parent(child: Path) -> None:
 # The manifest alone
 
 
+def registered(folder: Path) -> tuple[Json, dict[str, bytes]]:
+    with connect(folder) as db:
+        manifest = json.loads(blob(db, events_of(folder, "registered")[0]["manifest"]))
+        return manifest, {name: blob(db, name) for name in manifest["files"].values()}
+
+
 @pytest.fixture
 def frozen(child: Path) -> tuple[Json, dict[str, bytes]]:
-    with connect(child) as db:
-        manifest = json.loads(blob(db, events_of(child, "registered")[0]["manifest"]))
-        return manifest, {name: blob(db, name) for name in manifest["files"].values()}
+    return registered(child)
 
 
 def said_of(manifest: Json, blobs: dict[str, bytes]) -> str:
@@ -417,6 +421,33 @@ def test_the_parents_record_must_be_sound(
         db.execute(statement)
     replace_file(manifest, blobs, manifest["design"]["reuse"], path.read_bytes())
     assert message in (said := said_of(manifest, blobs)) and bool(said) == bool(message)
+
+
+@pytest.mark.parametrize(("kind", "available"), [("pair", 20), ("single", 21), ("shared", 32), ("one arm", 20)])
+def test_only_a_successor_with_too_few_calls_has_fewer_repeats(tmp_path: Path, kind: str, available: int) -> None:
+    rows, jurors = pairs(30, third=lambda n: f"POOR too <{n}>."), simulated() + simulated("blind", blind_to_order=True)
+    rows[0]["rival"] = ""  # What has a blank passage is not asked.
+    rest = f"{BETTER}[repeats]\ncalls = 40\n"
+    if kind == "one arm":
+        rest += 'arms = ["main"]\n[arms.other]\npairs = "pairs.csv"\nrival = "third"\n'
+    arm = 'blank = "loses"\n' + ('candidates = ["text", "rival", "third"]' if kind == "shared" else "")
+    build = make_single if kind in ("single", "shared") else make
+    finish(old := build(tmp_path / "e", jurors, rest, rows, arm=arm))
+    finish(new := follow(old, rows[:11]))
+    wrong = "the number of repeats is not the design's"
+
+    manifest, blobs = registered(new)
+    repeats = [call for call in manifest["calls"] if call[1] == "repeats"]
+    assert len(repeats) == available and said_of(manifest, blobs) == ""
+    assert wrong in said_of(manifest | {"calls": [call for call in manifest["calls"] if call != repeats[-1]]}, blobs)
+    manifest["design"]["parent"] = None
+    assert wrong in said_of(manifest, blobs)
+
+
+def test_a_successor_with_enough_calls_has_all_its_repeats(frozen: tuple[Json, dict[str, bytes]]) -> None:
+    calls = frozen[0]["calls"]
+    calls.remove(next(call for call in calls if call[1] == "repeats"))
+    assert "the number of repeats is not the design's" in said_of(*frozen)
 
 
 def test_a_carried_manifest_is_held_against_no_parent(frozen: tuple[Json, dict[str, bytes]]) -> None:
