@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from support import batch_output, discerning, make, row_of
+from support import batch_output, change, discerning, make, row_of
 from vendors import BatchVendor, answer_to
 
 ROLLING = '\nreserve = "rolling"'
@@ -78,3 +78,12 @@ def test_raising_the_ceiling_as_advised_ends_a_run_that_needs_witnesses(cli, ser
             design.write_text(re.sub(r"ceiling = .*", f"ceiling = {advised[1]}", design.read_text()))
             cli("amend", tmp_path, "--reason", "as advised", status=None)
     pytest.fail(f"never finished: {steps}")
+
+
+def test_a_rolling_batch_says_what_would_send_every_call(cli, service, tmp_path):
+    cli("freeze", make(tmp_path, service.juror(max_tokens=2000), rows=6, ceiling="0.001" + ROLLING))
+    advised = re.search(r"To send all 12 at once, leave \$([\d.]+) free", cli("batch", "write", tmp_path, status=3).err)
+    change(tmp_path / "design.toml", "0.001", advised[1])
+    cli("amend", tmp_path, "--reason", "As advised.")
+    (file,) = cli("batch", "write", tmp_path, "--json").json["files"]
+    assert len((tmp_path / file).read_text().splitlines()) == 12

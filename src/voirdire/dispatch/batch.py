@@ -19,6 +19,7 @@ from voirdire.dispatch.outages import (
 from voirdire.dispatch.reservations import Reservations
 from voirdire.dispatch.schedule import Schedule
 from voirdire.errors import Unfinished
+from voirdire.exact import usd
 from voirdire.jurors.batches import request_line
 from voirdire.jurors.credentials import redactor
 from voirdire.plan.plan import Call, Plan
@@ -69,10 +70,17 @@ def issue(
     if not (calls := [call for stage, each in fit.items() if each and schedule.may_enter(stage) for call in each]):
         return False
     schedule.refuse_if_probe_needs_more()
-    with money.reserved(fit, schedule.terms().tariff):
-        _issue(
-            _covered(_with_witnesses(calls, schedule.whole, schedule.history), schedule, money), schedule, money, naming
-        )
+    tariff, sent = schedule.terms().tariff, _with_witnesses(calls, schedule.whole, schedule.history)
+    try:
+        with money.reserved(fit, tariff):
+            _issue(_covered(sent, schedule, money), schedule, money, naming)
+    except Unfinished as deferred:
+        if tariff.design.budget.reserve == "stage":
+            raise
+        raise Unfinished(
+            f"{deferred} A batch takes only the calls that are covered at their worst, which may then be one. "
+            f"To send all {len(sent)} at once, leave ${usd(tariff.reservation(sent))} free."
+        ) from None
     return True
 
 
