@@ -557,15 +557,19 @@ def test_a_second_chance_to_stop_is_on_the_first_screen(tmp_path, service, run, 
     assert ("reads them in another order" in (new / "summary.md").read_text("utf-8")) == is_said
 
 
-@pytest.mark.parametrize("step", ["freeze", "amend"])
-@pytest.mark.parametrize("label", ["", "fail"])
-def test_random_labels_do_not_speak_for_rows_that_came_after_the_draw(tmp_path, service, cli, run, follow, step, label):
-    service.reply = lambda body: completion(json.dumps({"pass": True}))
-    rows = [{"id": n, "source": f"Q {n}.", "text": f"GOOD <{n}>.", "human": "pass" * (n % 2)} for n in range(20)]
-    rest = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true'
-    run(old := make_single(tmp_path / "old", service.juror(), rest, rows))
-    rows += [{"id": n, "source": f"Q {n}.", "text": f"POOR <{n}>.", "human": label * (n % 2)} for n in range(20, 50)]
-    write_table(old / "pairs.csv", rows)
-    command = ("amend", old, "--reason", "More.") if step == "amend" else ("freeze", follow(old, "new", rows))
-    ran = cli(*command, status=0 if label else 1)
-    assert ("30 rows have come since the labelled ones were drawn" in ran.said) == (not label)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_new_table_has_an_encoding_of_its_own(tmp_path, service, cli, run, encoding):
+    rows = [row | {"source": f"{row['source']} Größe"} for row in pairs(12)]
+    rest = BETTER + '[texts.table]\nfile = "pairs.csv"\nencoding = "cp1252"\n'
+    table = make(old := tmp_path / "old", service.juror(), rest, rows) / "pairs.csv"
+    (again := tmp_path / "again.csv").write_bytes(table.read_text("utf-8").encode(encoding))
+    table.write_bytes(table.read_text("utf-8").encode("cp1252"))
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "table"')
+    run(old)
+    command = ["init", tmp_path / "new", "--like", old, "--from", again]
+    if encoding != "utf-8":
+        assert "--encoding cp1252" in cli(*command, status=2).err
+        command += ["--encoding", encoding]
+    cli(*command)
+    reuse = run(tmp_path / "new")["reuse"]
+    assert (reuse["answers"], reuse["changed"]) == (24, [])

@@ -12,6 +12,7 @@ import threading
 import time
 import urllib.request
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -214,7 +215,7 @@ def test_the_demo(cli, tmp_path):
 def llama():
     server, model = os.environ.get("VOIRDIRE_LLAMA_SERVER"), os.environ.get("VOIRDIRE_GGUF")
     needs(server and model, "VOIRDIRE_LLAMA_SERVER and VOIRDIRE_GGUF")
-    if not os.path.isfile(model):
+    if not Path(model).is_file():
         pytest.skip(f"needs the chat model {model}, which could not be fetched")
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

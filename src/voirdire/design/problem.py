@@ -8,14 +8,14 @@ from voirdire.design.model import Disposition
 
 BLOCKING, WARNING = "blocking", "warning"
 CRITIC = "critic"
-ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED, REORDERED, UNSAMPLED_ROWS = OF_KNOWN_ROWS = (
+ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED, REORDERED = OF_KNOWN_ROWS = (
     "rows-moved",
     "regrouped",
     "relabelled",
     "rows-reverted",
     "reordered",
-    "unsampled-rows",
 )
+UNSAMPLED_ROWS, STALE_LABELS = OF_KNOWN_LABELS = ("unsampled-rows", "stale-labels")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from voirdire.design.model import PROBE
 from voirdire.design.problem import Problem
 from voirdire.errors import BadInput, Refused, VoirdireError
 from voirdire.exact import Json, sha256
-from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems, unsampled_rows
+from voirdire.experiment.known_labels import label_problems
+from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems
 from voirdire.experiment.protocol import changed_names, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
@@ -92,7 +93,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         for question, calls in _by_question(plan, asked_now).items()
         if (adopted := [call for call in calls if call.id in reuse.adopted])
     )
-    problems = [*changed_rows(registered.plan, version.plan, plan, known), *unsampled_rows(version.plan, plan)]
+    problems = [*changed_rows(registered.plan, version.plan, plan, known), *label_problems(version, plan)]
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

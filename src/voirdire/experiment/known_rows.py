@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import replace
 from typing import NamedTuple
 
-from voirdire.design.findings import CorrectedRate
 from voirdire.design.model import Design
 from voirdire.design.problem import (
     BLOCKING,
@@ -17,7 +16,6 @@ from voirdire.design.problem import (
     REORDERED,
     ROWS_MOVED,
     ROWS_REVERTED,
-    UNSAMPLED_ROWS,
     WARNING,
     Problem,
 )
@@ -69,25 +67,9 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
 def inherited_problems(of_parent: Iterable[Problem]) -> Iterator[Problem]:
     """What was done to known answers stays on show for as long as they are passed on. It blocks only once."""
     for problem in of_parent:
-        if problem.code in (ROWS_MOVED, REGROUPED, RELABELLED, REORDERED, UNSAMPLED_ROWS):
+        if problem.code in (ROWS_MOVED, REGROUPED, RELABELLED, REORDERED):
             message = _EARLIER + problem.message.removeprefix(_EARLIER)
             yield replace(problem, severity=WARNING, message=message, mend="Delete reuse and buy afresh.")
-
-
-def unsampled_rows(before: Plan, plan: Plan) -> Iterator[Problem]:
-    """Labels that were drawn at random from an earlier table say nothing of the rows that have come since."""
-    designs = (before.design, plan.design)
-    corrects = any(isinstance(each, CorrectedRate) for each in plan.design.findings.values())
-    if not (corrects and all(each.people and each.people.random for each in designs)):
-        return
-    added = _rows(plan.items) - _rows(before.items)
-    if added and not added & (_labelled_rows(plan) - _labelled_rows(before)):
-        message = (
-            f"{added.total()} rows have come since the labelled ones were drawn, and none of them has a label. "
-            "The corrected rate takes them to be like the rest."
-        )
-        mend = "Label the same share of the new rows, drawn at random."
-        yield Problem(UNSAMPLED_ROWS, BLOCKING, str(_rows(plan.items).total()), message, mend)
 
 
 def dropped_rows(parents: Iterable[Plan], plan: Plan) -> int:
@@ -103,10 +85,6 @@ def dropped_rows(parents: Iterable[Plan], plan: Plan) -> int:
 def _rows(items: Iterable[Item]) -> Counter[str]:
     """Each row by its source, which stays when its texts or its place change."""
     return Counter({(item.origin.table, item.row): item.source or item.row for item in items}.values())
-
-
-def _labelled_rows(plan: Plan) -> Counter[str]:
-    return _rows(call.item for call in plan.calls if expected(plan.design, call) is not None)
 
 
 def _rows_by_part(plan: Plan) -> dict[tuple[str, ...], Counter[str]]:

@@ -15,7 +15,7 @@ from voirdire.design.workspace import load_workspace
 from voirdire.errors import Refused
 from voirdire.experiment.adoption import Adoption, adopt
 from voirdire.experiment.amended_plan import amended_plan
-from voirdire.experiment.known_rows import unsampled_rows
+from voirdire.experiment.known_labels import label_problems
 from voirdire.jurors.model_files import models_in, revisions_to_freeze
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
@@ -100,7 +100,7 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
             if history.of_kind(Registered):
                 frozen = latest(history)
                 amended = amended_plan(design, files, history, frozen)
-                adoption = Adoption(amended, [], list(unsampled_rows(frozen.plan, amended)))
+                adoption = Adoption(amended, [], label_problems(frozen, amended))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)

@@ -69,9 +69,10 @@ def init(
     if example and (table or like):
         raise BadInput("--example goes with neither --from nor --like.")
     choices = (jurors, candidates, group, margin, ask, question, prompt, single, scale, columns, rows, to_label)
-    if like and (any(choices) or random_labels or source != "source" or encoding != "utf-8"):
+    if like and (any(choices) or random_labels or source != "source" or (encoding != "utf-8" and not table)):
         raise BadInput(
-            "--like keeps the whole design, so only --from and --budget go with it. Edit design.toml for more."
+            "--like keeps the whole design, so only --from, --encoding and --budget go with it. For more, edit "
+            "design.toml."
         )
     if not table and (jurors or budget or candidates or group or margin):
         raise BadInput("--juror, --budget, --candidate, --group and --margin go with --from TABLE.")
@@ -83,7 +84,7 @@ def init(
         raise BadInput("--pass-at goes with --scale.")
     summary: object = None
     if like and table:
-        files, summary = rerun(Path(like), folder, tables, read_budget(budget))
+        files, summary = rerun(Path(like), folder, tables, encoding, read_budget(budget))
     elif table:
         from voirdire.start.from_table import design_for
 

@@ -1,7 +1,7 @@
 """`init --like`: an earlier experiment's protocol, on its own rows or on new ones."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -17,6 +17,7 @@ from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
 from voirdire.exact import usd
 from voirdire.experiment.adoption import adopt
+from voirdire.experiment.known_labels import label_problems
 from voirdire.experiment.known_rows import has_renumbered_rows
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
@@ -46,7 +47,7 @@ def successor(old: Path) -> dict[str, bytes]:
 
 
 def rerun(
-    old: Path, folder: Path, tables: Sequence[Path], ceiling: Decimal | None
+    old: Path, folder: Path, tables: Sequence[Path], encoding: str, ceiling: Decimal | None
 ) -> tuple[dict[str, bytes], RerunSummary]:
     """The same with new rows, and with the record whose answers it adopts."""
     with Record(old) as record:
@@ -60,6 +61,7 @@ def rerun(
     files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
         {PARENT_FILE: parent} if parent else {}
     )
+    _set_encoding(files, version.plan.design, names.values(), encoding)
     if ceiling is not None:
         document = tomlkit.parse(files[DESIGN_FILE].decode())
         document.setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
@@ -69,7 +71,8 @@ def rerun(
     try:
         plan = adopt(build_plan(load_design(given), given), given).plan
     except BadInput as fault:
-        raise BadInput(f"{table} does not fit the design of {old}, in which it is {name}.\n{fault}") from None
+        why = re.sub("Name its encoding in .*", "Name its encoding, as in --encoding cp1252.", str(fault))
+        raise BadInput(f"{table} does not fit the design of {old}, in which it is {name}.\n{why}") from None
     priced, limit = quote(plan), plan.design.budget.ceiling
     notes = [
         f"It keeps the design of {old}, on the rows of {table}.",
@@ -87,6 +90,7 @@ def rerun(
             "Old rows have new ids or places, so samples and planted errors are drawn and bought afresh. To keep more "
             "of them, put new rows last."
         )
+    notes += [f"{each.message} {each.mend}" for each in label_problems(version, plan)]
     if plan.reuse and plan.reuse.rechecks:
         notes.append(
             f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
@@ -94,6 +98,22 @@ def rerun(
     if priced.worst_case_usd > limit:
         notes.append(f"That is over the ceiling of ${limit}, so the run may stop short. Raise it with --budget.")
     return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
+
+
+def _set_encoding(files: dict[str, bytes], design: Design, tables: Collection[str], encoding: str) -> None:
+    """An encoding belongs to a file, so a new table never takes that of the old one."""
+    stored, is_set = Files(Path()), False
+    stored.read = dict(files)
+    for name in (DESIGN_FILE, *design.include):
+        document = tomlkit.parse(stored.text(name))
+        for text in document.get("texts", {}).values():
+            if text.get("file") in tables:
+                is_set = True
+                if text.get("encoding", "utf-8") != encoding:
+                    text["encoding"] = encoding
+                    files[name] = document.as_string().encode()
+    if encoding != "utf-8" and not is_set:
+        raise BadInput("That design reads its table as UTF-8 alone. Save the new one so, and leave out --encoding.")
 
 
 def _verified_record(history: History, version: Version) -> bytes:

@@ -1,0 +1,101 @@
+"""People's labels, when a successor or an amendment changes the table."""
+
+import json
+
+import pytest
+
+from support import change, completion, make_single, write_table
+
+CORRECTED = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true\n'
+ANSWER = '[dispositions.unsampled-rows]\ndecision = "limitation"\nreason = "No time to label."\n[budget]'
+UNSAMPLED, STALE = "have come since the labelled rows were drawn", "kept the label of its old wording"
+
+
+def rows(numbers, wording="GOOD", label="pass"):
+    return [
+        {"id": n, "source": f"Q {n}.", "text": f"{wording} <{n}>.", "human": label * (n % 2), "judge": "pass"}
+        for n in numbers
+    ]
+
+
+OLD = rows(range(20))
+GROWN = OLD + rows(range(20, 50), "POOR", "")
+
+
+@pytest.fixture(params=["asked", "column"])
+def old(request, tmp_path, service, cli):
+    service.reply = lambda body: completion(json.dumps({"pass": True}))
+    juror = service.juror() if request.param == "asked" else '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
+    cli("freeze", folder := make_single(tmp_path / "old", juror, CORRECTED, OLD))
+    cli("run", folder)
+    return folder
+
+
+@pytest.fixture(params=["successor", "amendment"])
+def step(request, cli):
+    """Gives an experiment other rows, and returns the folder and the command that registers them."""
+
+    def changed(old, table):
+        if request.param == "amendment":
+            write_table(old / "pairs.csv", table)
+            change(old / "design.toml", "ceiling = 2", "ceiling = 22")
+            return old, ("amend", old, "--reason", "Other rows.")
+        write_table(file := old.with_name(f"{old.name}.csv"), table)
+        cli("init", new := old.with_name(f"{old.name}+"), "--like", old, "--from", file)
+        return new, ("freeze", new)
+
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        (GROWN, f"30 texts {UNSAMPLED}"),
+        (
+            GROWN[:-1] + rows([49], "POOR", "fail"),
+            f"30 texts {UNSAMPLED}. 1 of them have a label, against 10 of the other 20",
+        ),
+        (OLD[:8] + rows(range(8, 20), "POOR", ""), f"12 texts {UNSAMPLED}"),
+    ],
+)
+def test_labels_do_not_speak_for_texts_that_came_after_the_draw(old, step, cli, table, said):
+    assert said in cli(*step(old, table)[1], status=1).err
+
+
+@pytest.mark.parametrize(
+    ("table", "is_stale"),
+    [
+        (rows(range(20), "POOR"), True),
+        (rows(range(20), "POOR", "fail"), False),
+        (OLD + rows(range(20, 50), "POOR", "fail"), False),
+        (OLD + rows(range(20, 50)), False),
+        (rows([0], "POOR") + OLD[1:], False),
+        (OLD[:10], False),
+        (OLD[::-1], False),
+    ],
+)
+def test_labels_of_an_old_wording_are_named(old, step, cli, table, is_stale):
+    said = cli(*step(old, table)[1], "--json").out
+    assert (STALE in said, UNSAMPLED in said) == (is_stale, False)
+
+
+def test_a_doubt_stands_until_labels_are_given(old, step, cli):
+    folder, command = step(old, GROWN)
+    change(folder / "design.toml", "[budget]", ANSWER)
+    for table in (GROWN, OLD + rows(range(20, 50), "POOR", "fail")):
+        assert UNSAMPLED in cli(*command, "--json").out
+        cli("run", folder)
+        folder, command = step(folder, table)
+    assert UNSAMPLED not in cli(*command, "--json").out
+
+
+def test_an_amendments_doubt_reaches_the_successors_first_screen(old, cli, run, tmp_path):
+    write_table(old / "pairs.csv", rows(range(2), "POOR") + OLD[2:] + rows(range(20, 90), "POOR", ""))
+    change(old / "design.toml", "[budget]", ANSWER)
+    cli("amend", old, "--reason", "More rows.")
+    cli("run", old)
+    new = tmp_path / "new"
+    assert UNSAMPLED in cli("init", new, "--like", old, "--from", old / "pairs.csv").said
+    run(new)
+    summary = (new / "summary.md").read_text("utf-8")
+    assert (STALE in summary, "The author says: No time to label." in summary) == (True, True)
