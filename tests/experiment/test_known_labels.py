@@ -55,6 +55,7 @@ def step(request, cli):
             GROWN[:-1] + rows([49], "POOR", "fail"),
             f"30 texts {UNSAMPLED}. 1 of them have a label, against 10 of the other 20",
         ),
+        (rows(range(20), "NEW", "fail") + GROWN[20:], f"30 texts {UNSAMPLED}"),
         (OLD[:8] + rows(range(8, 20), "POOR", ""), f"12 texts {UNSAMPLED}"),
     ],
 )
@@ -66,6 +67,7 @@ def test_labels_do_not_speak_for_texts_that_came_after_the_draw(old, step, cli, 
     ("table", "is_stale"),
     [
         (rows(range(20), "POOR"), True),
+        (rows(range(22), "POOR"), True),
         (rows(range(20), "POOR", "fail"), False),
         (OLD + rows(range(20, 50), "POOR", "fail"), False),
         (OLD + rows(range(20, 50)), False),
@@ -99,3 +101,33 @@ def test_an_amendments_doubt_reaches_the_successors_first_screen(old, cli, run, 
     run(new)
     summary = (new / "summary.md").read_text("utf-8")
     assert (STALE in summary, "The author says: No time to label." in summary) == (True, True)
+
+
+def test_unlabelled_rows_may_stand_on_top_of_a_bare_table(tmp_path, cli, run, step):
+    def bare(table):
+        return [{name: row[name] for name in ("text", "human", "judge")} for row in table]
+
+    juror = '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
+    run(old := make_single(tmp_path / "old", juror, CORRECTED, bare(OLD)))
+    assert f"30 texts {UNSAMPLED}" in cli(*step(old, bare(GROWN[::-1]))[1], status=1).err
+
+
+@pytest.mark.parametrize(
+    ("table", "is_named"),
+    [
+        (OLD[4:], True),
+        (rows(range(4), "MENDED") + OLD[4:], True),
+        (rows(range(40)), False),
+        (rows(range(20, 40)), False),
+    ],
+)
+@pytest.mark.parametrize("drawn_by", ["user", "tool"])
+def test_texts_that_changed_after_the_labels_are_named(tmp_path, service, cli, step, drawn_by, table, is_named):
+    service.reply = lambda body: completion(json.dumps({"pass": True}))
+    rest = CORRECTED
+    if drawn_by == "tool":
+        rest = rest.replace('columns = ["human"]\nrandom = true', 'jurors = ["rater"]\nsample = 10')
+        rest += '[jurors.rater]\nprovider = "person"\n'
+    cli("freeze", old := make_single(tmp_path / "old", service.juror(), rest, OLD))
+    cli("run", old, status=None)
+    assert ("4 of 20 texts have gone or been rewritten" in cli(*step(old, table)[1], "--json").out) == is_named

@@ -15,7 +15,11 @@ ROWS_MOVED, REGROUPED, RELABELLED, ROWS_REVERTED, REORDERED = OF_KNOWN_ROWS = (
     "rows-reverted",
     "reordered",
 )
-UNSAMPLED_ROWS, STALE_LABELS = OF_KNOWN_LABELS = ("unsampled-rows", "stale-labels")
+UNSAMPLED_ROWS, STALE_LABELS, CHANGED_SINCE_LABELS = OF_KNOWN_LABELS = (
+    "unsampled-rows",
+    "stale-labels",
+    "changed-since-labels",
+)
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,10 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         for question, calls in _by_question(plan, asked_now).items()
         if (adopted := [call for call in calls if call.id in reuse.adopted])
     )
-    problems = [*changed_rows(registered.plan, version.plan, plan, known), *label_problems(version, plan)]
+    problems = [
+        *changed_rows(registered.plan, version.plan, plan, known),
+        *label_problems(version, plan, has_answers=True),
+    ]
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

@@ -1,103 +1,126 @@
 """Whether people's labels still speak for a table that a successor or an amendment has changed."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from math import sqrt
 from typing import NamedTuple
 
 from voirdire.design.findings import CorrectedRate
-from voirdire.design.problem import BLOCKING, OF_KNOWN_LABELS, STALE_LABELS, UNSAMPLED_ROWS, WARNING, Problem
+from voirdire.design.problem import (
+    BLOCKING,
+    CHANGED_SINCE_LABELS,
+    OF_KNOWN_LABELS,
+    STALE_LABELS,
+    UNSAMPLED_ROWS,
+    WARNING,
+    Problem,
+)
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import Plan
 from voirdire.record.versions import Version
 
 
-class _Place(NamedTuple):
-    """What stays when a text is rewritten, or its row moves."""
-
-    source: str
-    candidates: tuple[str, ...]
-
-
 class _Judged(NamedTuple):
-    place: _Place
+    """An unedited text or pair of one row."""
+
+    place: Hashable
+    """What stays when it is rewritten."""
     wording: Hashable
+    """What stays when its row moves."""
     label: int | None
+    """From a column."""
 
 
-def label_problems(before: Version, plan: Plan) -> list[Problem]:
-    """Those of `before` stand until a label is given afresh."""
-    if not all(each.people and not each.people.jurors for each in (before.plan.design, plan.design)):
+def label_problems(before: Version, plan: Plan, has_answers: bool) -> list[Problem]:
+    """Those of `before` stand until a column has a label that is new. `has_answers` is said of `before`."""
+    people = plan.design.people
+    if not (people and before.plan.design.people) or (people.jurors and not has_answers):
         return []
     then, now = _judged(before.plan), _judged(plan)
-    relabelled = _labels(now) - _labels(then)
-    standing = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not relabelled]
-    found = [*_stale(then, now), *(_unsampled(then, now) if _trusts_a_draw(plan) else ())]
-    return list({each.id: each for each in (*standing, *found)}.values())
+    is_relabelled = bool(_labels(now) - _labels(then))
+    problems = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not is_relabelled]
+    problems += _stale(then, now)
+    if any(isinstance(each, CorrectedRate) for each in plan.design.findings.values()):
+        problems += _changed(then, now) if people.random or people.jurors else ()
+        problems += _unsampled(then, now) if people.random and not people.jurors else ()
+    return list({each.id: each for each in problems}.values())
 
 
-def _trusts_a_draw(plan: Plan) -> bool:
-    people, findings = plan.design.people, plan.design.findings.values()
-    return bool(people and people.random) and any(isinstance(each, CorrectedRate) for each in findings)
-
-
-def _judged(plan: Plan) -> Counter[_Judged]:
-    """Each unedited text or pair that people could label, once for each row that has it."""
+def _judged(plan: Plan) -> list[_Judged]:
     design, by_row = plan.design, {}
     for call in (call for call in plan.calls if not call.item.edits):
         item = call.item
         names = call.candidates if design.labels_texts else item.names
         if (item.origin.table, item.row, names) not in by_row:
-            wording = call.passage if design.labels_texts else (item.text, item.rival)
-            judged = _Judged(_Place(item.source or item.row, names), wording, expected(design, call))
-            by_row[item.origin.table, item.row, names] = judged
-    return Counter(by_row.values())
+            texts = call.passage if design.labels_texts else (item.text, item.rival)
+            by_row[item.origin.table, item.row, names] = _Judged(
+                place=(item.source or item.row, names),
+                wording=(item.source, names, texts),
+                label=None if design.labellers else expected(design, call),
+            )
+    return list(by_row.values())
 
 
-def _labels(judged: Counter[_Judged]) -> Counter[tuple[_Place, int]]:
-    return Counter((each.place, each.label) for each in judged.elements() if each.label is not None)
+def _labels(judged: Sequence[_Judged]) -> Counter[tuple[Hashable, int]]:
+    return Counter((each.place, each.label) for each in judged if each.label is not None)
 
 
-def _places(judged: Counter[_Judged]) -> Counter[_Place]:
-    return Counter(each.place for each in judged.elements())
-
-
-def _new(then: Counter[_Judged], now: Counter[_Judged]) -> Counter[_Judged]:
+def _not_in(others: Sequence[_Judged], judged: Sequence[_Judged]) -> list[_Judged]:
     """Whatever their labels."""
-    known = {(each.place, each.wording) for each in then}
-    return Counter(each for each in now.elements() if (each.place, each.wording) not in known)
+    known = {each.wording for each in others}
+    return [each for each in judged if each.wording not in known]
 
 
-def _stale(then: Counter[_Judged], now: Counter[_Judged]) -> Iterator[Problem]:
-    reworded = _labels(_new(then, now))
-    if reworded and reworded <= _labels(_new(now, then)):
+def _stale(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
+    gone = _labels(_not_in(now, then))
+    labelled_then = {place for place, _ in gone}
+    rewritten = _labels([each for each in _not_in(then, now) if each.place in labelled_then])
+    if rewritten and rewritten <= gone:
         message = (
-            f"{reworded.total()} labelled texts have been rewritten, and each has kept the label of its old wording."
+            f"{rewritten.total()} labelled texts have been rewritten, and each has kept the label of its old wording."
         )
-        yield Problem(STALE_LABELS, WARNING, str(reworded.total()), message, "Have people label the new wording.")
+        yield Problem(STALE_LABELS, WARNING, str(rewritten.total()), message, "Have people label the new wording.")
 
 
-def _unsampled(then: Counter[_Judged], now: Counter[_Judged]) -> Iterator[Problem]:
+def _changed(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
+    """No tool can tell whether texts were mended or dropped for their labels."""
+    if 0 < (gone := len(_not_in(now, then))) < len(then):
+        message = (
+            f"{gone} of {len(then)} texts have gone or been rewritten since people labelled a sample of them. If the "
+            "labels had a part in that, the same sample no longer gives a fair rate."
+        )
+        yield Problem(
+            CHANGED_SINCE_LABELS,
+            WARNING,
+            str(gone),
+            message,
+            "Then label other rows, drawn at random or from another seed.",
+        )
+
+
+def _unsampled(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
     """A draw of rows still holds when texts are rewritten, unless those then lose their labels."""
-    if not (new := _new(then, now)):
-        return
-    lost_a_label = {place for place, _ in _labels(then) - _labels(now)} & _places(new).keys()
-    has_grown = _places(now) - _places(then)
-    texts, labelled, all_labelled = new.total(), _labels(new).total(), _labels(now).total()
-    if (not labelled and (lost_a_label or has_grown)) or _is_far_from_its_share(
-        labelled, texts, all_labelled, now.total()
-    ):
-        message = (
-            f"{texts} texts have come since the labelled rows were drawn. {labelled} of them have a label, against "
-            f"{all_labelled - labelled} of the other {now.total() - texts}. "
-            "The corrected rate takes them all for one draw."
-        )
-        mend = "Label the same share of each, drawn at random."
-        yield Problem(UNSAMPLED_ROWS, BLOCKING, str(now.total()), message, mend)
+    new, old_places, all_labelled = _not_in(then, now), {each.place for each in then}, _labels(now).total()
+    lost_a_label = {place for place, _ in _labels(then) - _labels(now)}
+    for texts in (new, [each for each in new if each.place not in old_places]):
+        labelled = _labels(texts).total()
+        needs_labels = any(each.place not in old_places or each.place in lost_a_label for each in texts)
+        needs_labels |= bool(texts) and len(now) > len(then)
+        if (needs_labels and not labelled) or _is_far_from_its_share(labelled, len(texts), all_labelled, len(now)):
+            message = (
+                f"{len(texts)} texts have come since the labelled rows were drawn. {labelled} of them have a label, "
+                f"against {all_labelled - labelled} of the other {len(now) - len(texts)}. The corrected rate takes "
+                "them all for one draw."
+            )
+            mend = "Label the same share of each, drawn at random."
+            yield Problem(UNSAMPLED_ROWS, BLOCKING, str(len(now)), message, mend)
+            return
 
 
 def _is_far_from_its_share(labelled: int, texts: int, all_labelled: int, all_texts: int) -> bool:
     """By more than one label and 2.5 standard deviations, as about one fair draw in 100 is at most."""
+    if not texts:
+        return False
     share = all_labelled / all_texts
     variance = texts * share * (1 - share) * (all_texts - texts) / all_texts
     return abs(labelled - texts * share) > 1 + 2.5 * sqrt(variance)

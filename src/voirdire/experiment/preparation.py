@@ -100,7 +100,7 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
             if history.of_kind(Registered):
                 frozen = latest(history)
                 amended = amended_plan(design, files, history, frozen)
-                adoption = Adoption(amended, [], label_problems(frozen, amended))
+                adoption = Adoption(amended, [], label_problems(frozen, amended, history.has_answers))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)

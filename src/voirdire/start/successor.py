@@ -90,7 +90,7 @@ def rerun(
             "Old rows have new ids or places, so samples and planted errors are drawn and bought afresh. To keep more "
             "of them, put new rows last."
         )
-    notes += [f"{each.message} {each.mend}" for each in label_problems(version, plan)]
+    notes += [f"{each.message} {each.mend}" for each in label_problems(version, plan, bool(parent))]
     if plan.reuse and plan.reuse.rechecks:
         notes.append(
             f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
