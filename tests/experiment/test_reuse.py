@@ -573,3 +573,27 @@ def test_a_new_table_has_an_encoding_of_its_own(tmp_path, service, cli, run, enc
     cli(*command)
     reuse = run(tmp_path / "new")["reuse"]
     assert (reuse["answers"], reuse["changed"]) == (24, [])
+
+
+def test_a_design_that_includes_a_shared_file_has_a_successor(tmp_path, service, run, follow):
+    (tmp_path / "jury.toml").write_text(service.juror())
+    run(old := make(tmp_path / "old", "", top='include = ["../jury.toml"]'))
+    assert run(follow(old, "new", pairs(13)))["reuse"]["answers"] == 24
+
+
+def test_rows_that_one_amendment_added_and_another_turned_are_moved(tmp_path, service, cli, run, follow):
+    run(old := make(tmp_path / "old", service.juror(), rows=6))
+    losing = [row | {"text": row["rival"], "rival": row["text"]} for row in pairs(24)[6:]]
+    for rows in (pairs(6) + losing, pairs(24)):
+        write_table(old / "pairs.csv", rows)
+        cli("amend", old, "--reason", "Other rows.")
+        cli("run", old)
+    assert "rows-moved" in cli("freeze", follow(old, "new", pairs(24)), status=1).err
+
+
+def test_a_shared_judgment_is_repeated_only_in_its_first_arm(tmp_path, run, follow):
+    rows = pairs(12, third=lambda n: f"FAIR passage <{n}>.")
+    other = '[arms.other]\npairs = "pairs.csv"\ncandidates = ["third", "rival"]\n'
+    rest = BETTER + other + '[repeats]\ncalls = 12\narms = ["other"]\n'
+    run(old := make_single(tmp_path / "old", None, rest, rows, arm='candidates = ["text", "rival"]'))
+    assert run(follow(old, "new", rows[:11]))["stages"]["repeats"]["calls"] == 11

@@ -86,8 +86,8 @@ def adopt(plan: Plan, files: Files) -> Adoption:
     )
     # What the parent's amendments did to a row was done after its answers were known, too.
     earlier = _by_question(version.plan, asked_then)
-    if registered is not version:
-        earlier |= _by_question(registered.plan, _questions(registered.plan))
+    for each in reversed(versions[:-1]):
+        earlier |= _by_question(each.plan, _questions(each.plan))
     known = (
         Known(earlier[question], calls, adopted)
         for question, calls in _by_question(plan, asked_now).items()

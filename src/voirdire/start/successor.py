@@ -61,7 +61,7 @@ def rerun(
     files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
         {PARENT_FILE: parent} if parent else {}
     )
-    _set_encoding(files, version.plan.design, names.values(), encoding)
+    _set_encoding(files, names.values(), encoding)
     if ceiling is not None:
         document = tomlkit.parse(files[DESIGN_FILE].decode())
         document.setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
@@ -100,11 +100,12 @@ def rerun(
     return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
 
 
-def _set_encoding(files: dict[str, bytes], design: Design, tables: Collection[str], encoding: str) -> None:
+def _set_encoding(files: dict[str, bytes], tables: Collection[str], encoding: str) -> None:
     """An encoding belongs to a file, so a new table never takes that of the old one."""
     stored, is_set = Files(Path()), False
     stored.read = dict(files)
-    for name in (DESIGN_FILE, *design.include):
+    included = stored.toml(DESIGN_FILE).get("include", [])
+    for name in (DESIGN_FILE, *([included] if isinstance(included, str) else included)):
         document = tomlkit.parse(stored.text(name))
         for text in document.get("texts", {}).values():
             if text.get("file") in tables:
