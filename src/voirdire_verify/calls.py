@@ -62,7 +62,8 @@ def repeats_due(version: Version) -> int:
     if not design["parent"]:
         return wanted
     arms, barred = repeats["arms"] or design["arms"], version.blind | version.one_order | version.labellers
-    ids = {c.id for c in version.regular if c.standing is None and c.item["arm"] in arms and c.juror not in barred}
+    firsts = (version.calls[c.id] for c in version.regular)  # A shared id counts only in the arm of its first call.
+    ids = {c.id for c in firsts if c.standing is None and c.item["arm"] in arms and c.juror not in barred}
     return min(wanted, len(ids))
 
 
