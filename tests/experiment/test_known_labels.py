@@ -7,6 +7,7 @@ import pytest
 from support import change, completion, make_single, write_table
 
 CORRECTED = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true\n'
+COLUMN = '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
 ANSWER = '[dispositions.unsampled-rows]\ndecision = "limitation"\nreason = "No time to label."\n[budget]'
 UNSAMPLED, STALE = "have come since the labelled rows were drawn", "kept the label of its old wording"
 
@@ -25,7 +26,7 @@ GROWN = OLD + rows(range(20, 50), "POOR", "")
 @pytest.fixture(params=["asked", "column"])
 def old(request, tmp_path, service, cli):
     service.reply = lambda body: completion(json.dumps({"pass": True}))
-    juror = service.juror() if request.param == "asked" else '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
+    juror = service.juror() if request.param == "asked" else COLUMN
     cli("freeze", folder := make_single(tmp_path / "old", juror, CORRECTED, OLD))
     cli("run", folder)
     return folder
@@ -107,8 +108,7 @@ def test_unlabelled_rows_may_stand_on_top_of_a_bare_table(tmp_path, cli, run, st
     def bare(table):
         return [{name: row[name] for name in ("text", "human", "judge")} for row in table]
 
-    juror = '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
-    run(old := make_single(tmp_path / "old", juror, CORRECTED, bare(OLD)))
+    run(old := make_single(tmp_path / "old", COLUMN, CORRECTED, bare(OLD)))
     assert f"30 texts {UNSAMPLED}" in cli(*step(old, bare(GROWN[::-1]))[1], status=1).err
 
 
@@ -131,3 +131,33 @@ def test_texts_that_changed_after_the_labels_are_named(tmp_path, service, cli, s
     cli("freeze", old := make_single(tmp_path / "old", service.juror(), rest, OLD))
     cli("run", old, status=None)
     assert ("4 of 20 texts have gone or been rewritten" in cli(*step(old, table)[1], "--json").out) == is_named
+
+
+@pytest.mark.parametrize(("shift", "is_stale"), [(0, True), (2, False)])
+def test_old_labels_are_known_by_their_ids_when_the_sources_change_too(tmp_path, cli, run, step, shift, is_stale):
+    def table(wording, shift):
+        labels = ["", "pass", "", "fail"]
+        return [
+            row | {"source": f"{wording} {n}?", "human": labels[(n + shift) % 4]}
+            for n, row in enumerate(rows(range(20), wording))
+        ]
+
+    run(old := make_single(tmp_path / "old", COLUMN, CORRECTED, table("GOOD", 0)))
+    assert (STALE in cli(*step(old, table("POOR", shift))[1], "--json").out) == is_stale
+
+
+def test_new_rows_are_new_although_their_texts_repeat(tmp_path, cli, run, step):
+    def table(of):
+        return [row | {"source": "", "text": ["billing", "shipping", "other"][row["id"] % 3]} for row in of]
+
+    run(old := make_single(tmp_path / "old", COLUMN, CORRECTED, table(OLD)))
+    assert f"30 texts {UNSAMPLED}" in cli(*step(old, table(GROWN))[1], status=1).err
+
+
+@pytest.mark.parametrize("labels", ["01", "11"])
+def test_later_labels_of_0_and_1_are_not_taken_for_low_scores(tmp_path, cli, run, labels):
+    design = make_single(old := tmp_path / "old", COLUMN, CORRECTED, OLD) / "design.toml"
+    change(design, 'kind = "single"', 'kind = "single"\nscale = [0, 10]')
+    run(old)
+    write_table(file := tmp_path / "new.csv", [row | {"human": labels[row["id"] % 2]} for row in OLD])
+    assert "write them so" in cli("init", tmp_path / "new", "--like", old, "--from", file, status=2).err

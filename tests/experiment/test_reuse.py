@@ -597,3 +597,65 @@ def test_a_shared_judgment_is_repeated_only_in_its_first_arm(tmp_path, run, foll
     rest = BETTER + other + '[repeats]\ncalls = 12\narms = ["other"]\n'
     run(old := make_single(tmp_path / "old", None, rest, rows, arm='candidates = ["text", "rival"]'))
     assert run(follow(old, "new", rows[:11]))["stages"]["repeats"]["calls"] == 11
+
+
+def test_a_label_that_an_amendment_added_is_held_like_any_other(tmp_path, service, cli, run, follow):
+    def labelled(label):
+        return pairs(20, human=lambda n: "text" if n < 10 else label)
+
+    run(old := make(tmp_path / "old", service.juror(), BETTER + '[people]\ncolumns = ["human"]', labelled("")))
+    write_table(old / "pairs.csv", labelled("rival"))
+    cli("amend", old, "--reason", "The rest are labelled.")
+    cli("run", old)
+    cli("freeze", follow(old, "same", labelled("rival")))
+    assert "[relabelled:" in cli("freeze", follow(old, "turned", labelled("text")), status=1).err
+
+
+def test_files_are_paired_by_name_before_order(tmp_path, service, cli, run):
+    def week(name, numbers):
+        (folder := tmp_path / name).mkdir()
+        for system, word in (("ours", "GOOD"), ("baseline", "POOR")):
+            rows = [{"id": n, "source": f"Quelle {n}.", "text": f"{word} passage <{n}>."} for n in numbers]
+            write_table(folder / f"{system}.csv", rows)
+        return folder
+
+    table = '[findings.best]\ntest = "ranking"\n[texts.table]\nfile = "../1/ours.csv"\nalso = ["../1/baseline.csv"]\n'
+    make(old := tmp_path / "old", service.juror(), table, arm='candidates = ["ours", "baseline"]')
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "table"')
+    week("1", range(12))
+    assert run(old)["findings"]["best"]["winner"] == "ours"
+    later = week("2", range(12, 24))
+    cli("init", new := tmp_path / "new", "--like", old, "--from", later / "baseline.csv", "--from", later / "ours.csv")
+    assert run(new)["findings"]["best"]["winner"] == "ours"
+
+
+def test_two_shared_files_of_one_name_stay_two(tmp_path, service, cli, run):
+    for at, month in enumerate(("jan", "feb", "mar", "apr")):
+        (tmp_path / month).mkdir()
+        rows = [{name: cell for name, cell in row.items() if name != "id"} for row in pairs(24)[6 * at : 6 * at + 6]]
+        write_table(tmp_path / month / "rows.csv", rows)
+    table = '[texts.table]\nfile = "../jan/rows.csv"\nalso = ["../feb/rows.csv"]\n'
+    make(old := tmp_path / "old", service.juror(), BETTER + table)
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "table"')
+    run(old)
+    service.requests.clear()
+    cli(
+        "init",
+        tmp_path / "new",
+        "--like",
+        old,
+        "--from",
+        tmp_path / "mar/rows.csv",
+        "--from",
+        tmp_path / "apr/rows.csv",
+    )
+    run(tmp_path / "new")
+    assert set(map(row_of, service.requests)) == set(range(12, 24))
+
+
+def test_a_budget_replaces_a_ceiling_that_is_included(tmp_path, service, run, follow):
+    make(old := tmp_path / "old", service.juror(), top='include = ["../money.toml"]')
+    change(old / "design.toml", "[budget]\nceiling = 2.00", "")
+    (tmp_path / "money.toml").write_text("[budget]\nceiling = 2.00\n")
+    run(old)
+    assert "ceiling = 3" in next(follow(old, "new", pairs(13), "--budget", "3").rglob("*money.toml")).read_text()

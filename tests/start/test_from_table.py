@@ -168,3 +168,9 @@ def test_without_a_juror_the_best_that_are_installed_are_seated(cli, tmp_path, m
     monkeypatch.setattr("voirdire.jurors.encoders.find_spec", lambda name: name in installed or None)
     assert said in cli("init", tmp_path / "e", "--from", table(tmp_path, 30, **VENDORS)).said
     assert re.findall(r"\[jurors\.(\w+)", (tmp_path / "e" / "design.toml").read_text()) == seated
+
+
+def test_a_price_in_one_number_is_refused_in_words(cli, tmp_path):
+    write_table(tmp_path / "t.csv", [{"text": f"A {n}", "rival": f"B {n}"} for n in range(30)])
+    ran = cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--juror", "openai:m,price=2.5", status=2)
+    assert "input=2.50,output=10" in ran.err

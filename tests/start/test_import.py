@@ -218,3 +218,14 @@ def test_labels_of_0_and_1_are_not_taken_for_low_scores(cli, tmp_path, command):
 
     assert "If they mean fail and pass, write them so" in start((0, 1), status=2)
     start(("fail", "pass"), status=0)
+
+
+@pytest.mark.parametrize("saved", [lambda passes: str(passes).upper(), float, str], ids=["Excel", "pandas", "plain"])
+def test_a_copy_of_one_judges_scores_is_known_however_it_was_saved(cli, tmp_path, saved):
+    scores = [
+        {"item": n, "juror": juror, "score": n % 10 < most} for n in range(50) for juror, most in (("a", 7), ("b", 4))
+    ]
+    write_table(tmp_path / "j.csv", scores)
+    write_table(tmp_path / "p.csv", [{"item": n, "score": saved(n % 10 < 7), "human": n % 10 < 2} for n in range(30)])
+    ran = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", status=2)
+    assert "repeats the judge's answers" in ran.err

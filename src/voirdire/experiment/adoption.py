@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from math import ceil
@@ -84,19 +84,17 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
         dropped_rows=dropped_rows([each.plan for each in versions], plan) if taken else 0,
     )
-    # What the parent's amendments did to a row was done after its answers were known, too.
-    earlier = _by_question(version.plan, asked_then)
-    for each in reversed(versions[:-1]):
-        earlier |= _by_question(each.plan, _questions(each.plan))
-    known = (
-        Known(earlier[question], calls, adopted)
+    adopting = {
+        question: (calls, adopted)
         for question, calls in _by_question(plan, asked_now).items()
         if (adopted := [call for call in calls if call.id in reuse.adopted])
-    )
-    problems = [
-        *changed_rows(registered.plan, version.plan, plan, known),
-        *label_problems(version, plan, has_answers=True),
-    ]
+    }
+    known: list[dict[Hashable, Known]] = []
+    for each in versions:
+        then = _by_question(each.plan, asked_then if each is version else _questions(each.plan))
+        known.append({question: Known(then[question], *now) for question, now in adopting.items() if question in then})
+    problems = list(changed_rows([each.plan for each in versions], plan, known))
+    problems += label_problems(version, plan, has_answers=True)
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

@@ -25,6 +25,8 @@ class _Judged(NamedTuple):
 
     place: Hashable
     """What stays when it is rewritten."""
+    row: Hashable
+    """What may stay when its source is rewritten too."""
     wording: Hashable
     """What stays when its row moves."""
     label: int | None
@@ -36,7 +38,8 @@ def label_problems(before: Version, plan: Plan, has_answers: bool) -> list[Probl
     people = plan.design.people
     if not (people and before.plan.design.people) or (people.jurors and not has_answers):
         return []
-    then, now = _judged(before.plan), _judged(plan)
+    shown = sorted({name for call in plan.calls for name in call.prompt.placeholders})
+    then, now = _judged(before.plan, shown), _judged(plan, shown)
     is_relabelled = bool(_labels(now) - _labels(then))
     problems = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not is_relabelled]
     problems += _stale(then, now)
@@ -46,7 +49,8 @@ def label_problems(before: Version, plan: Plan, has_answers: bool) -> list[Probl
     return list({each.id: each for each in problems}.values())
 
 
-def _judged(plan: Plan) -> list[_Judged]:
+def _judged(plan: Plan, shown: Sequence[str]) -> list[_Judged]:
+    """`shown` are the placeholders of the prompts, which may bring in other columns."""
     design, by_row = plan.design, {}
     for call in (call for call in plan.calls if not call.item.edits):
         item = call.item
@@ -55,7 +59,8 @@ def _judged(plan: Plan) -> list[_Judged]:
             texts = call.passage if design.labels_texts else (item.text, item.rival)
             by_row[item.origin.table, item.row, names] = _Judged(
                 place=(item.source or item.row, names),
-                wording=(item.source, names, texts),
+                row=(item.row, names),
+                wording=(item.source, names, texts, *map(item.fields.get, shown)),
                 label=None if design.labellers else expected(design, call),
             )
     return list(by_row.values())
@@ -66,20 +71,32 @@ def _labels(judged: Sequence[_Judged]) -> Counter[tuple[Hashable, int]]:
 
 
 def _not_in(others: Sequence[_Judged], judged: Sequence[_Judged]) -> list[_Judged]:
-    """Whatever their labels."""
-    known = {each.wording for each in others}
-    return [each for each in judged if each.wording not in known]
+    """Whatever their labels. Of equal wordings, those in rows that are not among the others are the surplus."""
+    rows, unmatched, surplus = {each.row for each in others}, Counter(each.wording for each in others), []
+    for each in sorted(judged, key=lambda each: each.row not in rows):
+        unmatched[each.wording] -= 1
+        if unmatched[each.wording] < 0:
+            surplus.append(each)
+    return surplus
 
 
 def _stale(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
-    gone = _labels(_not_in(now, then))
-    labelled_then = {place for place, _ in gone}
-    rewritten = _labels([each for each in _not_in(then, now) if each.place in labelled_then])
-    if rewritten and rewritten <= gone:
-        message = (
-            f"{rewritten.total()} labelled texts have been rewritten, and each has kept the label of its old wording."
-        )
-        yield Problem(STALE_LABELS, WARNING, str(rewritten.total()), message, "Have people label the new wording.")
+    gone, new = _not_in(now, then), _not_in(then, now)
+    if count := _kept_in_their_places(gone, new) or _kept_in_their_rows(gone, new):
+        message = f"{count} labelled texts have been rewritten, and each has kept the label of its old wording."
+        yield Problem(STALE_LABELS, WARNING, str(count), message, "Have people label the new wording.")
+
+
+def _kept_in_their_places(gone: Sequence[_Judged], new: Sequence[_Judged]) -> int:
+    places = {place for place, _ in _labels(gone)}
+    rewritten = _labels([each for each in new if each.place in places])
+    return rewritten.total() if rewritten <= _labels(gone) else 0
+
+
+def _kept_in_their_rows(gone: Sequence[_Judged], new: Sequence[_Judged]) -> int:
+    """Another table may well have the same ids, so every label must be where it was, and they must not all be alike."""
+    before, now = ({(each.row, each.label) for each in side if each.label is not None} for side in (gone, new))
+    return len(before) if before <= now and len({label for _, label in before}) > 1 else 0
 
 
 def _changed(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:

@@ -4,7 +4,7 @@ Calls are matched by what they ask, so rows may move, change their ids, or come 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -36,9 +36,14 @@ class Known(NamedTuple):
     adopted: list[Call]
 
 
-def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Known]) -> Iterator[Problem]:
-    """`registered` and `latest` are the parent's versions."""
-    parent, known = registered.design, [Known(*map(_without_intact_copies, each)) for each in known]
+def changed_rows(
+    parents: Sequence[Plan], plan: Plan, known_in: Sequence[Mapping[Hashable, Known]]
+) -> Iterator[Problem]:
+    """`parents` are the parent's versions from the registered one on, and `known_in` has each one's questions."""
+    registered, latest, parent = parents[0], parents[-1], parents[0].design
+    # What the parent's amendments did to a row was done after its answers were known, too.
+    earliest = {question: each for version in reversed(known_in) for question, each in version.items()}
+    known = list(map(_without_intact_copies, earliest.values()))
     changed_sides = [call for each in known for call in _on_another_side(each)]
     promoted = {arm for arm in {call.item.arm for call in changed_sides} if _is_promoted(arm, registered, latest, plan)}
     reverted = [call for call in changed_sides if call.item.arm in promoted]
@@ -46,7 +51,12 @@ def changed_rows(registered: Plan, latest: Plan, plan: Plan, known: Iterable[Kno
     place = _place_in(parent)
     moved += [call for each in known for call in _beyond(each.adopted, each.before, place)]
     regrouped = [call for name in _groupings(parent) for call in _regrouped(known, factor(name))]
-    relabelled = [call for each in known for call in _relabelled(each, parent, plan.design)]
+    relabelled = [
+        call
+        for version, questions in zip(parents, known_in, strict=True)
+        for each in questions.values()
+        for call in _relabelled(_without_intact_copies(each), version.design, plan.design)
+    ]
     ordered_by = {getattr(each, "cluster", "cluster") for each in parent.findings.values() if each.stops_early}
     reordered = [call for name in sorted(ordered_by) for each in known for call in _renamed(each, factor(name))]
 
@@ -108,9 +118,9 @@ def has_renumbered_rows(before: Plan, plan: Plan) -> bool:
     return any(content(item) in contents and (content(item), item.row) not in rows for item in plan.items)
 
 
-def _without_intact_copies(calls: list[Call]) -> list[Call]:
+def _without_intact_copies(known: Known) -> Known:
     """An arm of planted edits draws its own rows, and shares each intact text's single judgment with other arms."""
-    return [call for call in calls if not (call.order == TEXT and call.item.edits)]
+    return Known(*([call for call in calls if not (call.order == TEXT and call.item.edits)] for calls in known))
 
 
 def _count(calls: Iterable[Call], part: Callable[[Call], Hashable]) -> Counter[Hashable]:

@@ -10,7 +10,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.cells import read_number
 from voirdire.materials.sheet import Sheet
-from voirdire.start.labels import grade_of, refuse_verdicts_as_scores
+from voirdire.start.labels import grade_of
 from voirdire.start.wide import Wide
 
 # A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
@@ -51,7 +51,6 @@ class Scores:
         self.scale = grading.scale or self._likely_scale()
         self._check_labels()
         self._refuse_two_scales()
-        refuse_verdicts_as_scores(self.labels, self.scale, self.pass_at)
 
     def _is_metric(self, scores: list[Decimal]) -> bool:
         if 2 * len(_whole(scores)) < len(scores):

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from unicodedata import normalize
 
 from voirdire.errors import BadInput
+from voirdire.materials.cells import read_number, read_pass_or_fail
 from voirdire.materials.readers.evaluations import REASON, SCORE
 from voirdire.materials.sheet import Sheet, column_name, from_records, require
 
@@ -119,8 +120,9 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     judged = [_key(cells, roles) for _, cells in sheet.lines]
     if (unmet := len(labels.keys() - set(judged))) == len(labels):
         raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
-    met = ((labels[key], cells) for key, (_, cells) in zip(judged, sheet.lines, strict=True) if key in labels)
-    is_copy = column == judges and all(label == cells.get("score", "").strip() for label, cells in met)
+    met = [(labels[key], cells) for key, (_, cells) in zip(judged, sheet.lines, strict=True) if key in labels]
+    unlike = {cells.get("juror") for label, cells in met if _meaning(label) != _meaning(cells.get("score", ""))}
+    is_copy = column == judges and any(cells.get("juror") not in unlike for _, cells in met)
     if is_copy and len(people.columns) > len(keys) + 1:
         raise BadInput(
             f"{people.file}: {column} repeats the judge's answers, so people's labels may be in another column. "
@@ -128,6 +130,11 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
         )
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
+
+
+def _meaning(cell: str) -> object:
+    """The same however a spreadsheet has saved it."""
+    return next(each for each in (read_number(cell), read_pass_or_fail(cell), cell.strip()) if each is not None)
 
 
 def _key(cells: Mapping[str, str], columns: Sequence[str]) -> tuple[str, ...]:

@@ -67,6 +67,8 @@ def _described(written: str) -> tuple[str, Json]:
     juror: Json = {"provider": provider} | (
         {} if provider in _WITHOUT_MODEL else {"column" if provider == "column" else "model": model}
     )
+    if "price" in keys:
+        raise BadInput(f'--juror "{head}": a price is in dollars for a million tokens, as in input=2.50,output=10.')
     price = {part: keys.pop(part) for part in Price.model_fields if part in keys}
     return name, juror | keys | ({"price": price} if price else {})
 

@@ -64,15 +64,6 @@ def grade_of(cell: str, scale: tuple[int, int]) -> int | None:
         return None
 
 
-def refuse_verdicts_as_scores(labels: Sequence[str], scale: tuple[int, int], pass_at: int) -> None:
-    """A 1 that stands for a pass would be read as a score that fails."""
-    if pass_at > 1 and set(map(read_number, labels)) == {0, 1}:
-        raise BadInput(
-            f"People's labels are all 0 or 1, so on a scale of {scale[0]} to {scale[1]} none of them passes. If they "
-            "mean fail and pass, write them so."
-        )
-
-
 def breakdowns(fields: Mapping[str, Sequence[str]]) -> list[str]:
     """The fields with few enough values, over their rows, for agreement to be given by each."""
     others = {name: {cell.strip() for cell in cells} for name, cells in fields.items() if name not in FACTORS}

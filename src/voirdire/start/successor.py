@@ -54,8 +54,8 @@ def rerun(
         history = History(record)
         version = latest(history)
         parent = _verified_record(history, version) if history.has_answers else None
-        replaced = dict(zip(_files_to_replace(version.plan.design, tables), tables, strict=True))
-        names = {name: _kept_name(name, table, len(tables)) for name, table in replaced.items()}
+        replaced = _paired(_files_to_replace(version.plan.design, tables), tables)
+        names = _kept_names(replaced)
         files = _copied(record, version, names, {"reuse": PARENT_FILE} if parent else {})
     table, name = ", ".join(map(str, tables)), ", ".join(names.values())
     files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
@@ -63,9 +63,7 @@ def rerun(
     )
     _set_encoding(files, names.values(), encoding)
     if ceiling is not None:
-        document = tomlkit.parse(files[DESIGN_FILE].decode())
-        document.setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
-        files[DESIGN_FILE] = document.as_string().encode()
+        _set_ceiling(files, ceiling)
     given = Files(folder)
     given.read = dict(files)
     try:
@@ -80,6 +78,8 @@ def rerun(
         f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst "
         f"${usd(priced.worst_case_usd)}.",
     ]
+    if len(replaced) > 1:
+        notes += [f"{new} takes the place of {name}." for name, new in replaced.items()]
     if local := [
         name for name, juror in plan.design.jurors.items() if isinstance(juror, LocalJuror) and not juror.revision
     ]:
@@ -100,13 +100,26 @@ def rerun(
     return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
 
 
-def _set_encoding(files: dict[str, bytes], tables: Collection[str], encoding: str) -> None:
-    """An encoding belongs to a file, so a new table never takes that of the old one."""
-    stored, is_set = Files(Path()), False
+def _documents(files: Mapping[str, bytes]) -> dict[str, tomlkit.TOMLDocument]:
+    """The design and those that it includes, by the names that they now have."""
+    stored = Files(Path())
     stored.read = dict(files)
     included = stored.toml(DESIGN_FILE).get("include", [])
-    for name in (DESIGN_FILE, *([included] if isinstance(included, str) else included)):
-        document = tomlkit.parse(stored.text(name))
+    names = (DESIGN_FILE, *([included] if isinstance(included, str) else included))
+    return {name: tomlkit.parse(stored.text(name)) for name in names}
+
+
+def _set_ceiling(files: dict[str, bytes], ceiling: Decimal) -> None:
+    documents = _documents(files)
+    name = next((name for name, each in documents.items() if "ceiling" in each.get("budget", {})), DESIGN_FILE)
+    documents[name].setdefault("budget", {})["ceiling"] = tomlkit.value(f"{ceiling:f}")
+    files[name] = documents[name].as_string().encode()
+
+
+def _set_encoding(files: dict[str, bytes], tables: Collection[str], encoding: str) -> None:
+    """An encoding belongs to a file, so a new table never takes that of the old one."""
+    is_set = False
+    for name, document in _documents(files).items():
         for text in document.get("texts", {}).values():
             if text.get("file") in tables:
                 is_set = True
@@ -141,15 +154,34 @@ def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
     if len(alike := [each for each in tables if len(tables) == 1 or Path(each).name == new[0].name]) != 1:
         raise BadInput(f"That experiment reads {', '.join(tables)}. Give {new[0]} the name of the one it replaces.")
     if len(files := tables[alike[0]]) != len(new):
-        raise BadInput(f"That experiment reads {', '.join(files)}. Give one --from for each, in that order.")
+        raise BadInput(f"That experiment reads {', '.join(files)}. Give one --from for each.")
     return files
 
 
-def _kept_name(old: str, new: Path, files: int) -> str:
+def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
+    """A new file takes the place of the old one of its name. The others go in their order."""
+    unpaired, namesakes = list(new), {}
+    for name in old:
+        if namesake := next((each for each in unpaired if each.stem == _path(name).stem), None):
+            namesakes[name] = namesake
+            unpaired.remove(namesake)
+    return {name: namesakes.get(name) or unpaired.pop(0) for name in old}
+
+
+def _kept_names(replaced: Mapping[str, Path]) -> dict[str, str]:
     """Among several files, a name is that of a system. A file alone may change its kind."""
-    name = Path(old.replace("\\", "/"))
-    name = Path(name.name) if _is_outside(old) else name
-    return (name if files > 1 else name.with_suffix(new.suffix)).as_posix()
+    names = {}
+    for at, (old, new) in enumerate(replaced.items()):
+        if len(replaced) == 1:
+            name = (Path(_path(old).name) if _is_outside(old) else _path(old)).with_suffix(new.suffix)
+        else:
+            name = Path("shared", str(at), _path(old).name) if _is_outside(old) else _path(old)
+        names[old] = name.as_posix()
+    return names
+
+
+def _path(name: str) -> Path:
+    return Path(name.replace("\\", "/"))
 
 
 def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, bytes]:
@@ -176,7 +208,7 @@ def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: 
 
 
 def _is_outside(name: str) -> bool:
-    return Path(name).is_absolute() or ".." in Path(name.replace("\\", "/")).parts
+    return Path(name).is_absolute() or ".." in _path(name).parts
 
 
 def _rename(holder: object, moved: Mapping[str, str]) -> None:

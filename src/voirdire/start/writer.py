@@ -28,7 +28,7 @@ from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start import asking
 from voirdire.start.jury import jury
-from voirdire.start.labels import LabelColumns, breakdowns, grade_of, refuse_verdicts_as_scores
+from voirdire.start.labels import LabelColumns, breakdowns, grade_of
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.pricing import Pricing
 from voirdire.start.request import TableRequest
@@ -96,9 +96,6 @@ class Writer:
         self.language = self.table.group if self.table.group and by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
         self._base_design, self._served = base, dict[str, tuple[int, int]]()
-        if request.single and "columns" in self.people:
-            pass_at = base.task.scale[0] + base.task.steps_to_pass
-            refuse_verdicts_as_scores(self.labels.cells(self.table.lines), base.task.scale, pass_at)
         self.sizing = Sizing(
             self.table, self.kind, [juror.order_blind for juror in base.jurors.values()], request.single
         )
