@@ -19,6 +19,7 @@ NOT_PROTOCOL |= {"critics", "juries", "dispositions", "audit", "budget", "dispat
 NOT_PROTOCOL_IN = {
     "texts": {"file", "also", "encoding", "sheet"},
     "arms": {"pairs"},
+    "segments": {"table"},
     "jurors": NOT_ASKED - {"pass_at"} | {"base_url", "max_tokens", "cap_field"},
 }
 Answers = Callable[[str], Answer | None]  # By a call's id.
@@ -47,8 +48,10 @@ def adoptable(version: Version) -> Iterable[Call]:
 
 
 def request(call: Call, version: Version, then: Version) -> str:
-    """The hash of what a call asks. The juror's keys are those of `then`."""
-    juror, prompt = then.stored["jurors"][call.juror], call.filled()
+    """The hash of what a call asks. The juror's `base_url` is that of `then`."""
+    juror, prompt = version.stored["jurors"][call.juror], call.filled()
+    if "base_url" in juror:
+        juror = juror | {"base_url": then.stored["jurors"][call.juror].get("base_url")}
     keys = less(juror, NOT_ASKED), less(version.stored["task"], {"pass_at"})
     return sha256(spelt([call.juror, keys, prompt, juror["provider"] == "local" and call.item["source"]]).encode())
 

@@ -254,6 +254,20 @@ def test_answers_exist_from_the_adoption(service: Service, tmp_path: Path) -> No
     assert [event["answers_existed"] for event in events_of(new, "registered")] == [False, True]
 
 
+def test_an_answer_bought_at_another_base_url_is_not_on_offer(service: Service, tmp_path: Path) -> None:
+    old = parent(tmp_path, service.juror())
+    with closing(Service()) as other:
+        change(old / "design.toml", service.url, other.url)
+        voirdire.Experiment(old).amend(reason="It moved.")
+        finish(old)
+        assert not other.requests
+        new = follow(old, 12)
+        assert finish(new)["reuse"]["answers"] == 0
+    shutil.rmtree(new)
+    back = follow(old, 12, lambda design: design["jurors"]["mine"].update(base_url=service.url))
+    assert finish(back)["reuse"]["answers"] == 24
+
+
 @pytest.mark.parametrize("looks", [1, 3])
 def test_adopted_answers_may_lie_past_a_stop(service: Service, tmp_path: Path, looks: int) -> None:
     old = parent(tmp_path, service.juror(), f"{BETTER}looks = {looks}", 24)
