@@ -15,6 +15,7 @@ from support import (
     discerning,
     make,
     pairs,
+    right_choice,
     row_of,
     simulated,
     write_table,
@@ -209,3 +210,10 @@ def test_looks_may_not_part_a_text_from_its_rival(tmp_path, cli):
     rest = '[people]\ncolumns = "human"\n' + LOOKS + 'toward = "expected"'
     make(tmp_path, rest=rest, rows=pairs(30, human=lambda n: n % 2), task='kind = "single"')
     assert "between a text and its rival" in cli("check", tmp_path, status=2).said
+
+
+def test_a_clear_loss_is_not_called_luck(tmp_path, service, run):
+    service.reply = lambda body: completion(json.dumps({"preference": "AB"[right_choice(body) == "A"], "reason": "x"}))
+    run(make(tmp_path, service.juror(), BETTER + "looks = 2", 60))
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert ("could be luck" in summary, "looked only for a lead" in summary) == (False, True)

@@ -154,7 +154,7 @@ def test_new_rows_are_new_although_their_texts_repeat(tmp_path, cli, run, step):
     assert f"30 texts {UNSAMPLED}" in cli(*step(old, table(GROWN))[1], status=1).err
 
 
-@pytest.mark.parametrize("labels", ["01", "11"])
+@pytest.mark.parametrize("labels", ["01", "11", ("fail", "1")])
 def test_later_labels_of_0_and_1_are_not_taken_for_low_scores(tmp_path, cli, run, labels):
     design = make_single(old := tmp_path / "old", COLUMN, CORRECTED, OLD) / "design.toml"
     change(design, 'kind = "single"', 'kind = "single"\nscale = [0, 10]')

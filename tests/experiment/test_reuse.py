@@ -20,6 +20,7 @@ from support import (
     pairs,
     prompt_of,
     row_of,
+    simulated,
     write_table,
 )
 from voirdire.design.problem import OF_KNOWN_ROWS
@@ -627,6 +628,9 @@ def test_files_are_paired_by_name_before_order(tmp_path, service, cli, run):
     later = week("2", range(12, 24))
     cli("init", new := tmp_path / "new", "--like", old, "--from", later / "baseline.csv", "--from", later / "ours.csv")
     assert run(new)["findings"]["best"]["winner"] == "ours"
+    newer = (later / "baseline.csv").rename(later / "newer.csv")
+    rolled = cli("init", tmp_path / "rolled", "--like", old, "--from", newer, "--from", later / "ours.csv", status=2)
+    assert "by its place another" in rolled.err
 
 
 def test_two_shared_files_of_one_name_stay_two(tmp_path, service, cli, run):
@@ -659,3 +663,52 @@ def test_a_budget_replaces_a_ceiling_that_is_included(tmp_path, service, run, fo
     (tmp_path / "money.toml").write_text("[budget]\nceiling = 2.00\n")
     run(old)
     assert "ceiling = 3" in next(follow(old, "new", pairs(13), "--budget", "3").rglob("*money.toml")).read_text()
+
+
+@pytest.mark.parametrize(
+    "names", [("test.src", "test.ours", "test.base"), ("source/out.txt", "ours/out.txt", "base/out.txt")]
+)
+def test_files_of_one_stem_are_paired_by_name_too(tmp_path, service, cli, run, names):
+    def week(folder, numbers):
+        for name, line in zip(names, ("Quelle", "GOOD passage", "POOR passage"), strict=True):
+            (file := tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("".join(f"{line} <{n}>.\n" for n in numbers))
+            yield f"--from={file}"
+
+    juror = f"openai-compatible:m,base_url={service.url},max_tokens=200"
+    source = names[0].replace("/", "-").removesuffix(".txt")
+    cli("init", old := tmp_path / "old", *week("1", range(40)), "--source", source, "--juror", juror)
+    cli("freeze", old)
+    cli("init", new := tmp_path / "new", "--like", old, *reversed(list(week("2", range(40, 80)))))
+    stored = [file.read_text() for file in new.iterdir() if "ours" in file.name]
+    assert stored == ["".join(f"GOOD passage <{n}>.\n" for n in range(40, 80))]
+
+
+def test_a_row_may_leave_the_sample_and_stay_among_the_planted_errors(tmp_path, run, follow):
+    def rows(count):
+        return [row | {side: row[side] + " It has 25 rooms." for side in ("text", "rival")} for row in pairs(count)]
+
+    planted = '[operators.damage]\nmechanical = ["number"]\n[arms.planted]\npairs = "pairs.csv"\noperator = "damage"'
+    run(old := make_single(tmp_path / "old", None, BETTER + planted, rows(20), arm="sample = { size = 12 }"))
+    assert run(follow(old, "new", rows(30)))["reuse"]["answers"]
+
+
+@pytest.mark.parametrize("amended", ["max_tokens", "one_order"])
+def test_answers_that_an_amendment_kept_are_adopted(tmp_path, service, cli, run, follow, amended):
+    juror = service.juror(max_tokens=300) if amended == "max_tokens" else simulated(one_order=True)
+    run(old := make(tmp_path / "old", juror))
+    change(
+        old / "design.toml",
+        *(("max_tokens = 300", "max_tokens = 400") if amended == "max_tokens" else ("one_order = true", "")),
+    )
+    cli("amend", old, "--reason", "More.")
+    cli("run", old)
+    assert run(follow(old, "new", pairs(12)))["reuse"]["answers"] == 24
+
+
+def test_a_shared_table_of_segments_keeps_its_findings_registered(tmp_path, service, run, follow):
+    make(old := tmp_path / "old", service.juror(), BETTER + '[segments.s]\ntable = "../rows.csv"\nsize = 1\n')
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'segments = "s"')
+    write_table(tmp_path / "rows.csv", pairs(12))
+    run(old)
+    assert run(follow(old, "new", pairs(12)))["reuse"]["changed"] == []

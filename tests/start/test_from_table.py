@@ -171,6 +171,6 @@ def test_without_a_juror_the_best_that_are_installed_are_seated(cli, tmp_path, m
 
 
 def test_a_price_in_one_number_is_refused_in_words(cli, tmp_path):
-    write_table(tmp_path / "t.csv", [{"text": f"A {n}", "rival": f"B {n}"} for n in range(30)])
+    write_table(tmp_path / "t.csv", [{"source": f"Q {n}", "text": f"A {n}", "rival": f"B {n}"} for n in range(30)])
     ran = cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--juror", "openai:m,price=2.5", status=2)
     assert "input=2.50,output=10" in ran.err

@@ -171,13 +171,25 @@ def _settings(design: Json) -> dict[str, str]:
 def _offers(
     parent: History, questions: Mapping[str, Question], designs: Mapping[int, Json], drifted: Collection[str]
 ) -> dict[tuple[Question, str], deque[Attempt]]:
-    """The parent's answers, by their question and by the settings of the version under which they were bought."""
-    settings = {version: _settings(design) for version, design in designs.items()}
+    """The parent's answers, by their question and by its latest settings, with the address that each came from.
+
+    An amendment that keeps a call's id, as one of `max_tokens` does, keeps its answer. So does a successor.
+    """
+    latest = designs[max(designs)]
+    settings = {version: _settings(_at_the_addresses_of(design, latest)) for version, design in designs.items()}
     offers: defaultdict[tuple[Question, str], deque[Attempt]] = defaultdict(deque)
     for call, question in questions.items():
         if (attempt := parent.closing(call)) and question.juror not in drifted:
             offers[question, settings[attempt.version][question.juror]].append(attempt)
     return offers
+
+
+def _at_the_addresses_of(earlier: Json, design: Json) -> Json:
+    jurors = {name: dict(juror) for name, juror in design["jurors"].items()}
+    for name, juror in jurors.items():
+        if "base_url" in juror:
+            juror["base_url"] = earlier["jurors"].get(name, {}).get("base_url")
+    return design | {"jurors": jurors}
 
 
 def _event(call: Call, origin: Attempt) -> Adopted:

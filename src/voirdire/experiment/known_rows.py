@@ -197,7 +197,7 @@ def _renamed(known: Known, group_of: Callable[[Call], str]) -> list[Call]:
 def _is_shared_more_widely(known: Known) -> bool:
     """Which row then adopts a single judgment is an accident of their order."""
     before, now = (len({call.id for call in calls}) for calls in (known.before, known.now))
-    return known.now[0].is_single and now > before
+    return now > before and known.now[0].is_single
 
 
 def _relabelled(known: Known, parent: Design, design: Design) -> Iterator[Call]:

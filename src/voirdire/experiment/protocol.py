@@ -10,7 +10,12 @@ from voirdire.serial import to_json
 _WORDS = ("title", "question", "limitations", "threats", "dispositions")
 _ORIGINS = ("parent", "reuse", "include", "attachments", "jury")
 _OPERATIONS = ("critics", "juries", "audit", "budget", "dispatch", "probe")
-_FREE_IN_EACH = {"texts": ("file", "also", "encoding", "sheet"), "arms": ("pairs",), "jurors": OPERATIONAL}
+_FREE_IN_EACH = {
+    "texts": ("file", "also", "encoding", "sheet"),
+    "arms": ("pairs",),
+    "segments": ("table",),
+    "jurors": OPERATIONAL,
+}
 
 
 def without(table: Json, keys: Collection[str]) -> Json:

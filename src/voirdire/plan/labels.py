@@ -126,10 +126,10 @@ def _refuse_verdicts_as_scores(plan: Plan, column: str) -> None:
     """A 1 that stands for a pass would be read as a score that fails."""
     task, cells = plan.design.task, {cell_of(call.item, column, call.candidates[0]) for call in plan.calls}
     low, high = task.scale
-    if low + task.steps_to_pass > 1 and set(map(read_number, cells - {""})) in ({1}, {0, 1}):
+    if low + task.steps_to_pass > 1 and set(map(read_number, cells)) - {None} in ({1}, {0, 1}):
         raise BadInput(
-            f"{DESIGN_FILE}: people: the labels are all 0 or 1, so on a scale of {low} to {high} none of them passes. "
-            "If they mean fail and pass, write them so."
+            f"{DESIGN_FILE}: people: the numbers among the labels are all 0 or 1, so on a scale of {low} to {high} "
+            "none of them passes. If they mean fail and pass, write them so."
         )
 
 

@@ -65,7 +65,8 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
             return Phrase(said, _one_sided(subject, figures.positive - figures.negative) or _sure(p, outcome))
         case SequentialFigures():
             said = counts(subject, figures.positive, figures.negative, figures.ties)
-            return Phrase(said, _fooled(subject) if holds else " That lead could be luck.")
+            not_shown = _one_sided(subject, figures.positive - figures.negative) or " That lead could be luck."
+            return Phrase(said, _fooled(subject) if holds else not_shown)
         case CountRuleFigures(units=units):
             context = measured.context if measured else None
             by_coin = (

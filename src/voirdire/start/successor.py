@@ -159,13 +159,25 @@ def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
 
 
 def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
-    """A new file takes the place of the old one of its name. The others go in their order."""
-    unpaired, namesakes = list(new), {}
-    for name in old:
-        if namesake := next((each for each in unpaired if each.stem == _path(name).stem), None):
-            namesakes[name] = namesake
-            unpaired.remove(namesake)
-    return {name: namesakes.get(name) or unpaired.pop(0) for name in old}
+    """By name if the new files have the old names, and otherwise in their order."""
+    names, stems = [_path(each).name for each in old], [_path(each).stem for each in old]
+    spellings = [
+        (names, [each.name for each in new]),
+        # As `init` keeps files of one name from several folders.
+        (names, [f"{each.resolve().parent.name}-{each.name}" for each in new]),
+        (stems, [each.stem for each in new]),
+    ]
+    for then, now in spellings:
+        if len(set(then)) == len(then) and set(then) == set(now):
+            return {name: new[now.index(spelt)] for name, spelt in zip(old, then, strict=True)}
+    for then, now in spellings:
+        for file, in_its_place, spelt in zip(new, then, now, strict=True):
+            if spelt != in_its_place and spelt in then:
+                raise BadInput(
+                    f"That experiment reads {', '.join(old)}. By its name {file} replaces one of them, and by its "
+                    "place another. Give each new file the name of the one that it replaces."
+                )
+    return dict(zip(old, new, strict=True))
 
 
 def _kept_names(replaced: Mapping[str, Path]) -> dict[str, str]:
