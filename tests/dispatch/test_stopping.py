@@ -217,3 +217,10 @@ def test_a_clear_loss_is_not_called_luck(tmp_path, service, run):
     run(make(tmp_path, service.juror(), BETTER + "looks = 2", 60))
     summary = (tmp_path / "summary.md").read_text("utf-8")
     assert ("could be luck" in summary, "looked only for a lead" in summary) == (False, True)
+
+
+def test_a_lead_that_void_votes_leave_open_is_not_called_luck(tmp_path, service, run):
+    service.reply = lambda body: completion("nonsense") if row_of(body) % 30 == 0 else discerning(body)
+    run(make(tmp_path, service.juror(), BETTER + "looks = 3", pairs(120, cluster=lambda n: n // 4), ceiling="20"))
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert ("could be luck" in summary, "could not be used leave it open" in summary) == (False, True)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import change, completion, make_single, write_table
+from support import change, completion, make_single, simulated, write_table
 
 CORRECTED = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true\n'
 COLUMN = '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
@@ -161,3 +161,24 @@ def test_later_labels_of_0_and_1_are_not_taken_for_low_scores(tmp_path, cli, run
     run(old)
     write_table(file := tmp_path / "new.csv", [row | {"human": labels[row["id"] % 2]} for row in OLD])
     assert "write them so" in cli("init", tmp_path / "new", "--like", old, "--from", file, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("arm", "blanks", "said"),
+    [
+        ("", 0, "of all 20 rows"),
+        ('blank = "skip"', 4, "of the 16 rows that were used (of the table's 20, leaving out blank texts)"),
+        ("sample = { size = 12 }", 0, "of the 12 rows that were used (of the table's 20)"),
+    ],
+)
+def test_a_rate_says_which_rows_it_is_of(tmp_path, cli, arm, blanks, said):
+    table = [row | {"text": ""} for row in OLD[:blanks]] + OLD[blanks:]
+    cli("freeze", make_single(tmp_path, simulated(), CORRECTED, table, arm=arm))
+    assert said in cli("run", tmp_path).said
+
+
+def test_one_rater_may_give_only_low_grades(tmp_path, cli):
+    table = [row | {"human": row["id"] % 4, "second": row["id"] % 2} for row in OLD]
+    design = make_single(tmp_path, COLUMN, CORRECTED.replace('"human"', '"human", "second"'), table) / "design.toml"
+    change(design, 'kind = "single"', 'kind = "single"\nscale = [0, 3]')
+    cli("freeze", tmp_path)

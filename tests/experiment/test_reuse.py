@@ -712,3 +712,36 @@ def test_a_shared_table_of_segments_keeps_its_findings_registered(tmp_path, serv
     write_table(tmp_path / "rows.csv", pairs(12))
     run(old)
     assert run(follow(old, "new", pairs(12)))["reuse"]["changed"] == []
+
+
+def test_a_parent_whose_batch_is_out_has_no_successor_yet(tmp_path, service, cli):
+    cli("freeze", old := make(tmp_path / "old", service.juror()))
+    cli("batch", "write", old)
+    assert "is out" in cli("init", tmp_path / "new", "--like", old, "--from", old / "pairs.csv", status=1).err
+
+
+def aligned(folder, numbers, *names):
+    folder.mkdir(exist_ok=True)
+    for name in names:
+        word = {"source": "Quelle", "ours": "GOOD passage"}.get(name, f"POOR {name}")
+        (folder / f"{name}.txt").write_text("".join(f"{word} <{n}>.\n" for n in numbers))
+    return [f"--from={folder / name}.txt" for name in names]
+
+
+def test_tables_that_share_a_file_are_replaced_together_and_systems_keep_their_names(tmp_path, service, cli, run):
+    names, rest = (
+        ("source", "ours", "base", "other"),
+        BETTER + '[arms.second]\npairs = "other"\ntext = "ours"\nrival = "other"\n',
+    )
+    for rival in names[2:]:
+        rest += f'[texts.{rival}]\nfile = "../1/source.txt"\nalso = ["../1/ours.txt", "../1/{rival}.txt"]\n'
+    aligned(tmp_path / "1", range(12), *names)
+    make(old := tmp_path / "old", service.juror(), rest, arm='text = "ours"\nrival = "base"')
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "base"')
+    run(old)
+    cli("init", tmp_path / "same", "--like", old)
+    cli("freeze", tmp_path / "same")
+    cli("init", new := tmp_path / "new", "--like", old, *aligned(tmp_path / "2", range(12, 24), *reversed(names)))
+    service.requests.clear()
+    run(new)
+    assert {int(n) for body in service.requests for n in re.findall(r"<(\d+)>", str(body))} == set(range(12, 24))

@@ -229,3 +229,11 @@ def test_a_copy_of_one_judges_scores_is_known_however_it_was_saved(cli, tmp_path
     write_table(tmp_path / "p.csv", [{"item": n, "score": saved(n % 10 < 7), "human": n % 10 < 2} for n in range(30)])
     ran = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", status=2)
     assert "repeats the judge's answers" in ran.err
+
+
+def test_the_judges_own_column_label_is_not_taken_for_peoples(cli, tmp_path):
+    judged = [{"item": n, "label": ["fail", "pass"][n % 10 < 8], "score": int(n % 10 < 8)} for n in range(60)]
+    write_table(tmp_path / "j.csv", judged)
+    write_table(tmp_path / "p.csv", [row | {"score": int(row["item"] % 10 < 3)} for row in judged[::3]])
+    ran = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", status=2)
+    assert "label repeats the judge's answers" in ran.err

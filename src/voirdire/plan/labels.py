@@ -115,16 +115,17 @@ def check_columns(plan: Plan) -> None:
             column_labels(design, call)
         except ValueError as fault:
             raise BadInput(f'{DESIGN_FILE}: people: in the row "{call.item.row}", {fault}') from None
-    for column in people.columns if people and design.task.is_single else ():
-        _refuse_verdicts_as_scores(plan, column)
+    if people and design.task.is_single:
+        _refuse_verdicts_as_scores(plan, people.columns)
     for name, juror in design.jurors.items():
         if isinstance(juror, ColumnJuror):
             _check_judgments(plan, name, juror)
 
 
-def _refuse_verdicts_as_scores(plan: Plan, column: str) -> None:
+def _refuse_verdicts_as_scores(plan: Plan, columns: Sequence[str]) -> None:
     """A 1 that stands for a pass would be read as a score that fails."""
-    task, cells = plan.design.task, {cell_of(call.item, column, call.candidates[0]) for call in plan.calls}
+    task = plan.design.task
+    cells = {cell_of(call.item, column, call.candidates[0]) for column in columns for call in plan.calls}
     low, high = task.scale
     if low + task.steps_to_pass > 1 and set(map(read_number, cells)) - {None} in ({1}, {0, 1}):
         raise BadInput(

@@ -58,6 +58,11 @@ def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
     rows = f"all {figures.rows:,} rows"
     if left_out := findings.rows_without_a_cell(rate.finding).get(name):
         rows = f"the {figures.rows:,} rows that {name} judged, which leaves out {left_out:,}"
+    arms = findings.touched(rate.finding, "arm")
+    tables = [each for arm, each in findings.plan.materials.arms.items() if arm in arms]
+    if (in_the_table := max((each.rows for each in tables), default=0)) > figures.rows + (left_out or 0):
+        blanks = ", leaving out blank texts" if any(each.skipped.get("blank") for each in tables) else ""
+        rows = f"the {figures.rows:,} rows that were used (of the table's {in_the_table:,}{blanks})"
     if figures.labelled == figures.rows:
         return (
             f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. "

@@ -21,6 +21,8 @@ from voirdire.report.sides import changed_levels
 from voirdire.report.subject import Subject
 from voirdire.report.words import listed, odds
 
+_LEFT_OPEN = " Answers that could not be used leave it open."
+
 
 def _capital(words: str) -> str:
     return words[0].upper() + words[1:] if words.startswith("the ") else words
@@ -66,6 +68,7 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
         case SequentialFigures():
             said = counts(subject, figures.positive, figures.negative, figures.ties)
             not_shown = _one_sided(subject, figures.positive - figures.negative) or " That lead could be luck."
+            not_shown = _LEFT_OPEN if outcome == "undetermined" else not_shown
             return Phrase(said, _fooled(subject) if holds else not_shown)
         case CountRuleFigures(units=units):
             context = measured.context if measured else None
@@ -81,15 +84,15 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
             return _ranking(subject, figures, outcome)
         case LeaderFigures() if figures.winner:
             return f"{figures.winner} is the best: it beat each of the others.{_fooled(subject)}"
+        case LeaderFigures() if not figures.unseparated:
+            return "No one beat all the others: each was beaten by another."
         case LeaderFigures():
             return f"No one was shown to beat all the others. Nobody was shown to beat {listed(figures.unseparated)}."
     return Phrase(in_words(figures, outcome, subject), ".")
 
 
 def _sure(p: Fraction, outcome: str) -> str:
-    return (
-        " Answers that could not be used leave it open." if outcome == "undetermined" else luck(p, outcome == "holds")
-    )
+    return _LEFT_OPEN if outcome == "undetermined" else luck(p, outcome == "holds")
 
 
 def _one_sided(subject: Subject, lead: int) -> str:

@@ -121,8 +121,9 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     if (unmet := len(labels.keys() - set(judged))) == len(labels):
         raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
     met = [(labels[key], cells) for key, (_, cells) in zip(judged, sheet.lines, strict=True) if key in labels]
-    unlike = {cells.get("juror") for label, cells in met if _meaning(label) != _meaning(cells.get("score", ""))}
-    is_copy = column == judges and any(cells.get("juror") not in unlike for _, cells in met)
+    theirs = "score" if column == judges else column
+    unlike = {cells.get("juror") for label, cells in met if _meaning(label) != _meaning(cells.get(theirs, ""))}
+    is_copy = any(cells.get("juror") not in unlike for _, cells in met)
     if is_copy and len(people.columns) > len(keys) + 1:
         raise BadInput(
             f"{people.file}: {column} repeats the judge's answers, so people's labels may be in another column. "

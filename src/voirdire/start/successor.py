@@ -15,7 +15,7 @@ from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Text
 from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import usd
+from voirdire.exact import sha256, usd
 from voirdire.experiment.adoption import adopt
 from voirdire.experiment.known_labels import label_problems
 from voirdire.experiment.known_rows import has_renumbered_rows
@@ -133,6 +133,8 @@ def _set_encoding(files: dict[str, bytes], tables: Collection[str], encoding: st
 def _verified_record(history: History, version: Version) -> bytes:
     """Without its files, among which is its own parent's record, so that it does not grow with each generation."""
     old = history.record.path.parent
+    if history.unsettled(in_a_batch=True):
+        raise Refused(f"A batch of {old} is out, and its calls would be bought again. Read or abandon it first.")
     if dig(stored_results(old), "record", "events") != history.count:
         raise BadInput(f"{old} has answers that are not in its {RESULTS_FILE}. Run `voirdire report {old}` first.")
     if not voirdire_verify.verify(old)["verified"]:
@@ -147,11 +149,13 @@ def _verified_record(history: History, version: Version) -> bytes:
 def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
     names = [arm.pairs for arm in design.arms.values() if arm.pairs]
     names += [each.table for each in design.segments.values() if each.table]
-    specs = (design.texts.get(name) or Text(file=name) for name in names)
-    tables = {spec.file: [spec.file, *spec.also] for spec in specs}
+    tables: dict[str, list[str]] = {}
+    for spec in (design.texts.get(name) or Text(file=name) for name in names):
+        tables[spec.file] = list(dict.fromkeys([*tables.get(spec.file, ()), spec.file, *spec.also]))
     if not tables:
         raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
-    if len(alike := [each for each in tables if len(tables) == 1 or Path(each).name == new[0].name]) != 1:
+    given = {each.name for each in new}
+    if len(alike := [each for each in tables if len(tables) == 1 or _path(each).name in given]) != 1:
         raise BadInput(f"That experiment reads {', '.join(tables)}. Give {new[0]} the name of the one it replaces.")
     if len(files := tables[alike[0]]) != len(new):
         raise BadInput(f"That experiment reads {', '.join(files)}. Give one --from for each.")
@@ -182,14 +186,15 @@ def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
 
 def _kept_names(replaced: Mapping[str, Path]) -> dict[str, str]:
     """Among several files, a name is that of a system. A file alone may change its kind."""
-    names = {}
-    for at, (old, new) in enumerate(replaced.items()):
-        if len(replaced) == 1:
-            name = (Path(_path(old).name) if _is_outside(old) else _path(old)).with_suffix(new.suffix)
-        else:
-            name = Path("shared", str(at), _path(old).name) if _is_outside(old) else _path(old)
-        names[old] = name.as_posix()
-    return names
+    if len(replaced) > 1:
+        return {old: _own_name(old) for old in replaced}
+    ((old, new),) = replaced.items()
+    return {old: (Path(_path(old).name) if _is_outside(old) else _path(old)).with_suffix(new.suffix).as_posix()}
+
+
+def _own_name(name: str) -> str:
+    """A shared file becomes the new experiment's own. It keeps its last name, which may be that of a system."""
+    return f"shared/{sha256(name.encode())[:6]}/{_path(name).name}" if _is_outside(name) else _path(name).as_posix()
 
 
 def _path(name: str) -> Path:
@@ -201,8 +206,7 @@ def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: 
     if design.is_imported:
         raise BadInput(f"{record.path.parent} holds imported judgments, so it has no design to start from.")
     files = {name: record.blob(digest) for name, digest in version.files.items() if name != design.reuse}
-    # A shared file becomes the new experiment's own, as it was when it was frozen.
-    moved = {name: f"shared/{at}-{Path(name).name}" for at, name in enumerate(files) if _is_outside(name)}
+    moved = {name: _own_name(name) for name in files if _is_outside(name)}
     moved |= {name: new_name for name, new_name in renamed.items() if name != new_name}
     stored = Files(record.path.parent)
     stored.read = dict(files)
