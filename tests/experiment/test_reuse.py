@@ -728,13 +728,15 @@ def aligned(folder, numbers, *names):
     return [f"--from={folder / name}.txt" for name in names]
 
 
-def test_tables_that_share_a_file_are_replaced_together_and_systems_keep_their_names(tmp_path, service, cli, run):
+@pytest.mark.parametrize("shared_first", [True, False])
+def test_tables_that_share_a_file_are_replaced_together(tmp_path, service, cli, run, shared_first):
     names, rest = (
         ("source", "ours", "base", "other"),
         BETTER + '[arms.second]\npairs = "other"\ntext = "ours"\nrival = "other"\n',
     )
     for rival in names[2:]:
-        rest += f'[texts.{rival}]\nfile = "../1/source.txt"\nalso = ["../1/ours.txt", "../1/{rival}.txt"]\n'
+        first, last = ("source", rival) if shared_first else (rival, "source")
+        rest += f'[texts.{rival}]\nfile = "../1/{first}.txt"\nalso = ["../1/ours.txt", "../1/{last}.txt"]\n'
     aligned(tmp_path / "1", range(12), *names)
     make(old := tmp_path / "old", service.juror(), rest, arm='text = "ours"\nrival = "base"')
     change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "base"')

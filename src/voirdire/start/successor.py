@@ -151,7 +151,11 @@ def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
     names += [each.table for each in design.segments.values() if each.table]
     tables: dict[str, list[str]] = {}
     for spec in (design.texts.get(name) or Text(file=name) for name in names):
-        tables[spec.file] = list(dict.fromkeys([*tables.get(spec.file, ()), spec.file, *spec.also]))
+        # Tables that share a file are replaced together.
+        own = [spec.file, *spec.also]
+        sharing = [first for first, files in tables.items() if not set(files).isdisjoint(own)]
+        joined = list(dict.fromkeys([*(file for first in sharing for file in tables.pop(first)), *own]))
+        tables[joined[0]] = joined
     if not tables:
         raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
     given = {each.name for each in new}
