@@ -224,3 +224,15 @@ def test_a_lead_that_void_votes_leave_open_is_not_called_luck(tmp_path, service,
     run(make(tmp_path, service.juror(), BETTER + "looks = 3", pairs(120, cluster=lambda n: n // 4), ceiling="20"))
     summary = (tmp_path / "summary.md").read_text("utf-8")
     assert ("could be luck" in summary, "could not be used leave it open" in summary) == (False, True)
+
+
+@pytest.mark.parametrize(("looks", "count", "void"), [("looks = 3", 120, (0, 30, 60, 90)), ("", 36, range(24, 36))])
+def test_a_ranking_that_void_votes_leave_open_says_so(tmp_path, service, run, looks, count, void):
+    rows = pairs(count, third=lambda n: f"POOR too <{n}>.", cluster=lambda n: n // 4)
+    service.reply = lambda body: completion("nonsense") if row_of(body) in void else discerning(body)
+    rest, arm = f'[findings.best]\ntest = "ranking"\n{looks}', 'candidates = ["text", "rival", "third"]'
+    assert (
+        run(make(tmp_path, service.juror(), rest, rows, arm=arm, ceiling="20"))["findings"]["best"]["outcome"]
+        == "undetermined"
+    )
+    assert "could not be used leave it open" in (tmp_path / "summary.md").read_text("utf-8")

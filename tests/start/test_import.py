@@ -237,3 +237,20 @@ def test_the_judges_own_column_label_is_not_taken_for_peoples(cli, tmp_path):
     write_table(tmp_path / "p.csv", [row | {"score": int(row["item"] % 10 < 3)} for row in judged[::3]])
     ran = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", status=2)
     assert "label repeats the judge's answers" in ran.err
+
+
+@pytest.mark.parametrize("systems", [("alpha", "beta"), ("beta",)])
+def test_a_rate_of_one_system_among_several_names_it(cli, tmp_path, systems):
+    write_table(
+        tmp_path / "j.csv", [{"item": n, "system": each, "score": n % 2} for n in range(60) for each in systems]
+    )
+    write_table(tmp_path / "p.csv", [{"item": n, "system": "beta", "label": n % 2} for n in range(0, 60, 3)])
+    said = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", "--random-labels").said
+    assert ("People would pass" in said, "beta only: People" in said) == (True, "alpha" in systems)
+
+
+def test_ids_that_have_lost_their_zeros_are_named(cli, tmp_path):
+    write_table(tmp_path / "j.csv", [{"item": f"{n:02}", "score": n % 2} for n in range(60)])
+    write_table(tmp_path / "p.csv", [{"item": n, "label": n % 2} for n in range(3, 60, 3)])
+    ran = cli("import", tmp_path / "j.csv", tmp_path / "out", "--people", tmp_path / "p.csv", status=2)
+    assert 'labels the item "3", and the one that was judged is "03"' in ran.err

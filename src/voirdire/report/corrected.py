@@ -8,7 +8,7 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.findings import Findings
 from voirdire.report.blocks import JURORS_UP_FRONT, Block, Cell, Dot, Paragraph, Table
-from voirdire.report.words import between, percent, span
+from voirdire.report.words import between, listed, percent, span
 
 
 class _Rate(NamedTuple):
@@ -34,11 +34,21 @@ def _corrected_rates(analysed: Analysed) -> list[_Rate]:
     return rates
 
 
+def _what_of(rate: _Rate, analysed: Analysed) -> str:
+    """Nothing if there is one rate, and no other system's texts that it could be taken for."""
+    findings = analysed.registered.findings
+    if _corrected_findings(analysed)[1:]:
+        return rate.finding
+    read = findings.touched(rate.finding, "candidate")
+    others = {name for item in findings.plan.items if not item.edits for name in item.names} - {"", *read}
+    return f"{listed(read)} only" if others else ""
+
+
 def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
     rates, names = _corrected_rates(analysed), _corrected_findings(analysed)
     for rate in rates[:JURORS_UP_FRONT]:
         words = _corrected_in_words(rate, analysed.registered.findings)
-        yield Paragraph(f"{rate.finding}: {words}" if names[1:] else words, "lead")
+        yield Paragraph(f"{of}: {words}" if (of := _what_of(rate, analysed)) else words, "lead")
     if any(map(analysed.registered.findings.follows_a_stop, names)):
         yield Paragraph("The votes decided how many rows were judged, so no rate for all rows can be given.")
     if any(rate.figures.declared_random for rate in rates):
@@ -84,10 +94,10 @@ def three_ways(analysed: Analysed) -> Table:
         return [juror, label, percent(value), span(ends), dot]
 
     rows, corrected = list[list[Cell]](), _corrected_rates(analysed)
-    for finding, name, each in corrected:
-        alone = each.labels_alone
+    for rate in corrected:
+        each, alone, of = rate.figures, rate.figures.labels_alone, _what_of(rate, analysed)
         rows += [
-            row(f"{name}, {finding}" if _corrected_findings(analysed)[1:] else name, "The judge alone", each.raw),
+            row(f"{rate.juror}, {of}" if of else rate.juror, "The judge alone", each.raw),
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]

@@ -21,7 +21,7 @@ from voirdire.report.sides import changed_levels
 from voirdire.report.subject import Subject
 from voirdire.report.words import listed, odds
 
-_LEFT_OPEN = " Answers that could not be used leave it open."
+_NO_WINNER = "No one was shown to beat all the others"
 
 
 def _capital(words: str) -> str:
@@ -67,8 +67,8 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
             return Phrase(said, _one_sided(subject, figures.positive - figures.negative) or _sure(p, outcome))
         case SequentialFigures():
             said = counts(subject, figures.positive, figures.negative, figures.ties)
-            not_shown = _one_sided(subject, figures.positive - figures.negative) or " That lead could be luck."
-            not_shown = _LEFT_OPEN if outcome == "undetermined" else not_shown
+            lead = figures.positive - figures.negative
+            not_shown = _if_open(outcome) or _one_sided(subject, lead) or (" That lead could be luck." if lead else "")
             return Phrase(said, _fooled(subject) if holds else not_shown)
         case CountRuleFigures(units=units):
             context = measured.context if measured else None
@@ -85,14 +85,18 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
         case LeaderFigures() if figures.winner:
             return f"{figures.winner} is the best: it beat each of the others.{_fooled(subject)}"
         case LeaderFigures() if not figures.unseparated:
-            return "No one beat all the others: each was beaten by another."
+            return f"No one beat all the others: each was beaten by another.{_if_open(outcome)}"
         case LeaderFigures():
-            return f"No one was shown to beat all the others. Nobody was shown to beat {listed(figures.unseparated)}."
+            return f"{_NO_WINNER}. Nobody was shown to beat {listed(figures.unseparated)}.{_if_open(outcome)}"
     return Phrase(in_words(figures, outcome, subject), ".")
 
 
 def _sure(p: Fraction, outcome: str) -> str:
-    return _LEFT_OPEN if outcome == "undetermined" else luck(p, outcome == "holds")
+    return _if_open(outcome) or luck(p, outcome == "holds")
+
+
+def _if_open(outcome: str) -> str:
+    return " Answers that could not be used leave it open." if outcome == "undetermined" else ""
 
 
 def _one_sided(subject: Subject, lead: int) -> str:
@@ -150,5 +154,5 @@ def _ranking(subject: Subject, figures: RankingFigures, outcome: str) -> Words:
     if figures.winner:
         return Phrase(f"{figures.winner} is the best of {len(names)}. In its closest contest: ", said, luck(p, True))
     if names == set(figures.unseparated):
-        return f"No one was shown to beat all the others, and any of the {len(names)} may be the best."
-    return f"No one was shown to beat all the others. The top tier is {listed(figures.unseparated, 6)}."
+        return f"{_NO_WINNER}, and any of the {len(names)} may be the best.{_if_open(outcome)}"
+    return f"{_NO_WINNER}. The top tier is {listed(figures.unseparated, 6)}.{_if_open(outcome)}"

@@ -120,6 +120,7 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     judged = [_key(cells, roles) for _, cells in sheet.lines]
     if (unmet := len(labels.keys() - set(judged))) == len(labels):
         raise BadInput(f"{people.file} has no label for any item of {sheet.file}. Their items must be named alike.")
+    _refuse_respelt(labels.keys() - set(judged), set(judged) - labels.keys(), people.file)
     met = [(labels[key], cells) for key, (_, cells) in zip(judged, sheet.lines, strict=True) if key in labels]
     theirs = "score" if column == judges else column
     unlike = {cells.get("juror") for label, cells in met if _meaning(label) != _meaning(cells.get(theirs, ""))}
@@ -131,6 +132,17 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
         )
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
+
+
+def _refuse_respelt(unmet: set[tuple[str, ...]], unlabelled: set[tuple[str, ...]], file: str) -> None:
+    """A spreadsheet turns the id 007 into 7, and the labels that are lost so are no random part of them."""
+    by_meaning = {tuple(map(_meaning, key)): key for key in unlabelled}
+    for key in sorted(unmet):
+        if judged := by_meaning.get(tuple(map(_meaning, key))):
+            raise BadInput(
+                f'{file} labels the item "{key[0]}", and the one that was judged is "{judged[0]}". '
+                "Write them alike. A spreadsheet keeps leading zeros only in a column of text."
+            )
 
 
 def _meaning(cell: str) -> object:
