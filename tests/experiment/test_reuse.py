@@ -747,3 +747,18 @@ def test_tables_that_share_a_file_are_replaced_together(tmp_path, service, cli, 
     service.requests.clear()
     run(new)
     assert {int(n) for body in service.requests for n in re.findall(r"<(\d+)>", str(body))} == set(range(12, 24))
+
+
+@pytest.mark.parametrize("given", [["fr"], ["fr", "de"]])
+def test_tables_of_one_name_are_told_apart_by_their_folders(tmp_path, service, cli, run, given):
+    make(old := tmp_path / "old", service.juror(), BETTER + '[arms.fr]\npairs = "fr/pairs.csv"\n')
+    change(old / "design.toml", 'pairs = "pairs.csv"', 'pairs = "de/pairs.csv"')
+    for folder, more in ((old, 0), (tmp_path, 1)):
+        for language, start in (("de", 0), ("fr", 20)):
+            (folder / language).mkdir()
+            write_table(folder / language / "pairs.csv", pairs(start + 12 + more)[start:])
+    run(old)
+    cli("init", new := tmp_path / "new", "--like", old, *(f"--from={tmp_path / each}/pairs.csv" for each in given))
+    results = run(new)
+    assert (results["reuse"]["answers"], results["arms"]["fr"]["units"]["for"]) == (48, 13)
+    assert results["arms"]["main"]["units"]["for"] == 11 + len(given)

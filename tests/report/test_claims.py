@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 import voirdire
-from support import BETTER, ROOT, change, make, pairs, simulated, write_table
+from support import BETTER, ROOT, change, make, make_single, pairs, simulated, write_table
 
 NOTICES = ROOT / "examples" / "tables" / "notices.csv"
 
@@ -177,3 +177,21 @@ def test_a_failed_sham_leaves_tier_d_no_detection_claim(tmp_path):
         if each["outcome"] == "holds" and each["labels"] == ["SIMULATED"]
     ]
     assert (results["findings"]["heavy-detected"]["outcome"], standing) == ("holds", [])
+
+
+@pytest.mark.parametrize(
+    ("finding", "small_loss", "is_said"),
+    [
+        ('test = "sign-flip"', 6, True),
+        ('test = "sign-flip"\nlooks = 5', 6, True),
+        ('test = "sign-flip"', 8, False),
+        ('test = "sign"', 6, False),
+    ],
+)
+def test_a_lead_by_size_is_not_given_to_the_side_that_leads_more_often(tmp_path, cli, finding, small_loss, is_said):
+    rows = pairs(200, s_text=lambda n: 9 if n % 5 < 2 else small_loss, s_rival=lambda n: 1 if n % 5 < 2 else 7)
+    judge = '[jurors.mine]\nprovider = "column"\ncolumn = "s_*"\n'
+    cli("freeze", make_single(tmp_path, judge, f"[findings.better]\n{finding}", rows, task="scale = [1, 10]"))
+    said = cli("run", tmp_path).said
+    assert ('the leads of the column "text" were larger' in said) == is_said
+    assert ("looked only for a lead" in said) == (finding == 'test = "sign"')

@@ -1,6 +1,5 @@
 """Outcomes in words that claim no more than their tests do. A test that does not fire shows nothing."""
 
-from voirdire.analysis.ballots import sign
 from voirdire.analysis.claims import joined, with_claims
 from voirdire.analysis.conclusions import Conclusions
 from voirdire.analysis.figures import SignTestFigures
@@ -8,6 +7,7 @@ from voirdire.analysis.results import Decision, FindingResult
 from voirdire.design.findings import SignTest
 from voirdire.design.model import Design
 from voirdire.report.blocks import BAD_NEWS, GOOD_NEWS
+from voirdire.report.plain import tested_lead
 
 NOT_SHOWN = "not shown"
 
@@ -79,7 +79,7 @@ class Wording:
     def leaning_the_other_way(self, name: str, finding: FindingResult) -> list[str]:
         spec, figures = self.design.findings[name], finding.measured and finding.measured.figures
         if isinstance(spec, SignTest) and isinstance(figures, SignTestFigures) and finding.outcome == "fails":
-            lead = figures.positive - figures.negative
-            if (spec.direction, sign(lead)) in (("greater", -1), ("less", 1)):
+            lead = tested_lead(spec, figures)
+            if (spec.direction, lead) in (("greater", -1), ("less", 1)):
                 return ["the test is one-sided, and the votes lean the other way"]
         return []

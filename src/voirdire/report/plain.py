@@ -2,7 +2,9 @@
 
 from fractions import Fraction
 
+from voirdire.analysis.ballots import sign
 from voirdire.analysis.figures import (
+    BriefTest,
     CountRuleChances,
     CountRuleFigures,
     Figures,
@@ -53,6 +55,21 @@ def counts(subject: Subject, up: int, down: int, level: int) -> Phrase:
     )
 
 
+def tested_lead(spec: object, figures: SignTestFigures | SequentialFigures | BriefTest) -> int:
+    """The side that is ahead, as 1, 0 or -1. The sign test counts the leads, and the others weigh them by size."""
+    if getattr(spec, "test", None) == "sign" or figures.effect is None:
+        return sign(figures.positive - figures.negative)
+    return sign(figures.effect.numerator)
+
+
+def _counts_and_sizes(subject: Subject, figures: SignTestFigures | SequentialFigures | BriefTest) -> Phrase:
+    said, lead = counts(subject, figures.positive, figures.negative, figures.ties), tested_lead(subject.spec, figures)
+    if lead in (0, sign(figures.positive - figures.negative)):
+        return said
+    ahead = subject.sides.up if lead > 0 else subject.sides.down
+    return Phrase(said, f" But the leads of {ahead} were larger, so it is ahead on average, which is what was tested.")
+
+
 def luck(p: Fraction, holds: bool) -> str:
     return f" Luck would do that {odds(p)}" + ("." if holds else ", which is too often to rule it out.")
 
@@ -62,12 +79,11 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
     holds, measured = outcome == "holds", finding.measured if finding else None
     match figures:
         case SignTestFigures():
-            said = counts(subject, figures.positive, figures.negative, figures.ties)
+            said = _counts_and_sizes(subject, figures)
             p = figures.p if measured is None or measured.p_adjusted is None else measured.p_adjusted
-            return Phrase(said, _one_sided(subject, figures.positive - figures.negative) or _sure(p, outcome))
+            return Phrase(said, _one_sided(subject, tested_lead(subject.spec, figures)) or _sure(p, outcome))
         case SequentialFigures():
-            said = counts(subject, figures.positive, figures.negative, figures.ties)
-            lead = figures.positive - figures.negative
+            said, lead = _counts_and_sizes(subject, figures), tested_lead(subject.spec, figures)
             not_shown = _if_open(outcome) or _one_sided(subject, lead) or (" That lead could be luck." if lead else "")
             return Phrase(said, _fooled(subject) if holds else not_shown)
         case CountRuleFigures(units=units):
@@ -145,7 +161,7 @@ def _ranking(subject: Subject, figures: RankingFigures, outcome: str) -> Words:
     names = {name for each in figures.pairs for name in (each.text, each.rival)}
     pair, spec = closest_pair(figures), subject.spec
     test = pair.test
-    said = counts(subject.within(text=pair.text, rival=pair.rival), test.positive, test.negative, test.ties)
+    said = _counts_and_sizes(subject.within(text=pair.text, rival=pair.rival), test)
     # Any of the candidates might have come out ahead.
     is_each = isinstance(spec, Ranking) and spec.winner == "each"
     p = min(Fraction(1), test.p * len(names) / 2) if is_each else pair.p_adjusted

@@ -158,12 +158,19 @@ def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
         tables[joined[0]] = joined
     if not tables:
         raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
-    given = {each.name for each in new}
-    if len(alike := [each for each in tables if len(tables) == 1 or _path(each).name in given]) != 1:
+    named = [file for files in tables.values() for file in files] if len(tables) == 1 else []
+    for each in new:
+        alike = [file for files in tables.values() for file in files if _path(file).name == each.name]
+        named += [file for file in alike if _in_folder(_path(file)) == _in_folder(each.resolve())] or alike
+    if not (replaced := [file for files in tables.values() if not set(files).isdisjoint(named) for file in files]):
         raise BadInput(f"That experiment reads {', '.join(tables)}. Give {new[0]} the name of the one it replaces.")
-    if len(files := tables[alike[0]]) != len(new):
-        raise BadInput(f"That experiment reads {', '.join(files)}. Give one --from for each.")
-    return files
+    if len(replaced) != len(new):
+        raise BadInput(f"That experiment reads {', '.join(replaced)}. Give one --from for each.")
+    return replaced
+
+
+def _in_folder(file: Path) -> str:
+    return "/".join(file.parts[-2:])
 
 
 def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
@@ -173,6 +180,7 @@ def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
         (names, [each.name for each in new]),
         # As `init` keeps files of one name from several folders.
         (names, [f"{each.resolve().parent.name}-{each.name}" for each in new]),
+        ([_in_folder(_path(each)) for each in old], [_in_folder(each.resolve()) for each in new]),
         (stems, [each.stem for each in new]),
     ]
     for then, now in spellings:
