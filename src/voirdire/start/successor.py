@@ -12,10 +12,8 @@ import voirdire_verify
 from voirdire.design.files import Files
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.load import DESIGN_FILE, load_design
-from voirdire.design.materials import Text
-from voirdire.design.model import Design
 from voirdire.errors import BadInput, Refused
-from voirdire.exact import sha256, usd
+from voirdire.exact import usd
 from voirdire.experiment.adoption import adopt
 from voirdire.experiment.known_labels import label_problems
 from voirdire.experiment.known_rows import has_renumbered_rows
@@ -26,6 +24,7 @@ from voirdire.record.history import History
 from voirdire.record.store import RESULTS_FILE, Record
 from voirdire.record.versions import Version, latest, load_version
 from voirdire.report.files import stored_results
+from voirdire.start.replacement import is_outside, kept_names, own_name, replacements
 from voirdire.untrusted import dig
 
 PARENT_FILE = "parent.sqlite"
@@ -54,8 +53,8 @@ def rerun(
         history = History(record)
         version = latest(history)
         parent = _verified_record(history, version) if history.has_answers else None
-        replaced = _paired(_files_to_replace(version.plan.design, tables), tables)
-        names = _kept_names(replaced)
+        replaced = replacements(version.plan.design, tables)
+        names = kept_names(replaced)
         files = _copied(record, version, names, {"reuse": PARENT_FILE} if parent else {})
     table, name = ", ".join(map(str, tables)), ", ".join(names.values())
     files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
@@ -78,6 +77,12 @@ def rerun(
         f"It makes {priced.calls} calls, for about ${usd(priced.central_usd)} and at worst "
         f"${usd(priced.worst_case_usd)}.",
     ]
+    if plan.reuse and plan.reuse.rechecks:
+        notes.append(
+            f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
+        )
+    if priced.worst_case_usd > limit:
+        notes.append(f"That is over the ceiling of ${limit}, so the run may stop short. Raise it with --budget.")
     if len(replaced) > 1:
         notes += [f"{new} takes the place of {name}." for name, new in replaced.items()]
     if local := [
@@ -91,12 +96,6 @@ def rerun(
             "of them, put new rows last."
         )
     notes += [f"{each.message} {each.mend}" for each in label_problems(version, plan, bool(parent))]
-    if plan.reuse and plan.reuse.rechecks:
-        notes.append(
-            f"Of those, {2 * len(plan.reuse.rechecks)} ask an old question again, to see if the judge has changed."
-        )
-    if priced.worst_case_usd > limit:
-        notes.append(f"That is over the ceiling of ${limit}, so the run may stop short. Raise it with --budget.")
     return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
 
 
@@ -146,79 +145,12 @@ def _verified_record(history: History, version: Version) -> bytes:
     return history.record.excerpt(history.count, stored - {each.reply for each in history.attempts.values()})
 
 
-def _files_to_replace(design: Design, new: Sequence[Path]) -> list[str]:
-    names = [arm.pairs for arm in design.arms.values() if arm.pairs]
-    names += [each.table for each in design.segments.values() if each.table]
-    tables: dict[str, list[str]] = {}
-    for spec in (design.texts.get(name) or Text(file=name) for name in names):
-        # Tables that share a file are replaced together.
-        own = [spec.file, *spec.also]
-        sharing = [first for first, files in tables.items() if not set(files).isdisjoint(own)]
-        joined = list(dict.fromkeys([*(file for first in sharing for file in tables.pop(first)), *own]))
-        tables[joined[0]] = joined
-    if not tables:
-        raise BadInput("That experiment reads no table. Leave out --from, and change its texts in the new folder.")
-    named = [file for files in tables.values() for file in files] if len(tables) == 1 else []
-    for each in new:
-        alike = [file for files in tables.values() for file in files if _path(file).name == each.name]
-        named += [file for file in alike if _in_folder(_path(file)) == _in_folder(each.resolve())] or alike
-    if not (replaced := [file for files in tables.values() if not set(files).isdisjoint(named) for file in files]):
-        raise BadInput(f"That experiment reads {', '.join(tables)}. Give {new[0]} the name of the one it replaces.")
-    if len(replaced) != len(new):
-        raise BadInput(f"That experiment reads {', '.join(replaced)}. Give one --from for each.")
-    return replaced
-
-
-def _in_folder(file: Path) -> str:
-    return "/".join(file.parts[-2:])
-
-
-def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
-    """By name if the new files have the old names, and otherwise in their order."""
-    names, stems = [_path(each).name for each in old], [_path(each).stem for each in old]
-    spellings = [
-        (names, [each.name for each in new]),
-        # As `init` keeps files of one name from several folders.
-        (names, [f"{each.resolve().parent.name}-{each.name}" for each in new]),
-        ([_in_folder(_path(each)) for each in old], [_in_folder(each.resolve()) for each in new]),
-        (stems, [each.stem for each in new]),
-    ]
-    for then, now in spellings:
-        if len(set(then)) == len(then) and set(then) == set(now):
-            return {name: new[now.index(spelt)] for name, spelt in zip(old, then, strict=True)}
-    for then, now in spellings:
-        for file, in_its_place, spelt in zip(new, then, now, strict=True):
-            if spelt != in_its_place and spelt in then:
-                raise BadInput(
-                    f"That experiment reads {', '.join(old)}. By its name {file} replaces one of them, and by its "
-                    "place another. Give each new file the name of the one that it replaces."
-                )
-    return dict(zip(old, new, strict=True))
-
-
-def _kept_names(replaced: Mapping[str, Path]) -> dict[str, str]:
-    """Among several files, a name is that of a system. A file alone may change its kind."""
-    if len(replaced) > 1:
-        return {old: _own_name(old) for old in replaced}
-    ((old, new),) = replaced.items()
-    return {old: (Path(_path(old).name) if _is_outside(old) else _path(old)).with_suffix(new.suffix).as_posix()}
-
-
-def _own_name(name: str) -> str:
-    """A shared file becomes the new experiment's own. It keeps its last name, which may be that of a system."""
-    return f"shared/{sha256(name.encode())[:6]}/{_path(name).name}" if _is_outside(name) else _path(name).as_posix()
-
-
-def _path(name: str) -> Path:
-    return Path(name.replace("\\", "/"))
-
-
 def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, bytes]:
     design = version.plan.design
     if design.is_imported:
         raise BadInput(f"{record.path.parent} holds imported judgments, so it has no design to start from.")
     files = {name: record.blob(digest) for name, digest in version.files.items() if name != design.reuse}
-    moved = {name: _own_name(name) for name in files if _is_outside(name)}
+    moved = {name: own_name(name) for name in files if is_outside(name)}
     moved |= {name: new_name for name, new_name in renamed.items() if name != new_name}
     stored = Files(record.path.parent)
     stored.read = dict(files)
@@ -233,10 +165,6 @@ def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: 
     lineage = tomlkit.dumps({"parent": version.signature, **keys})
     files[DESIGN_FILE] = re.sub(r"\A(?:#.*\n)*", rf"\g<0>{lineage}", files[DESIGN_FILE].decode()).encode()
     return {moved.get(name, name.replace("\\", "/")): data for name, data in files.items()}
-
-
-def _is_outside(name: str) -> bool:
-    return Path(name).is_absolute() or ".." in _path(name).parts
 
 
 def _rename(holder: object, moved: Mapping[str, str]) -> None:
