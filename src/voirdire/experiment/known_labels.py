@@ -42,10 +42,11 @@ def label_problems(before: Version, plan: Plan, has_answers: bool) -> list[Probl
     then, now = _judged(before.plan, shown), _judged(plan, shown)
     is_relabelled = bool(_labels(now) - _labels(then))
     problems = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not is_relabelled]
-    problems += _stale(then, now)
+    gone, new = _not_in(now, then), _not_in(then, now)
+    problems += _stale(gone, new)
     if any(isinstance(each, CorrectedRate) for each in plan.design.findings.values()):
-        problems += _changed(then, now) if people.random or people.jurors else ()
-        problems += _unsampled(then, now) if people.random and not people.jurors else ()
+        problems += _changed(len(gone), len(then)) if people.random or people.jurors else ()
+        problems += _unsampled(then, now, new) if people.random and not people.jurors else ()
     return list({each.id: each for each in problems}.values())
 
 
@@ -80,8 +81,7 @@ def _not_in(others: Sequence[_Judged], judged: Sequence[_Judged]) -> list[_Judge
     return surplus
 
 
-def _stale(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
-    gone, new = _not_in(now, then), _not_in(then, now)
+def _stale(gone: Sequence[_Judged], new: Sequence[_Judged]) -> Iterator[Problem]:
     if count := _kept_in_their_places(gone, new) or _kept_in_their_rows(gone, new):
         message = f"{count} labelled texts have been rewritten, and each has kept the label of its old wording."
         yield Problem(STALE_LABELS, WARNING, str(count), message, "Have people label the new wording.")
@@ -99,11 +99,11 @@ def _kept_in_their_rows(gone: Sequence[_Judged], new: Sequence[_Judged]) -> int:
     return len(before) if before <= now and len({label for _, label in before}) > 1 else 0
 
 
-def _changed(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
+def _changed(gone: int, texts: int) -> Iterator[Problem]:
     """No tool can tell whether texts were mended or dropped for their labels."""
-    if 0 < (gone := len(_not_in(now, then))) < len(then):
+    if 0 < gone < texts:
         message = (
-            f"{gone} of {len(then)} texts have gone or been rewritten since people labelled a sample of them. If the "
+            f"{gone} of {texts} texts have gone or been rewritten since people labelled a sample of them. If the "
             "labels had a part in that, the same sample no longer gives a fair rate."
         )
         yield Problem(
@@ -115,9 +115,9 @@ def _changed(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Proble
         )
 
 
-def _unsampled(then: Sequence[_Judged], now: Sequence[_Judged]) -> Iterator[Problem]:
+def _unsampled(then: Sequence[_Judged], now: Sequence[_Judged], new: Sequence[_Judged]) -> Iterator[Problem]:
     """A draw of rows still holds when texts are rewritten, unless those then lose their labels."""
-    new, old_places, all_labelled = _not_in(then, now), {each.place for each in then}, _labels(now).total()
+    old_places, all_labelled = {each.place for each in then}, _labels(now).total()
     lost_a_label = {place for place, _ in _labels(then) - _labels(now)}
     for texts in (new, [each for each in new if each.place not in old_places]):
         labelled = _labels(texts).total()
