@@ -28,6 +28,11 @@ def inline(without: Collection[str] = (), default: Any = MISSING) -> Any:
     return field(default=default, metadata={"inline": without})
 
 
+def unwritten() -> Any:
+    """A field that only the reports read."""
+    return field(metadata={"unwritten": True})
+
+
 def stored_as(key: str, default: Any = MISSING) -> Any:
     """A field that has another name in JSON."""
     return field(default=default, metadata={"alias": key})
@@ -48,6 +53,7 @@ def _layout(kind: type) -> list[_Field]:
             each.name, each.metadata.get("alias", each.name), "optional" in each.metadata, each.metadata.get("inline")
         )
         for each in fields(kind)
+        if "unwritten" not in each.metadata
     ]
     return own + [_Field(name, name, True, None) for name in getattr(kind, "DERIVED", ())]
 

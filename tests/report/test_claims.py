@@ -9,6 +9,7 @@ import voirdire
 from support import BETTER, ROOT, change, make, make_single, pairs, simulated, write_table
 
 NOTICES = ROOT / "examples" / "tables" / "notices.csv"
+COLUMN_JUDGE = '[jurors.mine]\nprovider = "column"\ncolumn = "s_*"\n'
 
 
 def report(folder):
@@ -190,8 +191,90 @@ def test_a_failed_sham_leaves_tier_d_no_detection_claim(tmp_path):
 )
 def test_a_lead_by_size_is_not_given_to_the_side_that_leads_more_often(tmp_path, cli, finding, small_loss, is_said):
     rows = pairs(200, s_text=lambda n: 9 if n % 5 < 2 else small_loss, s_rival=lambda n: 1 if n % 5 < 2 else 7)
-    judge = '[jurors.mine]\nprovider = "column"\ncolumn = "s_*"\n'
-    cli("freeze", make_single(tmp_path, judge, f"[findings.better]\n{finding}", rows, task="scale = [1, 10]"))
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE, f"[findings.better]\n{finding}", rows, task="scale = [1, 10]"))
     said = cli("run", tmp_path).said
     assert ('the leads of the column "text" were larger' in said) == is_said
     assert ("looked only for a lead" in said) == (finding == 'test = "sign"')
+
+
+LONG_DOCUMENTS_FOR_THE_TEXT = [(size, 1) for size in range(7, 27)] + [(1, 0)] * 25
+SHORT_DOCUMENTS_FOR_THE_TEXT = [(1, 1)] * 48 + [(10, 0)] * 12
+
+
+def documents(sizes_and_wins):
+    rows = [(f"d{number}", wins) for number, (size, wins) in enumerate(sizes_and_wins) for _ in range(size)]
+    return pairs(len(rows), cluster=lambda n: rows[n][0], s_text=lambda n: rows[n][1], s_rival=lambda n: 1 - rows[n][1])
+
+
+@pytest.mark.parametrize(
+    ("looks", "sizes_and_wins", "counts_mislead"),
+    [("", LONG_DOCUMENTS_FOR_THE_TEXT, True), ("looks = 3", SHORT_DOCUMENTS_FOR_THE_TEXT, False)],
+    ids=["by totals", "by means"],
+)
+def test_the_lead_goes_by_the_weights_that_the_test_gives_to_clusters(
+    tmp_path, cli, looks, sizes_and_wins, counts_mislead
+):
+    finding = f'[findings.better]\ntest = "sign-flip"\n{looks}'
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE, finding, documents(sizes_and_wins)))
+    said = cli("run", tmp_path, "--require", "better").said
+    assert ('the leads of the column "text" were larger' in said) == counts_mislead
+    assert 'the leads of the column "rival"' not in said
+    assert "has the other side ahead" in report(tmp_path)
+
+
+def summary_of_import(folder, cli, rows, *options):
+    write_table(folder / "judge.csv", rows)
+    cli("import", folder / "judge.csv", folder / "imported", *options)
+    return (folder / "imported" / "summary.md").read_text("utf-8").replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("sizes_and_wins", "shares_mislead"), [(LONG_DOCUMENTS_FOR_THE_TEXT, True), ([(1, 1)] * 45, False)]
+)
+def test_a_lower_tier_is_of_those_who_lost_their_test(tmp_path, cli, sizes_and_wins, shares_mislead):
+    rows = [
+        {"item": row["id"], "cluster": row["cluster"], "system": system, "score": score}
+        for row in documents(sizes_and_wins)
+        for system, score in zip("ABC", (5, 2 + row["s_text"], 2 + row["s_rival"]), strict=True)
+    ]
+    summary = summary_of_import(tmp_path, cli, rows)
+    assert re.findall(r"\| (\d) \| (\w) \|", summary) == [("1", "A"), ("2", "B"), ("3", "C")]
+    assert ("The tiers differ from the shares" in summary) == shares_mislead
+
+
+@pytest.mark.parametrize(
+    ("rows", "task", "shown", "remark"),
+    [
+        (
+            pairs(100, s_text=lambda n: 8, s_rival=lambda n: 7),
+            "scale = [1, 10]",
+            "text against rival +1.00",
+            "cautious",
+        ),
+        (documents([(1, 1)] * 100), "", "text against rival 100%", ""),
+        (documents([(1, int(n % 4 == 0)) for n in range(12)]), "", "rival against text", ""),
+        (documents(SHORT_DOCUMENTS_FOR_THE_TEXT), "", "text against rival", "other side ahead"),
+    ],
+    ids=["on a scale", "pass or fail", "no winner", "unequal clusters"],
+)
+def test_a_ranking_that_stopped_early_pictures_its_leader_truly(tmp_path, cli, rows, task, shown, remark):
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE, '[findings.best]\ntest = "ranking"\nlooks = 3', rows, task=task))
+    said = cli("run", tmp_path).said
+    assert shown in said
+    assert [each for each in ("cautious", "other side ahead") if each in said] == ([remark] if remark else [])
+
+
+@pytest.mark.parametrize(
+    ("score", "said"),
+    [
+        (lambda n: "" if n % 11 == 0 else int(n % 10 > 0), "alone passes 90% of the 272 on which it gave a usable"),
+        (lambda n: int(n % 10 > 0), "alone passes 90%."),
+    ],
+    ids=["some void", "none void"],
+)
+def test_the_judge_alone_is_not_made_harsher_by_its_void_answers(tmp_path, cli, score, said):
+    rows = [{"item": n, "score": score(n), "expected": int(n != 5)} for n in range(300)]
+    summary = summary_of_import(tmp_path, cli, rows, "--random-labels")
+    assert said in summary
+    assert "The judge alone | 90% |" in summary
+    assert "People pass 99.7% of all 300 rows" in summary

@@ -89,7 +89,7 @@ class CorrectedStatistic(Banded):
             estimate = sum(
                 each.size * (Fraction(each.marked, each.sampled) if each.sampled else alone) for each in known
             ) / Fraction(rows)
-        interval = self._interval(ballots, low, high)
+        interval, answers = self._interval(ballots, low, high), self.cases.answers(ballots)
         return CorrectedFigures(
             rows=rows,
             labelled=labels,
@@ -102,6 +102,7 @@ class CorrectedStatistic(Banded):
             strata=[(each.size, each.sampled, each.marked) for each in low],
             step=step_for(rows),
             declared_random=bool(self.people and not self.people.jurors and labels < rows),
+            answered=sum(not all(map(answers.is_void, case.judges.values())) for case in self.cases.all),
         )
 
 

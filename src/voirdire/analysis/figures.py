@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import ClassVar
 
 from voirdire.exact import is_rounded
-from voirdire.serial import inline, optional, stored_as
+from voirdire.serial import inline, optional, stored_as, unwritten
 from voirdire.stats.intervals import Interval
 
 
@@ -68,9 +68,11 @@ class SignTestFigures(PValue):
     unpaired: int
     effect: Fraction | None
     effect_interval: Interval | None
+    lead: int = unwritten()
+    """The side that is ahead as the test weighs the clusters: 1, 0 or -1. The counts or `effect` may disagree."""
 
     def brief(self) -> "BriefTest":
-        return BriefTest(self.p, self.positive, self.negative, self.ties, self.effect, self.effect_interval)
+        return BriefTest(self.p, self.positive, self.negative, self.ties, self.effect, self.effect_interval, self.lead)
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class BriefTest:
     ties: int
     effect: Fraction | None
     effect_interval: Interval | None
+    lead: int = unwritten()
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,7 @@ class SequentialFigures:
     ties: int
     effect: Fraction | None
     effect_interval: Interval
+    lead: int = unwritten()
 
 
 @dataclass(frozen=True)
@@ -242,6 +246,8 @@ class CorrectedFigures:
     step: int
     """Above 1, the interval was sought in steps of so many rows, and widened to stay valid."""
     declared_random: bool
+    answered: int = unwritten()
+    """The rows on which a judge gave a usable answer. `raw` counts the rest as not passed."""
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,10 @@ class _Play:
     def due(self) -> set[int]:
         return {at for wave in self.waves.calls[: self.asked] for at in wave}
 
+    def lead(self) -> int:
+        known = [0 if self.observed.is_void(at) else value for at, value in enumerate(self.observed.low)]
+        return sign(sum(sum(self.waves.totals(known, wave)) for wave in range(self.read)))
+
     def effect(self) -> tuple[list[int], Fraction | None, Interval]:
         """Each cluster's sign, the mean known observation, and an interval for it that holds at any stop."""
         observed: Column = self.observed
@@ -199,6 +203,7 @@ class SequentialSignTest(SequentialStatistic):
             ties=signs.count(0),
             effect=effect,
             effect_interval=interval,
+            lead=play.lead(),
         )
 
 

@@ -106,7 +106,13 @@ class SignTestStatistic(Test):
             unpaired=self.measure.unpaired,
             effect=sum(means, Fraction(0)) / len(means) if means else None,
             effect_interval=interval_of_mean(list(map(float, means)), self.reach, ballots),
+            lead=self._lead(observed, exclude),
         )
+
+    def _lead(self, observed: Column, exclude: bool) -> int:
+        nearest_to_a_tie = [max(low, min(high, 0)) for low, high in zip(observed.low, observed.high, strict=True)]
+        totals = cluster_totals(nearest_to_a_tie, without_voids(self.clusters, observed) if exclude else self.clusters)
+        return sign(sum(map(sign, totals) if self.finding.test == "sign" else totals))
 
     @property
     def reach(self) -> int:

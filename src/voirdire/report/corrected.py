@@ -73,19 +73,23 @@ def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
     if (in_the_table := max((each.rows for each in tables), default=0)) > figures.rows + (left_out or 0):
         blanks = ", leaving out blank texts" if any(each.skipped.get("blank") for each in tables) else ""
         rows = f"the {figures.rows:,} rows that were used (of the table's {in_the_table:,}{blanks})"
+    usable = f" of the {figures.answered:,} on which it gave a usable answer" if figures.answered < figures.rows else ""
+    alone = f"{name} alone {judge} {percent(_own_rate(figures))}{usable}."
+    alone = alone if figures.answered else f"{name} gave no usable answer."
     if figures.labelled == figures.rows:
-        return (
-            f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. "
-            f"{name} alone {judge} {percent(figures.raw)}."
-        )
+        return f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. {alone}"
     missing = (
         f" {figures.missing} more are missing, and the range allows for any answer there." if figures.missing else ""
     )
     return (
         f"People would {people} about {percent(figures.estimate)} of {rows}: "
         f"{between(figures.low, figures.high)}, with 95% confidence. "
-        f"{name} alone {judge} {percent(figures.raw)}. The correction uses {figures.labelled} labels.{missing}"
+        f"{alone} The correction uses {figures.labelled} labels.{missing}"
     )
+
+
+def _own_rate(figures: CorrectedFigures) -> Fraction | None:
+    return figures.raw * figures.rows / figures.answered if figures.answered else None
 
 
 def three_ways(analysed: Analysed) -> Table:
@@ -97,7 +101,7 @@ def three_ways(analysed: Analysed) -> Table:
     for rate in corrected:
         each, alone, of = rate.figures, rate.figures.labels_alone, _what_of(rate, analysed)
         rows += [
-            row(f"{rate.juror}, {of}" if of else rate.juror, "The judge alone", each.raw),
+            row(f"{rate.juror}, {of}" if of else rate.juror, "The judge alone", _own_rate(each)),
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]

@@ -7,7 +7,6 @@ from voirdire.analysis.results import Decision, FindingResult
 from voirdire.design.findings import SignTest
 from voirdire.design.model import Design
 from voirdire.report.blocks import BAD_NEWS, GOOD_NEWS
-from voirdire.report.plain import tested_lead
 
 NOT_SHOWN = "not shown"
 
@@ -78,8 +77,8 @@ class Wording:
 
     def leaning_the_other_way(self, name: str, finding: FindingResult) -> list[str]:
         spec, figures = self.design.findings[name], finding.measured and finding.measured.figures
-        if isinstance(spec, SignTest) and isinstance(figures, SignTestFigures) and finding.outcome == "fails":
-            lead = tested_lead(spec, figures)
-            if (spec.direction, lead) in (("greater", -1), ("less", 1)):
-                return ["the test is one-sided, and the votes lean the other way"]
+        if not (isinstance(spec, SignTest) and isinstance(figures, SignTestFigures)):
+            return []
+        if finding.outcome == "fails" and (spec.direction, figures.lead) in (("greater", -1), ("less", 1)):
+            return ["the test is one-sided, and the votes lean the other way"]
         return []

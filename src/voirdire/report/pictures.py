@@ -23,7 +23,7 @@ from voirdire.report.leaderboard import against_the_leader, leaderboard
 from voirdire.report.outcomes import Wording
 from voirdire.report.sides import Sides, changed_levels, sides_of
 from voirdire.report.subject import Subject
-from voirdire.report.words import number, percent
+from voirdire.report.words import WEIGHED_OTHERWISE, number, percent
 
 _MOST_ROWS = 8
 
@@ -133,6 +133,8 @@ def _contrasts(analysed: Analysed, shown: dict[str, Measured]) -> Table:
         "How far the verdict moved. The line is the likely range, and one that crosses the middle could be no "
         "move at all."
     )
+    if any(figures.lead * (figures.effect or 0) < 0 for _, figures in effects):
+        caption += WEIGHED_OTHERWISE
     ends = f"towards {sides.down}", f"towards {sides.up}"
     return Table(["What was tested", "Outcome", "Move", ""], [row for _, row in rows[:_MOST_ROWS]], caption, ends=ends)
 

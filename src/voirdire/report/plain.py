@@ -55,19 +55,12 @@ def counts(subject: Subject, up: int, down: int, level: int) -> Phrase:
     )
 
 
-def tested_lead(spec: object, figures: SignTestFigures | SequentialFigures | BriefTest) -> int:
-    """The side that is ahead, as 1, 0 or -1. The sign test counts the leads, and the others weigh them by size."""
-    if getattr(spec, "test", None) == "sign" or figures.effect is None:
-        return sign(figures.positive - figures.negative)
-    return sign(figures.effect.numerator)
-
-
 def _counts_and_sizes(subject: Subject, figures: SignTestFigures | SequentialFigures | BriefTest) -> Phrase:
-    said, lead = counts(subject, figures.positive, figures.negative, figures.ties), tested_lead(subject.spec, figures)
-    if lead in (0, sign(figures.positive - figures.negative)):
+    said = counts(subject, figures.positive, figures.negative, figures.ties)
+    if figures.lead in (0, sign(figures.positive - figures.negative)):
         return said
-    ahead = subject.sides.up if lead > 0 else subject.sides.down
-    return Phrase(said, f" But the leads of {ahead} were larger, so it is ahead on average, which is what was tested.")
+    ahead = subject.sides.up if figures.lead > 0 else subject.sides.down
+    return Phrase(said, f" But the leads of {ahead} were larger, so it is ahead in total, which is what was tested.")
 
 
 def luck(p: Fraction, holds: bool) -> str:
@@ -81,9 +74,9 @@ def plainly(subject: Subject, figures: Figures, outcome: str, finding: FindingRe
         case SignTestFigures():
             said = _counts_and_sizes(subject, figures)
             p = figures.p if measured is None or measured.p_adjusted is None else measured.p_adjusted
-            return Phrase(said, _one_sided(subject, tested_lead(subject.spec, figures)) or _sure(p, outcome))
+            return Phrase(said, _one_sided(subject, figures.lead) or _sure(p, outcome))
         case SequentialFigures():
-            said, lead = _counts_and_sizes(subject, figures), tested_lead(subject.spec, figures)
+            said, lead = _counts_and_sizes(subject, figures), figures.lead
             not_shown = _if_open(outcome) or _one_sided(subject, lead) or (" That lead could be luck." if lead else "")
             return Phrase(said, _fooled(subject) if holds else not_shown)
         case CountRuleFigures(units=units):

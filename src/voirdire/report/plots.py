@@ -29,7 +29,7 @@ from voirdire.design.model import Design
 from voirdire.plan.plan import Plan
 from voirdire.report.blocks import Block, Cell, Depth, Dot, Link, Paragraph, Section, Table
 from voirdire.report.subject import Subject
-from voirdire.report.words import interval, number, probability
+from voirdire.report.words import WEIGHED_OTHERWISE, interval, number, probability
 from voirdire.stats.intervals import Interval
 
 _GRID_ROWS = 40
@@ -42,6 +42,8 @@ class _Effect(NamedTuple):
     interval: Interval | None
     of_a_difference: bool = False
     """Whether it can lie beyond one."""
+    lead: int = 0
+    """The side that its test has ahead, if that is known."""
 
 
 def sections(analysed: Analysed) -> Iterator[Section]:
@@ -61,10 +63,13 @@ def sections(analysed: Analysed) -> Iterator[Section]:
 
 def _own_effect(name: str, measured: Measured) -> Iterator[_Effect]:
     match measured.figures:
-        case SignTestFigures(effect=Fraction() as value) | MarginTestFigures(effect=Fraction() as value) as test:
-            yield _Effect(Link(name, name), value, test.effect_interval, isinstance(measured.context, ContrastChecks))
+        case SignTestFigures(effect=Fraction() as value) as test:
+            is_contrast = isinstance(measured.context, ContrastChecks)
+            yield _Effect(Link(name, name), value, test.effect_interval, is_contrast, test.lead)
+        case MarginTestFigures(effect=Fraction() as value) as margin:
+            yield _Effect(Link(name, name), value, margin.effect_interval)
         case SequentialFigures(effect=Fraction() as value) as stopped:
-            yield _Effect(Link(name, name), value, stopped.effect_interval, abs(value) > 1)
+            yield _Effect(Link(name, name), value, stopped.effect_interval, abs(value) > 1, stopped.lead)
         case LeaderFigures(pairs=pairs):
             for pair in (each for each in pairs if each.effect is not None):
                 label = Link(
@@ -72,7 +77,8 @@ def _own_effect(name: str, measured: Measured) -> Iterator[_Effect]:
                     name,
                     {"text": pair.text, "rival": pair.rival},
                 )
-                yield _Effect(label, pair.effect or Fraction(0), pair.effect_interval)
+                lead = 1 if pair.better == pair.text else -1 if pair.better else 0
+                yield _Effect(label, pair.effect or Fraction(0), pair.effect_interval, lead=lead)
         case PermutationTestFigures(effect=Fraction() as value):
             yield _Effect(Link(name, name), value, None, of_a_difference=True)
 
@@ -85,7 +91,11 @@ def _effects_in_series(name: str, figures: Figures) -> Iterator[_Effect]:
         for pair in figures.pairs:
             label = f"{name}: {pair.text} against {pair.rival}, p after Holm {float(pair.p_adjusted):.2g}"
             tests.append((Link(label, name, {"text": pair.text, "rival": pair.rival}), pair.test))
-    return (_Effect(label, test.effect, test.effect_interval) for label, test in tests if test.effect is not None)
+    return (
+        _Effect(label, test.effect, test.effect_interval, lead=test.lead)
+        for label, test in tests
+        if test.effect is not None
+    )
 
 
 def _effects(findings: dict[str, Measured], conclusions: Conclusions) -> Table:
@@ -106,6 +116,8 @@ def _effects(findings: dict[str, Measured], conclusions: Conclusions) -> Table:
     caption = "The mean score, with an approximate 95% interval across clusters."
     if design.task.is_single and any(juror.is_metric for juror in design.jurors.values()):
         caption += " For a metric a row scores +1 or −1, by which number is the higher, however small the gap."
+    if any(each.lead * each.value < 0 for each in effects):
+        caption += WEIGHED_OTHERWISE
     return Table(["Finding", "Effect", "", "Above 0 is for"], rows, caption, "stacked", (f"−{reach}", f"+{reach}"))
 
 

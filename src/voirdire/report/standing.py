@@ -134,12 +134,10 @@ def _leaning(analysed: Analysed, juror: str) -> str:
         own = finding.measured.groups.get("juror", {}).get(juror) if finding.measured else None
         is_about_slots = getattr(spec, "toward", "") == "first" and not spec.changes()
         if is_about_slots and own and own.outcome == "holds" and isinstance(figures := own.figures, SignTestFigures):
-            slot, counts = (
-                "first" if figures.positive > figures.negative else "second",
-                (figures.positive, figures.negative),
-            )
+            first, second = figures.positive, figures.negative
+            slot, that_way, other = ("first", first, second) if figures.lead > 0 else ("second", second, first)
             return (
-                f"{juror} leans to whichever text it is shown {slot}: the order alone decided {max(counts)} rows "
-                f"that way, and {min(counts)} the other. Luck would do that {odds(figures.p)}."
+                f"{juror} leans to whichever text it is shown {slot}: the order alone decided {that_way} rows "
+                f"that way, and {other} the other. Luck would do that {odds(figures.p)}."
             )
     return ""

@@ -7,6 +7,8 @@ from math import ceil, floor
 
 from voirdire.exact import usd
 
+WEIGHED_OTHERWISE = " The test gives groups of rows other weights than this does, and has the other side ahead."
+
 
 def number(value: Fraction | float | None, signed: bool = False) -> str:
     return "n/a" if value is None else f"{float(value):{'+' if signed else ''}.2f}"
@@ -53,7 +55,11 @@ def interval(ends: Sequence[float] | None) -> str:
 
 
 def percent(value: Fraction | float | None) -> str:
-    return "n/a" if value is None else f"{float(value):.0%}"
+    """Only none is 0%, and only all is 100%."""
+    if value is None:
+        return "n/a"
+    decimals = next((n for n in range(5) if 0 < round(100 * float(value), n) < 100), 0)
+    return f"{float(value):.{decimals}%}"
 
 
 def _percents_outwards(low: Fraction | float, high: Fraction | float) -> tuple[int, int]:
