@@ -8,6 +8,8 @@ from voirdire.errors import BadInput, did_you_mean
 from voirdire.exact import Json
 
 MAX_FILE_BYTES = 200 * 2**20
+# A parent's record is stored in its successor's, as one value of SQLite, which holds at most 10**9 bytes.
+MAX_RECORD_BYTES = 900 * 2**20
 
 
 class Files:
@@ -30,8 +32,8 @@ class Files:
         if not path.is_file():
             beside = sorted(each.name for each in path.parent.glob("*") if each.is_file())
             raise BadInput(f"{path}: there is no such file. {did_you_mean(path.name, beside) if beside else ''}")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BadInput(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB for a file. Cut it down first.")
+        if path.stat().st_size > (limit := MAX_RECORD_BYTES if path.suffix == ".sqlite" else MAX_FILE_BYTES):
+            raise BadInput(f"{path} is over the limit of {limit >> 20} MB for a file. Cut it down first.")
         return path.read_bytes()
 
     def text(self, name: str, encoding: str = "utf-8", mend: str = "Save it as UTF-8.") -> str:

@@ -20,6 +20,7 @@ UNSAMPLED_ROWS, STALE_LABELS, CHANGED_SINCE_LABELS = OF_KNOWN_LABELS = (
     "stale-labels",
     "changed-since-labels",
 )
+LOST_COLUMN, UNLISTED_LABELS, NEW_GROUP = OF_A_NEW_TABLE = ("lost-column", "unlisted-labels", "new-group")
 
 
 @dataclass(frozen=True)

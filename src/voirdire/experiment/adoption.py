@@ -20,6 +20,7 @@ from voirdire.errors import BadInput, Refused, VoirdireError
 from voirdire.exact import Json, sha256
 from voirdire.experiment.known_labels import label_problems
 from voirdire.experiment.known_rows import Known, changed_rows, dropped_rows, inherited_problems
+from voirdire.experiment.new_table import misfits
 from voirdire.experiment.protocol import changed_names, without
 from voirdire.plan.expand import rechecks_of
 from voirdire.plan.plan import Call, Plan, Reuse, distinct
@@ -94,7 +95,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         then = _by_question(each.plan, asked_then if each is version else _questions(each.plan))
         known.append({question: Known(then[question], *now) for question, now in adopting.items() if question in then})
     problems = list(changed_rows([each.plan for each in versions], plan, known))
-    problems += label_problems(version, plan, has_answers=True)
+    problems += label_problems(version, plan, has_answers=True) + misfits(version, plan)
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

@@ -16,6 +16,7 @@ from voirdire.errors import Refused
 from voirdire.experiment.adoption import Adoption, adopt
 from voirdire.experiment.amended_plan import amended_plan
 from voirdire.experiment.known_labels import label_problems
+from voirdire.experiment.new_table import misfits
 from voirdire.jurors.model_files import models_in, revisions_to_freeze
 from voirdire.materials.segments import chunks
 from voirdire.plan.expand import build_plan
@@ -100,7 +101,8 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
             if history.of_kind(Registered):
                 frozen = latest(history)
                 amended = amended_plan(design, files, history, frozen)
-                adoption = Adoption(amended, [], label_problems(frozen, amended, history.has_answers))
+                doubts = label_problems(frozen, amended, history.has_answers)
+                adoption = Adoption(amended, [], doubts + misfits(frozen, amended, not history.has_answers))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)

@@ -16,7 +16,7 @@ from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
 from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
-from voirdire.materials.rows import matching, passage_columns, rows_of_arm, sampled, shown_columns
+from voirdire.materials.rows import matching, passage_columns, rows_of_arm, sampled, shown_columns, unlisted_labels
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
 
@@ -93,6 +93,7 @@ class ArmBuilder:
             without_a_call=sum(item.fixed_vote is not None for item in items),
             types=dict(Counter(edit.type for item in items for edit in item.edits)),
             profiles={item.id: profile_of(item) for item in items[::step] if item.has_a_rival},
+            unlisted_labels=dict(unlisted_labels(self.rows, self.name, self.sources.design)) or None,
         )
 
     def _items_of(self, row: Row) -> Iterator[Item]:

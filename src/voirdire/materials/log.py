@@ -129,6 +129,7 @@ class ArmLog:
     without_a_call: int
     types: dict[str, int]
     profiles: dict[str, PairProfile]
+    unlisted_labels: dict[str, int] | None = optional()
 
     @property
     def awaiting_review(self) -> int:

@@ -1,5 +1,7 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
+from collections import Counter
+
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
@@ -58,9 +60,32 @@ def rows_of_arm(name: str, sources: Sources) -> list[Row]:
 
 
 def matching(rows: list[Row], arm: str, design: Design) -> list[Row]:
-    for field, values in design.arms[arm].where.items():
-        rows = [row for row in rows if _value(row, field, f"arms.{arm}.where") in values]
+    for field in design.arms[arm].where:
+        rows = _matching_in(field, rows, arm, design)
     return rows
+
+
+def _matching_in(field: str, rows: list[Row], arm: str, design: Design) -> list[Row]:
+    spelt = str.casefold if design.people and _holds_labels(field, arm, design) else str
+    wanted = set(map(spelt, design.arms[arm].where[field]))
+    return [row for row in rows if spelt(_value(row, field, f"arms.{arm}.where")) in wanted]
+
+
+def _holds_labels(field: str, arm: str, design: Design) -> bool:
+    raters = design.people.columns if design.people else ["expected"]
+    names = passage_columns(design.arms[arm])
+    return column_name(field) in {column_name(rater.replace("*", name)) for rater in raters for name in names}
+
+
+def unlisted_labels(rows: list[Row], arm: str, design: Design) -> Counter[str]:
+    """The labels that an arm's `where` leaves out, each with its number of rows."""
+    labels = Counter[str]()
+    for field in design.arms[arm].where:
+        if _holds_labels(field, arm, design):
+            kept = {row.id for row in _matching_in(field, rows, arm, design)}
+            labels.update(row.cells[column_name(field)].strip()[:40] for row in rows if row.id not in kept)
+    del labels[""]
+    return labels
 
 
 def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:

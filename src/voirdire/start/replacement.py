@@ -1,6 +1,6 @@
 """Which of a design's files each new file replaces, and the names that a successor keeps its files under."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from voirdire.design.materials import Text
@@ -64,17 +64,23 @@ def _paired(old: Sequence[str], new: Sequence[Path]) -> dict[str, Path]:
     return dict(zip(old, new, strict=True))
 
 
-def kept_names(replaced: Mapping[str, Path]) -> dict[str, str]:
+def kept_names(replaced: Mapping[str, Path], taken: Collection[str]) -> dict[str, str]:
     """Among several files, a name is that of a system. A file alone may change its kind."""
     if len(replaced) > 1:
         return {old: own_name(old) for old in replaced}
     ((old, new),) = replaced.items()
-    return {old: (Path(_path(old).name) if is_outside(old) else _path(old)).with_suffix(new.suffix).as_posix()}
+    name = (Path(_path(old).name) if is_outside(old) else _path(old)).with_suffix(new.suffix)
+    is_taken = name.as_posix().casefold() in {own_name(each).casefold() for each in taken if each != old}
+    return {old: _apart(old, name.name) if is_taken else name.as_posix()}
 
 
 def own_name(name: str) -> str:
     """A shared file becomes the new experiment's own. It keeps its last name, which may be that of a system."""
-    return f"shared/{sha256(name.encode())[:6]}/{_path(name).name}" if is_outside(name) else _path(name).as_posix()
+    return _apart(name, _path(name).name) if is_outside(name) else _path(name).as_posix()
+
+
+def _apart(old: str, last_name: str) -> str:
+    return f"shared/{sha256(old.encode())[:6]}/{last_name}"
 
 
 def _path(name: str) -> Path:

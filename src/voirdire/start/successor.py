@@ -9,7 +9,7 @@ from pathlib import Path
 import tomlkit
 
 import voirdire_verify
-from voirdire.design.files import Files
+from voirdire.design.files import MAX_RECORD_BYTES, Files
 from voirdire.design.jurors import LocalJuror
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.errors import BadInput, Refused
@@ -17,6 +17,7 @@ from voirdire.exact import usd
 from voirdire.experiment.adoption import adopt
 from voirdire.experiment.known_labels import label_problems
 from voirdire.experiment.known_rows import has_renumbered_rows
+from voirdire.experiment.new_table import misfits
 from voirdire.plan.cost import quote
 from voirdire.plan.expand import build_plan
 from voirdire.record.events import Registered, Sealed
@@ -54,7 +55,7 @@ def rerun(
         version = latest(history)
         parent = _verified_record(history, version) if history.has_answers else None
         replaced = replacements(version.plan.design, tables)
-        names = kept_names(replaced)
+        names = kept_names(replaced, version.files)
         files = _copied(record, version, names, {"reuse": PARENT_FILE} if parent else {})
     table, name = ", ".join(map(str, tables)), ", ".join(names.values())
     files |= {names[old_name]: Files(Path()).data(str(each)) for old_name, each in replaced.items()} | (
@@ -69,7 +70,10 @@ def rerun(
         plan = adopt(build_plan(load_design(given), given), given).plan
     except BadInput as fault:
         why = re.sub("Name its encoding in .*", "Name its encoding, as in --encoding cp1252.", str(fault))
-        raise BadInput(f"{table} does not fit the design of {old}, in which it is {name}.\n{why}") from None
+        raise BadInput(
+            f"{table} does not fit the design of {old}, in which it is {name}.\n{why}\n"
+            "For a table with other columns or groups, start afresh without --like."
+        ) from None
     priced, limit = quote(plan), plan.design.budget.ceiling
     notes = [
         f"It keeps the design of {old}, on the rows of {table}.",
@@ -95,7 +99,8 @@ def rerun(
             "Old rows have new ids or places, so samples and planted errors are drawn and bought afresh. To keep more "
             "of them, put new rows last."
         )
-    notes += [f"{each.message} {each.mend}" for each in label_problems(version, plan, bool(parent))]
+    problems = label_problems(version, plan, bool(parent)) + misfits(version, plan)
+    notes += [f"{each.message} {each.mend}" for each in problems]
     return files, RerunSummary(notes, priced.calls, priced.adopted or 0, priced.worst_case_usd, priced.central_usd)
 
 
@@ -142,7 +147,13 @@ def _verified_record(history: History, version: Version) -> bytes:
     holders: list[Version | Sealed] = [version, *history.of_kind(Sealed)]
     holders += [load_version(history.record, each) for each in earlier]
     stored = {digest for each in holders for digest in each.files.values()}
-    return history.record.excerpt(history.count, stored - {each.reply for each in history.attempts.values()})
+    excerpt = history.record.excerpt(history.count, stored - {each.reply for each in history.attempts.values()})
+    if len(excerpt) > MAX_RECORD_BYTES:
+        raise BadInput(
+            f"The answers of {old} take over {MAX_RECORD_BYTES >> 20} MB, which is too much to reuse. To keep them, "
+            "add the new rows to its own table and use `voirdire amend`. To buy afresh, leave out --from."
+        )
+    return excerpt
 
 
 def _copied(record: Record, version: Version, renamed: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, bytes]:

@@ -251,7 +251,16 @@ class Writer:
         """A `where`, if some rows are of no use for want of a label."""
         if not self._needs_labels or len(self.labels.columns) > 1 or len(self.table.lines) == self.all_rows:
             return {}
-        return {self.labels.columns[0]: sorted(set(self.labels.cells(self.table.lines)))}
+        return {self.labels.columns[0]: sorted({*self.labels.cells(self.table.lines), *self._possible_labels()})}
+
+    def _possible_labels(self) -> list[str]:
+        """A later table may have some that this one lacks."""
+        if not self.request.single:
+            return [*self.table.names, *([] if self.kind == "replace" else ["tie"])]
+        low, high = self._base_design.task.scale
+        if self._base_design.task.is_pass_or_fail:
+            return ["pass", "fail", "1", "0"]
+        return list(map(str, range(low, high + 1)))
 
     @property
     def _needs_labels(self) -> bool:
