@@ -74,7 +74,7 @@ class Typist(random.Random):
             'title = "Typed"',
             f"task.question = {json.dumps('Which? ' + self.choice(CELLS), ensure_ascii=False)}",
             f'arms.main.pairs = "{table}"',
-            f'arms.main.blank = "{self.choice(["skip", "loses"])}"',
+            f'arms.main.blank = "{self.choice(["skip", "loses", "text-loses"])}"',
             'findings.better.test = "sign-flip"',
             f"budget.ceiling = {self.number(2)}",
             *self.sample(optional, 5),

@@ -142,7 +142,9 @@ def test_a_sample_is_seeded_and_stratified(tmp_path):
     assert drawn(1) == drawn(1) != drawn(2)
 
 
-@pytest.mark.parametrize(("rule", "votes"), [("skip", [16, 0, 2, 0]), ("loses", [16, 2, 2, 0])])
+@pytest.mark.parametrize(
+    ("rule", "votes"), [("skip", [16, 0, 2, 0]), ("loses", [16, 2, 2, 0]), ("text-loses", [16, 2, 2, 0])]
+)
 def test_identical_pairs_and_blank_cells_are_decided_without_a_call(run, tmp_path, rule, votes):
     rows = pairs(10)
     rows[0]["rival"], rows[1]["text"] = rows[0]["text"], " "

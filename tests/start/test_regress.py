@@ -73,6 +73,15 @@ def test_a_blank_output_is_a_loss(week):
     rows = [row | {"current": ""} if n < 25 else row for n, row in enumerate(table())]
     ran, summary = week(rows, status=1)
     assert "Worse" in ran.err and "(blank)" in summary
+    assert "counts as the worst unjudged: current on 25." in summary and "left out" not in summary
+
+
+@pytest.mark.parametrize("options", [[], ["--single"]], ids=["pairs", "single"])
+def test_new_rows_without_a_baseline_do_not_make_up_for_losses(week, options):
+    rows = [row | {"baseline": ""} if n >= 100 else row for n, row in enumerate(table(worse=range(15), rows=115))]
+    ran, summary = week(rows, "--margin", "10%", *options, status=1)
+    assert "Worse" in ran.err
+    assert "left out, as a text is blank: 15." in summary and "unjudged" not in summary
 
 
 def test_single_judgments_serve_too(week):

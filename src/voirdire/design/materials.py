@@ -207,7 +207,9 @@ class Arm(Table):
     language: str = key("en", "The passages' language for mechanical edits: a code, or a column of codes.")
     where: Where = key({}, "The rows to use, by `id` or by field.")
     sample: Sample | None = key(None, "A sample of those rows.")
-    blank: Literal["error", "skip", "loses"] = key("error", "What a blank candidate does to its item.")
+    blank: Literal["error", "skip", "loses", "text-loses"] = key(
+        "error", "What a blank candidate does to its item. With `text-loses`, an item with a blank rival is skipped."
+    )
     conditions: Names = key([], "The conditions under which it runs. Default: all.")
     jurors: Names = key([], "The jurors who see it. Default: all.")
     admissible: Names | None = key(None, "The only senses, or `preference`, that may be outcomes on these pairs.")

@@ -136,9 +136,12 @@ class ArmBuilder:
         return blank
 
     def _usable_pairs(self, row: Row) -> list[tuple[str, str]]:
-        if (blank := self._blank(row)) and self.arm.blank == "skip":
-            return [(text, rival) for text, rival in self._pairs if text not in blank and rival not in blank]
-        return self._pairs
+        if not (blank := self._blank(row)) or self.arm.blank == "loses":
+            return self._pairs
+        with_a_rival = [(text, rival) for text, rival in self._pairs if rival not in blank]
+        return (
+            with_a_rival if self.arm.blank == "text-loses" else [each for each in with_a_rival if each[0] not in blank]
+        )
 
     def _count(self, row: Row) -> int:
         usable = len(self._usable_pairs(row))

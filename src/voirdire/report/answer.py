@@ -9,7 +9,7 @@ from voirdire.report.blocks import JURORS_UP_FRONT, Block, Paragraph, Phrase
 from voirdire.report.corrected import corrected_headlines
 from voirdire.report.figures import stop_in_words
 from voirdire.report.outcomes import Wording
-from voirdire.report.plain import plainly
+from voirdire.report.plain import blanks, plainly
 from voirdire.report.standing import card_headlines, judges
 from voirdire.report.subject import Subject
 
@@ -110,4 +110,5 @@ def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> It
     else:
         opening = f"{_outcome_first(wording.of(name, finding), finding.about)} "
     yield Paragraph(Phrase(opening, said), style)
+    yield Paragraph(blanks(subject))
     yield Paragraph("; ".join(each for each in finding.labels if not each.isupper()), "alarm")

@@ -1,5 +1,6 @@
 """A finding for someone who knows no statistics: how large it is, and how sure."""
 
+from collections import Counter
 from fractions import Fraction
 
 from voirdire.analysis.ballots import sign
@@ -61,6 +62,23 @@ def _counts_and_sizes(subject: Subject, figures: SignTestFigures | SequentialFig
         return said
     ahead = subject.sides.up if figures.lead > 0 else subject.sides.down
     return Phrase(said, f" But the leads of {ahead} were larger, so it is ahead in total, which is what was tested.")
+
+
+def blanks(subject: Subject) -> str:
+    """What a comparison has decided, or left out, without any judge."""
+    items = {call.item.key: call.item for call in subject.calls if call.item.has_a_rival and not call.item.edits}
+    blank_rows = {
+        (name, item.row)
+        for item in items.values()
+        for name, passage in zip(item.names, (item.text, item.rival), strict=True)
+        if not passage.strip()
+    }
+    rows = [f"{name} on {count:,}" for name, count in sorted(Counter(name for name, _ in blank_rows).items())]
+    said = [f"Rows on which a text is blank, and counts as the worst unjudged: {listed(rows)}."] if rows else []
+    logs = subject.conclusions.plan.materials.arms
+    if skipped := sum(logs[arm].skipped.get("blank", 0) for arm in {each.arm for each in items.values()} & logs.keys()):
+        said.append(f"Comparisons that are left out, as a text is blank: {skipped:,}.")
+    return " ".join(said)
 
 
 def luck(p: Fraction, holds: bool) -> str:

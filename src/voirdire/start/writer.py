@@ -268,7 +268,8 @@ class Writer:
 
     def _usable_lines(self) -> list[Line]:
         table = self.table
-        lines = filled(table.lines, table.candidates, 1 if self.kind == "regress" else min(2, len(table.candidates)))
+        needed = self.old_and_new[:1] if self.kind == "regress" else table.candidates
+        lines = filled(table.lines, list(map(column_name, needed)), min(2, len(needed)))
         if len(self.labels.columns) == 1 and (self._needs_labels or self.kind == "replace"):
             useless = ("", *TIES) if self.kind == "replace" and not self.request.single else ("",)
             lines = [line for line in lines if column_name(line.cells[self.labels.columns[0]]) not in useless]
