@@ -278,3 +278,17 @@ def test_the_judge_alone_is_not_made_harsher_by_its_void_answers(tmp_path, cli, 
     assert said in summary
     assert "The judge alone | 90% |" in summary
     assert "People pass 99.7% of all 300 rows" in summary
+    assert "the judge alone says 90%" in report(tmp_path / "imported")
+
+
+@pytest.mark.parametrize(("least", "by", "said"), [("0.6", "", "shown"), ("0.8", 'by = ["topic"]', "NOT SHOWN")])
+def test_a_corrected_rate_says_whether_it_met_its_bar(tmp_path, cli, least, by, said):
+    rows = [
+        {"id": n, "text": f"Text {n}.", "topic": "ab"[n % 2], "s_text": 1, "human": int(n % 4 > 0)} for n in range(40)
+    ]
+    rest = f'[people]\ncolumns = ["human"]\n[findings.rate]\ntest = "corrected"\nmin = {least}\n{by}\n'
+    rest += '[dispositions.unreachable]\ndecision = "rebutted"\nreason = "Every row has a label."'
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE, rest, rows))
+    first_screen = cli("run", tmp_path).said
+    assert "People pass 75% of all 40 rows" in first_screen
+    assert f"is a rate of at least {float(least):.0%}. That is {said}." in first_screen

@@ -116,6 +116,7 @@ def test_a_judges_qrels_and_the_assessors_give_a_corrected_rate_in_one_command(c
         ("q1 0 d1 2\n", "q9 0 d1 2", "has no label for any item"),
         ("q1 0 d1 2\n", "q1 0 d1 2\nq1 0 d1 3", "line 2: this item has another label"),
         ("item,score,expected\n1,1,1\n", "item,score\n1,1", "has labels already"),
+        ("item,score\n1,1\n2,0\n", "item,system,label\n1,A,1\n2,B,0", "has labels of several systems"),
         ("item,judge,score\n1,a,1\n", "item,score\n1,1", "--column juror=judge"),
     ],
 )
@@ -126,6 +127,13 @@ def test_labels_in_a_second_file_that_do_not_fit_are_explained(cli, tmp_path, ju
         said in cli("import", tmp_path / "judge.txt", tmp_path / "e", "--people", tmp_path / "people.txt", status=2).err
     )
     assert not (tmp_path / "e").exists()
+
+
+def test_peoples_column_can_be_named(cli, tmp_path):
+    write_table(judge := tmp_path / "judge.csv", [{"item": n, "score": n % 2} for n in range(8)])
+    write_table(people := tmp_path / "people.csv", [{"item": n, "label": 1, "human": int(n < 3)} for n in range(8)])
+    results = cli("import", judge, tmp_path / "e", "--people", people, "--column", "expected=human", "--json").json
+    assert results["against_people"]["judge"]["same"] == 3
 
 
 def test_labels_are_never_the_judges_own_column_nor_another_arms(cli, tmp_path):
@@ -148,7 +156,7 @@ def test_the_judges_column_in_a_copy_of_its_file_is_not_taken_for_peoples(cli, t
 
     results = cli("import", *copy("label", "score"), "--column", "score=label").json
     assert [each["same"] for each in results["against_people"].values()] == [4]
-    assert "Name their column expected" in cli("import", *copy("score", "human"), status=2).err
+    assert "--column expected=human" in cli("import", *copy("score", "human"), status=2).err
 
 
 def test_labels_need_an_arm_only_where_items_recur_and_never_cross_arms(cli, tmp_path):
@@ -168,7 +176,7 @@ def test_a_blank_column_that_people_filled_in_is_not_passed_over_but_a_note_is(c
     write_table(judge, [{"item": n, "gpt": n % 2, "human": ""} for n in range(8)])
     write_table(people, [{"item": n, "gpt": n % 2, "human": 1 - n % 2} for n in range(8)])
     arguments = ("import", judge, tmp_path / "e", "--column", "score=gpt", "--people", people, "--json")
-    assert "Name their column expected" in cli(*arguments, status=2).err
+    assert "--column expected=human" in cli(*arguments, status=2).err
     write_table(people, [{"item": n, "score": int(n < 4), "notes": "Read twice."} for n in range(8)])
     assert [each["same"] for each in cli(*arguments).json["against_people"].values()] == [4]
 

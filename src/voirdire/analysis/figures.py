@@ -249,6 +249,10 @@ class CorrectedFigures:
     answered: int = unwritten()
     """The rows on which a judge gave a usable answer. `raw` counts the rest as not passed."""
 
+    @property
+    def own_rate(self) -> Fraction | None:
+        return self.raw * self.rows / self.answered if self.answered else None
+
 
 @dataclass(frozen=True)
 class DecidedFigures(BandedValue):

@@ -73,7 +73,7 @@ class Findings:
         try:
             statistic: Statistic = kind(finding, self.selection(name).changed(narrowed or {}))
         except BadInput as fault:
-            raise BadInput(f"{DESIGN_FILE}: findings.{name}: {fault}.") from None
+            raise type(fault)(f"{DESIGN_FILE}: findings.{name}: {fault}.") from None
         return statistic
 
     def touched(self, name: str, factor: str) -> list[str]:

@@ -22,9 +22,14 @@ from voirdire.plan.plan import Plan, factor
 from voirdire.stats.bounded import GroupedShare, share_interval
 from voirdire.stats.intervals import Interval
 from voirdire.stats.sequential import SequentialTest, looks_at
+from voirdire.stats.signs import coarse_unit, in_units
 
 GREATER, LESS = "greater", "less"
 _MOST_WORK = 200_000_000
+
+
+class TooLargeForLooks(BadInput):
+    """The exact bounds would take too long to find."""
 
 
 class Waves:
@@ -42,10 +47,10 @@ class Waves:
         self.reach, self.signs, self.scale = test.reach, finding.test == "sign", cluster_scale(self.clusters)
         self.bounds_voids = self.signs or (self.reach == 1 and len(self.clusters) == len(anchors))
         """With larger totals a lower one could raise the chance of holding, so the lows are not known to be safe."""
-        largest = 1 if self.signs else self.reach * (self.scale or max(map(len, self.clusters), default=1))
-        if len(self.clusters) ** 2 * largest > _MOST_WORK:
-            raise BadInput(
-                'it has too many clusters, or too unequal ones, for looks. Take a sample, or use test = "sign"'
+        self.has_large_totals = test.has_large_totals
+        if len(self.clusters) ** 2 * test.largest_total > _MOST_WORK:
+            raise TooLargeForLooks(
+                "it has too many clusters, or too unequal ones, for looks. Delete looks, or take a sample"
             )
 
     def totals(self, values: Sequence[int], wave: int) -> list[int]:
@@ -72,6 +77,9 @@ class _Play:
         elif self.observed.void and (exclude or not waves.bounds_voids):
             low = high = [0 if void else value for value, void in zip(low, self.observed.void, strict=True)]
         self._values = {GREATER: low, LESS: [-value for value in high]}
+        self._unit = 1
+        if ballots.simulated and waves.has_large_totals:
+            self._unit = coarse_unit([total for wave in range(len(waves.looks)) for total in waves.totals(low, wave)])
 
     def ask(self) -> bool:
         """For the next wave. False if it is not yet complete."""
@@ -80,7 +88,7 @@ class _Play:
 
     def look(self) -> None:
         for direction, test in self.tests.items():
-            test.look(self.waves.totals(self._values[direction], self.read))
+            test.look(in_units(self.waves.totals(self._values[direction], self.read), self._unit))
         self.read += 1
 
     @property

@@ -12,10 +12,11 @@ from voirdire.analysis.statistic import PRange, Test, interval_of_mean
 from voirdire.design.findings import Compared, PermutationTest, SignTest
 from voirdire.errors import BadInput
 from voirdire.plan.plan import factor
-from voirdire.stats.signs import MAX_PERMUTED, permutation, sign_flip, two_sided
+from voirdire.stats.signs import MAX_PERMUTED, coarse_unit, in_units, permutation, sign_flip, two_sided
 
 # Means of unequal clusters are scaled to integers. Past this size of problem, their totals are used instead.
 _MAX_SCALED = 100_000
+_LARGE_TOTAL = 24
 
 
 def directed(direction: str, greater: Callable[[], PRange], less: Callable[[], PRange]) -> PRange:
@@ -63,14 +64,18 @@ def without_voids(clusters: list[list[int]], observed: Column) -> list[list[int]
     return [members for members in kept if members]
 
 
-def cluster_range(observed: Column, clusters: list[list[int]], direction: str, exclude: bool, signs: bool) -> PRange:
+def cluster_range(
+    observed: Column, clusters: list[list[int]], direction: str, exclude: bool, signs: bool, coarse: bool = False
+) -> PRange:
     def totals(values: Sequence[int]) -> list[int]:
         found = cluster_totals(values, used) if len(used) < len(values) else list(values)
         return list(map(sign, found)) if signs else found
 
     used = without_voids(clusters, observed) if exclude else clusters
     low = totals(observed.low)
-    return flip_range(low, totals(observed.high) if observed.void and not exclude else low, direction)
+    unit = coarse_unit(low) if coarse else 1
+    low = in_units(low, unit)
+    return flip_range(low, in_units(totals(observed.high), unit) if observed.void and not exclude else low, direction)
 
 
 class SignTestStatistic(Test):
@@ -81,6 +86,9 @@ class SignTestStatistic(Test):
         self.measure = _measure(finding, selection)
         self.positions = self.measure.positions()
         self.clusters = self._clusters(finding.cluster)
+        rows = cluster_scale(self.clusters) or max(map(len, self.clusters), default=1)
+        self.largest_total = 1 if finding.test == "sign" else self.reach * rows
+        self.has_large_totals = self.largest_total > _LARGE_TOTAL
 
     def _clusters(self, name: str) -> list[list[int]]:
         anchors = self.measure.anchors
@@ -88,7 +96,8 @@ class SignTestStatistic(Test):
 
     def p_range(self, ballots: Ballots, exclude: bool, direction: str | None = None) -> PRange:
         signs, direction = self.finding.test == "sign", direction or self.finding.direction
-        return cluster_range(self.measure.observe(ballots), self.clusters, direction, exclude, signs)
+        coarse = ballots.simulated and self.has_large_totals
+        return cluster_range(self.measure.observe(ballots), self.clusters, direction, exclude, signs, coarse)
 
     def figures(self, ballots: Ballots, exclude: bool) -> SignTestFigures:
         observed, p = self.measure.observe(ballots), self.p_range(ballots, exclude)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.figures import CorrectedFigures
 from voirdire.analysis.findings import Findings
+from voirdire.design.findings import CorrectedRate
 from voirdire.report.blocks import JURORS_UP_FRONT, Block, Cell, Dot, Paragraph, Table
 from voirdire.report.words import between, listed, percent, span
 
@@ -25,12 +26,11 @@ def _corrected_rates(analysed: Analysed) -> list[_Rate]:
     """Apart from those of rows that an early stop has chosen."""
     rates = []
     for name in _corrected_findings(analysed):
-        measured = analysed.results.registered.findings[name].measured
-        if measured and not analysed.registered.findings.follows_a_stop(name):
-            groups = measured.groups.get("juror", {}).items()
-            rates += [
-                _Rate(name, juror, each.figures) for juror, each in groups if isinstance(each.figures, CorrectedFigures)
-            ]
+        finding = analysed.results.registered.findings[name]
+        if (measured := finding.measured) and not analysed.registered.findings.follows_a_stop(name):
+            parts = [(juror, each.figures) for juror, each in measured.groups.get("juror", {}).items()]
+            for juror, figures in parts or [("The jury", measured.figures)]:
+                rates += [_Rate(name, juror, figures)] if isinstance(figures, CorrectedFigures) else []
     return rates
 
 
@@ -49,6 +49,8 @@ def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
     for rate in rates[:JURORS_UP_FRONT]:
         words = _corrected_in_words(rate, analysed.registered.findings)
         yield Paragraph(f"{of}: {words}" if (of := _what_of(rate, analysed)) else words, "lead")
+    for name in dict.fromkeys(rate.finding for rate in rates):
+        yield Paragraph(_bar(name, analysed))
     if any(map(analysed.registered.findings.follows_a_stop, names)):
         yield Paragraph("The votes decided how many rows were judged, so no rate for all rows can be given.")
     if any(rate.figures.declared_random for rate in rates):
@@ -56,6 +58,19 @@ def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
             "This rests on your word that the labelled rows were drawn at random. If they were chosen in any "
             "other way, it does not hold."
         )
+
+
+def _bar(name: str, analysed: Analysed) -> str:
+    spec, outcome = analysed.registered.design.findings[name], analysed.results.registered.findings[name].outcome
+    assert isinstance(spec, CorrectedRate)
+    limits = {"at least": spec.min, "over": spec.above, "at most": spec.max, "under": spec.below}
+    bar = " and ".join(f"{words} {float(100 * limit):g}%" for words, limit in limits.items() if limit is not None)
+    if spec.descriptive or not bar:
+        return ""
+    which = f" for {name}" if _corrected_findings(analysed)[1:] else ""
+    return (
+        f"The bar set beforehand{which} is a rate of {bar}. That is {'shown' if outcome == 'holds' else 'NOT SHOWN'}."
+    )
 
 
 def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
@@ -74,7 +89,7 @@ def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
         blanks = ", leaving out blank texts" if any(each.skipped.get("blank") for each in tables) else ""
         rows = f"the {figures.rows:,} rows that were used (of the table's {in_the_table:,}{blanks})"
     usable = f" of the {figures.answered:,} on which it gave a usable answer" if figures.answered < figures.rows else ""
-    alone = f"{name} alone {judge} {percent(_own_rate(figures))}{usable}."
+    alone = f"{name} alone {judge} {percent(figures.own_rate)}{usable}."
     alone = alone if figures.answered else f"{name} gave no usable answer."
     if figures.labelled == figures.rows:
         return f"People {people} {percent(figures.estimate)} of {rows}. Each has a label, so that is exact. {alone}"
@@ -88,10 +103,6 @@ def _corrected_in_words(rate: _Rate, findings: Findings) -> str:
     )
 
 
-def _own_rate(figures: CorrectedFigures) -> Fraction | None:
-    return figures.raw * figures.rows / figures.answered if figures.answered else None
-
-
 def three_ways(analysed: Analysed) -> Table:
     def row(juror: str, label: str, value: Fraction | None, *ends: Fraction) -> list[Cell]:
         dot = "" if value is None else Dot(float(value), (0, 1), 0.5, [float(end) for end in ends])
@@ -101,7 +112,7 @@ def three_ways(analysed: Analysed) -> Table:
     for rate in corrected:
         each, alone, of = rate.figures, rate.figures.labels_alone, _what_of(rate, analysed)
         rows += [
-            row(f"{rate.juror}, {of}" if of else rate.juror, "The judge alone", _own_rate(each)),
+            row(f"{rate.juror}, {of}" if of else rate.juror, "The judge alone", each.own_rate),
             row("", f"The {each.labelled} labels alone", alone.estimate, alone.low, alone.high),
             row("", "Both: the corrected rate", each.estimate, each.low, each.high),
         ]

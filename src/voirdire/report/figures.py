@@ -122,7 +122,7 @@ def in_words(figures: Figures, outcome: str, subject: Subject) -> Words:
         case CorrectedFigures():
             return (
                 f"{percent(figures.estimate)}, {between(figures.low, figures.high)}; the judge alone says "
-                f"{percent(figures.raw)}"
+                f"{percent(figures.own_rate)}"
             )
 
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
+from voirdire.analysis.sequential import TooLargeForLooks
 from voirdire.analysis.soundness import check_selections
 from voirdire.audit.logic import logic_problems
 from voirdire.audit.outcomes import Outcomes
@@ -36,7 +37,14 @@ class DesignSummary:
 
 def design_for(request: TableRequest) -> tuple[dict[str, bytes], DesignSummary]:
     """The files of the new experiment, and what there is to say about it."""
-    writer, budget = Writer(request), request.budget
+    try:
+        return _written_by(Writer(request))
+    except TooLargeForLooks:
+        return _written_by(Writer(request, may_stop_early=False))
+
+
+def _written_by(writer: Writer) -> tuple[dict[str, bytes], DesignSummary]:
+    budget = writer.request.budget
     rows = writer.first_rows()
     fewest_rows = min(writer.sizing.fewest_rows(), rows)
     lower_caps = list(CAPS[1:] if writer.pricing.uncapped else ())

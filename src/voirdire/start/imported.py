@@ -56,7 +56,8 @@ def import_votes(
     )
     named = {role: column_name(names[-1]) for role, names in roles.items()}
 
-    sheet = _judgments(source, spec, named, bool(pattern))
+    own = {role: name for role, name in named.items() if not (people and role == "expected")}
+    sheet = _judgments(source, spec, own, bool(pattern))
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
     notes: list[str] = []
     if people:

@@ -103,6 +103,11 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     if "expected" in sheet.columns:
         raise BadInput(f"{sheet.file} has labels already, under expected. Leave out --people, or that column.")
     roles = ["item", "system"] if "system" in sheet.columns else ["item"]
+    if roles == ["item"] and len({cells.get("system", "").strip() for _, cells in people.lines}) > 1:
+        raise BadInput(
+            f"{people.file} has labels of several systems, and {sheet.file} does not say whose texts were judged. "
+            "Give it a column system too, or keep the labels of one system."
+        )
     if "arm" in sheet.columns:
         in_arms = {_key(cells, [*roles, "arm"]) for _, cells in sheet.lines}
         items_recur = len({key[:-1] for key in in_arms}) < len(in_arms)
@@ -111,7 +116,7 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     keys = [named[role] if named.get(role) in people.columns else role for role in roles]
     judges = named.get("score", "score")
     likely = [*(name for name in ("expected", "label", "score") if name != judges), judges]
-    column = next((name for name in likely if name in people.columns), "expected")
+    column = named.get("expected") or next((name for name in likely if name in people.columns), "expected")
     require(people.columns, [*keys, column], people.file)
     labels: dict[tuple[str, ...], str] = {}
     for number, cells in people.lines:
@@ -128,7 +133,7 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     if is_copy and len(people.columns) > len(keys) + 1:
         raise BadInput(
             f"{people.file}: {column} repeats the judge's answers, so people's labels may be in another column. "
-            "Name their column expected."
+            "Name theirs, as in --column expected=human."
         )
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes

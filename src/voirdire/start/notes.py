@@ -122,7 +122,7 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         (table.unfit_group, f"All rows are judged TOGETHER: {table.unfit_group} has blanks or too many values."),
         (
             rows < len(table.lines) and not writer.request.rows,
-            f"The other rows are left out, {_why_fewer(writer)}. To use more, give --rows with a number, or all.",
+            f"The other rows are left out, {_why_fewer(writer, rows)}. To use more, give --rows with a number, or all.",
         ),
         (
             writer.kind == "rank"
@@ -138,7 +138,7 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
     return [opening, *reading_notes(writer), *said, *writer.own_prompt.notes, *writer.pricing.notes()]
 
 
-def _why_fewer(writer: Writer) -> str:
-    if writer.request.budget:
+def _why_fewer(writer: Writer, rows: int) -> str:
+    if rows < writer.first_rows():
         return "to fit --budget"
     return "to keep the run short" if writer.is_free and writer.kind != "calibrate" else "as the question needs no more"

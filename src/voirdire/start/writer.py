@@ -63,8 +63,8 @@ def _stored_names(tables: Sequence[Path]) -> list[str]:
 class Writer:
     """Writes the design for a table, at any number of rows."""
 
-    def __init__(self, request: TableRequest) -> None:
-        self.request, given = request, Files(Path())
+    def __init__(self, request: TableRequest, may_stop_early: bool = True) -> None:
+        self.request, self._may_stop_early, given = request, may_stop_early, Files(Path())
         self.data = dict(zip(_stored_names(request.tables), map(given.data, map(str, request.tables)), strict=True))
         given.read |= self.data
         file, *also = self.data
@@ -198,6 +198,7 @@ class Writer:
         )
         return (
             self.kind == "rank"
+            and self._may_stop_early
             and is_paid
             and not self.people
             and self.sizing.smallest_group(rows)[0] >= _FEWEST_FOR_LOOKS

@@ -9,6 +9,7 @@ from math import comb, gcd
 Counts = tuple[tuple[int, int], ...]
 
 MAX_PERMUTED = 400
+_COARSE_MEAN = 12
 
 
 def sign_flip(totals: Iterable[int]) -> Fraction:
@@ -46,6 +47,17 @@ def _share_of_subsets_within(magnitudes: Counts, limit: int) -> Fraction:
             recent.append(coefficient - recent.popleft())
         within += coefficient
     return Fraction(within, 1 << sum(count for _, count in magnitudes))
+
+
+def coarse_unit(totals: Sequence[int]) -> int:
+    """The work of a test grows with its totals. Counted in this unit they stay small, and keep nearly all its power."""
+    magnitudes = [abs(total) for total in totals if total]
+    return max(1, sum(magnitudes) // (_COARSE_MEAN * max(1, len(magnitudes))))
+
+
+def in_units(totals: list[int], unit: int) -> list[int]:
+    """Rounded alike on both sides of zero, so that a test on them keeps its size."""
+    return totals if unit == 1 else [round(total / unit) for total in totals]
 
 
 def two_sided(greater: Fraction, less: Fraction) -> Fraction:
