@@ -52,9 +52,9 @@ def labelled(labels):
 
 @pytest.fixture
 def agreement(tmp_path, cli, run, service):
-    def on(first_labels, *options):
+    def on(first_labels, *options, unlabelled=20):
         service.reply = lambda body: completion(json.dumps({"pass": bool(row_of(body) % 2), "score": 3}))
-        write_table(tmp_path / "t.csv", labelled([*first_labels * 10, *[""] * 20]))
+        write_table(tmp_path / "t.csv", labelled([*first_labels * 10, *[""] * unlabelled]))
         juror = f"openai-compatible:m,base_url={service.url},input=1,output=1"
         arguments = "--ask", "agree", "--single", "--juror", juror, "--budget", "5", *options
         cli("init", tmp_path / "old", "--from", tmp_path / "t.csv", *arguments)
@@ -73,6 +73,22 @@ def test_rows_that_are_labelled_later_are_counted(cli, run, agreement, first, la
     new, _ = follow(cli, agreement(first, *options), labelled(first * 10 + later * 10))
     results = run(new)
     assert (results["against_people"]["m"]["judged"], results["labels"]) == (40, [])
+
+
+def test_rows_that_have_no_label_yet_are_not_bought(cli, agreement):
+    old = agreement(["fail", "pass"], unlabelled=0)
+    _, said = follow(cli, old, labelled(["fail", "pass"] * 10 + [""] * 100))
+    assert "20 answers are adopted" in said
+    assert "It makes 8 calls" in said
+
+
+def test_a_column_that_was_judged_can_move_into_the_question(tmp_path, cli):
+    other = '[arms.other]\npairs = "pairs.csv"\nrival = "human"\n'
+    rows = pairs(12, human=lambda n: f"A reference for {n}.")
+    cli("freeze", make(tmp_path, rest=BETTER + other, rows=rows))
+    make(tmp_path, rows=rows, task='instructions = "The reference is: {{ human }}"')
+    cli("amend", tmp_path, "--reason", "That column is the reference.")
+    assert "A reference for" in cli("check", tmp_path, "--prompt", "1").out
 
 
 def test_labels_in_other_words_are_not_left_out_unseen(cli, agreement):

@@ -9,6 +9,7 @@ from voirdire.errors import BadInput
 from voirdire.exact import sha256
 from voirdire.experiment.adoption import carry_over
 from voirdire.materials.build import Built
+from voirdire.materials.rows import shown_columns, shown_in_prompts
 from voirdire.plan.expand import build_plan
 from voirdire.plan.labels import check_columns
 from voirdire.plan.plan import Plan
@@ -34,6 +35,10 @@ def _still_built(design: Design, files: Files, frozen: Version) -> Built | None:
     old, log = frozen.plan.design, frozen.plan.materials
     shared = ("seed", "romanise", "texts", "passages", "segments")
     if design.task.kind != old.task.kind or any(getattr(design, part) != getattr(old, part) for part in shared):
+        return None
+    # A column that was judged is no field of the frozen items.
+    judged = {column for arm in old.arms.values() for column in shown_columns(old, arm.pairs, arm.segments)}
+    if judged & (set(shown_in_prompts(design)) - set(shown_in_prompts(old)) - {"source", "text"}):
         return None
     on_disk = Files(files.folder)
     materials = frozen.files.keys() - {DESIGN_FILE, *old.include, *old.attachments}

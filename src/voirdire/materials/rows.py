@@ -115,7 +115,7 @@ def _value(row: Row, field: str, key: str) -> str:
 def _table_rows(table: str, sources: Sources) -> list[Row]:
     sheet = sources.table(table, shown_columns(sources.design, table, None))
     if sheet.dialect.kind == "xlsx":
-        refuse_errors(sheet, _shown_in_prompts(sources.design))
+        refuse_errors(sheet, shown_in_prompts(sources.design))
     rows, clustered = [], any(cells.get("cluster", "").strip() for _, cells in sheet.lines)
     for position, (number, cells) in enumerate(sheet.lines, 1):
         place = f"{sheet.file}, {'row' if sheet.dialect.kind == 'xlsx' else 'line'} {number}"
@@ -127,7 +127,7 @@ def _table_rows(table: str, sources: Sources) -> list[Row]:
     return rows
 
 
-def _shown_in_prompts(design: Design) -> list[str]:
+def shown_in_prompts(design: Design) -> list[str]:
     templates = [each.preamble for each in design.conditions.values()]
     templates += [each.prompt.system + each.prompt.user for each in design.jurors.values() if each.prompt]
     return PLACEHOLDER.findall(" ".join([design.task.question, design.task.instructions, *templates]))

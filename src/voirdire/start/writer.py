@@ -249,8 +249,8 @@ class Writer:
 
     @property
     def labelled_rows(self) -> Json:
-        """A `where`, if some rows are of no use for want of a label."""
-        if not self._needs_labels or len(self.labels.columns) > 1 or len(self.table.lines) == self.all_rows:
+        """A `where`, if a row of this table or of a later one would be of no use for want of a label."""
+        if not self._needs_labels or len(self.labels.columns) > 1:
             return {}
         return {self.labels.columns[0]: sorted({*self.labels.cells(self.table.lines), *self._possible_labels()})}
 
