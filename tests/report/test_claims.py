@@ -292,3 +292,25 @@ def test_a_corrected_rate_says_whether_it_met_its_bar(tmp_path, cli, least, by, 
     first_screen = cli("run", tmp_path).said
     assert "People pass 75% of all 40 rows" in first_screen
     assert f"is a rate of at least {float(least):.0%}. That is {said}." in first_screen
+
+
+def test_a_bar_that_only_the_judges_can_help_over_is_reachable_and_goes_by_them_together(tmp_path, cli):
+    rows = [
+        {"id": n, "text": f"Text {n}.", "s_text": int(n % 5 > 0), "human": int(n % 5 > 0) if n < 60 else ""}
+        for n in range(400)
+    ]
+    rest = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\nmin = 0.72'
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE + COLUMN_JUDGE.replace("mine", "other"), rest, rows))
+    said = cli("run", tmp_path, "--require", "rate").said
+    assert "That is shown. It goes by the judges together, who give between 7" in said
+    assert int(re.search(r"labels alone 80% (\d+) to", said)[1]) < 72
+
+
+@pytest.mark.parametrize("groups", ["a", "abcd"])
+def test_a_ranking_of_one_group_is_not_pictured_as_that_of_all(tmp_path, cli, groups):
+    rest = "".join(f'[findings.{each}]\ntest = "ranking"\nwhere = {{ topic = "{each}" }}\n' for each in groups)
+    rows = pairs(40, topic=lambda n: "abcd"[n % 4], s_text=lambda n: 1, s_rival=lambda n: 0)
+    cli("freeze", make_single(tmp_path, COLUMN_JUDGE, rest, rows))
+    said = cli("run", tmp_path).said
+    assert "For a: Undecided means" in said
+    assert ("The full report has the other rankings: d." in said) == ("d" in groups)

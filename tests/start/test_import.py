@@ -129,6 +129,14 @@ def test_labels_in_a_second_file_that_do_not_fit_are_explained(cli, tmp_path, ju
     assert not (tmp_path / "e").exists()
 
 
+def test_scores_beside_raw_replies_are_taken_for_peoples_only_when_named(cli, tmp_path):
+    write_table(judge := tmp_path / "judge.csv", [{"item": n, "reply": f"Score: {n % 2}"} for n in range(8)])
+    write_table(people := tmp_path / "people.csv", [{"item": n, "score": n % 2, "human": 1} for n in range(8)])
+    arguments = "import", judge, tmp_path / "e", "--people", people, "--pattern", r"Score: (\d)"
+    assert "score may repeat the judge's answers" in cli(*arguments, status=2).said
+    assert cli(*arguments, "--column", "expected=score", "--json").json["against_people"]["judge"]["same"] == 8
+
+
 def test_peoples_column_can_be_named(cli, tmp_path):
     write_table(judge := tmp_path / "judge.csv", [{"item": n, "score": n % 2} for n in range(8)])
     write_table(people := tmp_path / "people.csv", [{"item": n, "label": 1, "human": int(n < 3)} for n in range(8)])

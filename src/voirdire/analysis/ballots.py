@@ -48,7 +48,7 @@ class Ballots:
         self.plan, self.votes, self.scores, self.owed = plan, votes, scores, owed or set()
         self.metrics: dict[int, float] = {}
         """A metric's own number for each text that it judged alone."""
-        self.simulated = False
+        self.simulated = self.before_any_vote = False
         self.unasked: set[int] = set()
         """In a simulation, the calls that stopping early would have saved."""
         self.keeps_old_intervals = False
@@ -63,11 +63,17 @@ class Ballots:
     @classmethod
     def unknown(cls, plan: Plan) -> "Ballots":
         """Every vote still open: what holds or fails on these does so at any outcome."""
+        ballots = cls._without_answers(plan)
+        ballots.before_any_vote = True
+        return ballots
+
+    @classmethod
+    def _without_answers(cls, plan: Plan) -> "Ballots":
         return cls.of(plan, [call.fixed_vote for call in plan.calls], [NO_SCORES] * len(plan.calls))
 
     @classmethod
     def read(cls, plan: Plan, history: History) -> "Ballots":
-        ballots, shared = cls.unknown(plan), dict[str, Answer | None]()
+        ballots, shared = cls._without_answers(plan), dict[str, Answer | None]()
         with history.record.reading():
             for position, call in enumerate(plan.calls):
                 if not call.is_asked:

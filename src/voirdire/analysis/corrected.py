@@ -72,6 +72,9 @@ class CorrectedStatistic(Banded):
 
     def outcome(self, ballots: Ballots, exclude: bool) -> Outcome:
         low, high = self._samples(ballots)
+        # The votes will make the strata, and so move the interval of labels that are known already.
+        if ballots.before_any_vote and low == high and len(self.cases.labelled) < len(self.cases.all):
+            return None
         if self.contains(self._interval(ballots, low, high)):
             return True
         return None if low != high and self.contains(self._interval(ballots, high, low)) else False

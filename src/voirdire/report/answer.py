@@ -12,6 +12,7 @@ from voirdire.report.outcomes import Wording
 from voirdire.report.plain import blanks, plainly
 from voirdire.report.standing import card_headlines, judges
 from voirdire.report.subject import Subject
+from voirdire.report.words import listed
 
 _MOST_FINDINGS = 3
 
@@ -82,6 +83,9 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     else:
         yield from (Paragraph(text, "" if at else "lead") for at, text in enumerate(registered))
         yield from said
+    rankings = [name for name, each in concluded.findings.items() if each.test == "ranking" and each.measured]
+    if unsaid := [name for name in rankings if name not in main]:
+        yield Paragraph(f"The full report has the other rankings: {listed(unsaid)}.")
     yield Paragraph(people.peoples_order(results, design))
     yield from (Paragraph(stop_in_words(each), "aside") for each in concluded.findings.values())
 
@@ -103,8 +107,7 @@ def _finding(analysed: Analysed, name: str, wording: Wording, leads: bool) -> It
         return
     said = plainly(subject, finding.measured.figures, finding.outcome, finding)
     if finding.test == "ranking":
-        part = ", ".join(level for levels in subject.spec.where.values() for level in levels)
-        opening = f"For {part}: " if part else ""
+        opening = subject.for_its_group
     elif design.readings and (finding.test == "not-worse" or not (subject.is_contrast or finding.test == "count")):
         opening = ""
     else:

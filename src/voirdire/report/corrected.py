@@ -61,16 +61,18 @@ def corrected_headlines(analysed: Analysed) -> Iterator[Block]:
 
 
 def _bar(name: str, analysed: Analysed) -> str:
-    spec, outcome = analysed.registered.design.findings[name], analysed.results.registered.findings[name].outcome
+    spec, finding = analysed.registered.design.findings[name], analysed.results.registered.findings[name]
     assert isinstance(spec, CorrectedRate)
     limits = {"at least": spec.min, "over": spec.above, "at most": spec.max, "under": spec.below}
     bar = " and ".join(f"{words} {float(100 * limit):g}%" for words, limit in limits.items() if limit is not None)
     if spec.descriptive or not bar:
         return ""
     which = f" for {name}" if _corrected_findings(analysed)[1:] else ""
-    return (
-        f"The bar set beforehand{which} is a rate of {bar}. That is {'shown' if outcome == 'holds' else 'NOT SHOWN'}."
-    )
+    verdict = "shown" if finding.outcome == "holds" else "NOT SHOWN"
+    said, measured = f"The bar set beforehand{which} is a rate of {bar}. That is {verdict}.", finding.measured
+    if measured and isinstance(measured.figures, CorrectedFigures) and len(measured.groups.get("juror", {})) > 1:
+        said += f" It goes by the judges together, who give {between(measured.figures.low, measured.figures.high)}."
+    return said
 
 
 def _corrected_in_words(rate: _Rate, findings: Findings) -> str:

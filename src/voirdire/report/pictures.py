@@ -1,6 +1,7 @@
 """The one picture of the first screen, for each kind of question."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 
 from voirdire.analysis.analyse import Analysed
@@ -42,9 +43,9 @@ def _pictures(analysed: Analysed, main: Sequence[str]) -> Iterator[Table]:
     for name in main[:1]:
         subject, figures = Subject(analysed.registered, name), shown[name].figures
         if isinstance(figures, RankingFigures) and len(figures.pairs) > 1:
-            yield leaderboard(subject, figures)
+            yield _of_its_group(subject, leaderboard(subject, figures))
         elif isinstance(figures, LeaderFigures):
-            yield against_the_leader(subject, figures)
+            yield _of_its_group(subject, against_the_leader(subject, figures))
         elif isinstance(figures, MarginTestFigures) and figures.sides:
             yield _two_judges(subject, figures.sides)
         elif any(call.item.edits for call in subject.calls):
@@ -52,10 +53,14 @@ def _pictures(analysed: Analysed, main: Sequence[str]) -> Iterator[Table]:
         elif subject.is_contrast:
             yield _contrasts(analysed, shown)
         elif subject.toward == "text":
-            yield _by_juror(subject, shown[name])
+            yield _of_its_group(subject, _by_juror(subject, shown[name]))
     yield people.first_picture(analysed)
     yield by_dose(analysed)
     yield _pass_rates(analysed) if design.task.is_single else _arms(analysed)
+
+
+def _of_its_group(subject: Subject, table: Table) -> Table:
+    return replace(table, caption=subject.for_its_group + table.caption)
 
 
 def _three(figures: object) -> tuple[int, int, int] | None:

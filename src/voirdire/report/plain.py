@@ -77,7 +77,7 @@ def blanks(subject: Subject) -> str:
     said = [f"Rows on which a text is blank, and counts as the worst unjudged: {listed(rows)}."] if rows else []
     logs = subject.conclusions.plan.materials.arms
     if skipped := sum(logs[arm].skipped.get("blank", 0) for arm in {each.arm for each in items.values()} & logs.keys()):
-        said.append(f"Comparisons that are left out, as a text is blank: {skipped:,}.")
+        said.append(f"Comparisons in the whole table that are left out, as a text is blank: {skipped:,}.")
     return " ".join(said)
 
 

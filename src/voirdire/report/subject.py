@@ -44,6 +44,12 @@ class Subject:
         return self.conclusions.design.findings[self.name]
 
     @property
+    def for_its_group(self) -> str:
+        """The opening of a sentence about a ranking of some rows only."""
+        group = ", ".join(level for levels in self.spec.where.values() for level in levels)
+        return f"For {group}: " if group and self.spec.test == "ranking" else ""
+
+    @property
     def version(self) -> str:
         return "+" if self.conclusions.unregistered else ""
 

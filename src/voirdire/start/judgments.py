@@ -130,12 +130,18 @@ def with_labels(sheet: Sheet, people: Sheet, named: Mapping[str, str]) -> tuple[
     theirs = "score" if column == judges else column
     unlike = {cells.get("juror") for label, cells in met if _meaning(label) != _meaning(cells.get(theirs, ""))}
     is_copy = any(cells.get("juror") not in unlike for _, cells in met)
-    if is_copy and len(people.columns) > len(keys) + 1:
+    is_guessed = "expected" not in named and len(people.columns) > len(keys) + 1
+    # Raw replies are not read yet, so nothing can be set beside them.
+    may_be_a_copy = column == judges and "reply" in sheet.columns and theirs not in sheet.columns
+    if is_guessed and (is_copy or may_be_a_copy):
+        doubt = "repeats" if is_copy else "may repeat"
         raise BadInput(
-            f"{people.file}: {column} repeats the judge's answers, so people's labels may be in another column. "
+            f"{people.file}: {column} {doubt} the judge's answers, so people's labels may be in another column. "
             "Name theirs, as in --column expected=human."
         )
     notes = [f"{unmet} labels in {people.file} are of items that were not judged, and are left out."] if unmet else []
+    if is_guessed and column != "expected":
+        notes.append(f"People's labels are read from the column {column} of {people.file}.")
     return _with_column(sheet, "expected", [labels.get(key, "") for key in judged]), notes
 
 
