@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import BETTER, change, completion, make, pairs, row_of, write_table
+from support import BETTER, change, completion, make, make_single, pairs, row_of, write_table
 from voirdire.design import files
 from voirdire.start import successor
 
@@ -66,8 +66,12 @@ def agreement(tmp_path, cli, run, service):
 
 @pytest.mark.parametrize(
     ("first", "later", "options"),
-    [(["fail", "pass"], ["Pass", "FAIL"], []), (["3", "5"], ["1", "2"], ["--scale", "1-5"])],
-    ids=["capitals", "new scores"],
+    [
+        (["fail", "pass"], ["Pass", "FAIL"], []),
+        (["1", "0"], ["1.0", "no"], []),
+        (["3", "5"], ["1", "2"], ["--scale", "1-5"]),
+    ],
+    ids=["capitals", "other spellings", "new scores"],
 )
 def test_rows_that_are_labelled_later_are_counted(cli, run, agreement, first, later, options):
     new, _ = follow(cli, agreement(first, *options), labelled(first * 10 + later * 10))
@@ -92,9 +96,26 @@ def test_a_column_that_was_judged_can_move_into_the_question(tmp_path, cli):
 
 
 def test_labels_in_other_words_are_not_left_out_unseen(cli, agreement):
-    new, _ = follow(cli, agreement(["fail", "pass"]), labelled(["fail", "pass"] * 10 + ["yes", "no"] * 10))
+    new, _ = follow(cli, agreement(["fail", "pass"]), labelled(["fail", "pass"] * 10 + ["good", "bad"] * 10))
     said = cli("freeze", new, status=1).said
-    assert '20 rows are left out, as arms.main.where does not list their labels: "yes" and "no"' in said
+    assert '20 rows are left out, as arms.main.where does not list their labels, such as "good", "bad"' in said
+
+
+def test_nor_are_they_in_a_first_design(tmp_path, cli):
+    rest = '[people]\ncolumns = ["expected"]\n[findings.agrees]\ntest = "agreement"'
+    rows = labelled(["fail", "pass"] * 10 + ["unsure"])
+    make_single(tmp_path, rest=rest, rows=rows, arm='where = { expected = ["pass", "fail"] }')
+    assert "1 rows are left out" in cli("freeze", tmp_path, status=1).said
+    change(tmp_path / "design.toml", "[budget]", ANSWER.format("unlisted-labels"))
+    cli("freeze", tmp_path)
+    assert '"unsure". The author says: It is meant.' in cli("run", tmp_path).said
+
+
+def test_ties_and_names_of_pairs_match_however_they_are_spelt(tmp_path, run):
+    rows = pairs(12, expected=lambda n: ["Text", "RIVAL", "equal", ""][n % 4])
+    arm = 'where = { expected = ["text", "rival", "tie"] }'
+    results = run(make(tmp_path, rest=BETTER + '[people]\ncolumns = ["expected"]', rows=rows, arm=arm))
+    assert results["spend"]["attempts"] == 2 * 9
 
 
 @pytest.mark.parametrize(("groups", "is_said"), [("ab", False), ("abc", True)])

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from voirdire.design.problem import BLOCKING, WARNING, Problem
+from voirdire.design.problem import BLOCKING, UNLISTED_LABELS, WARNING, Problem
 from voirdire.materials.item import Item
 from voirdire.plan.plan import Plan
 
@@ -12,6 +12,7 @@ def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _flags(plan)
     yield from _own_text(plan)
     yield from _odd_rows(plan)
+    yield from _unlisted_labels(plan)
     if plan.reuse and plan.reuse.changed:
         message = (
             f"The parent's answers are known already, and it had not registered {', '.join(plan.reuse.changed)} "
@@ -47,6 +48,22 @@ def _odd_rows(plan: Plan) -> Iterator[Problem]:
         if 0 < len(bare) < len(items):
             message = f'{len(bare)} items of "{name}", such as "{bare[0].id}", have no source, and the rest have one.'
             yield Problem("missing-source", WARNING, name, message, "Fill it in on every row that it belongs to.")
+
+
+def _unlisted_labels(plan: Plan) -> Iterator[Problem]:
+    """An arm that plants errors rightly keeps to the texts that people pass."""
+    arms = plan.design.arms
+    unlisted = {name: log.unlisted_labels or {} for name, log in plan.materials.arms.items() if not arms[name].operator}
+    for name, labels in unlisted.items():
+        of_its_table = [each for other, each in unlisted.items() if arms[other].pairs == arms[name].pairs]
+        if unread := [label for label in labels if all(label in each for each in of_its_table)]:
+            spelt = ", ".join(f'"{label}"' for label in unread[:4])
+            message = (
+                f"{sum(labels[label] for label in unread)} rows are left out, as arms.{name}.where does not list "
+                f"their labels, such as {spelt}."
+            )
+            mend = "Write them as the other labels are written, or add them there."
+            yield Problem(UNLISTED_LABELS, BLOCKING if plan.design.people else WARNING, name, message, mend)
 
 
 def _flags(plan: Plan) -> Iterator[Problem]:

@@ -20,7 +20,9 @@ UNSAMPLED_ROWS, STALE_LABELS, CHANGED_SINCE_LABELS = OF_KNOWN_LABELS = (
     "stale-labels",
     "changed-since-labels",
 )
-LOST_COLUMN, UNLISTED_LABELS, NEW_GROUP = OF_A_NEW_TABLE = ("lost-column", "unlisted-labels", "new-group")
+LOST_COLUMN, NEW_GROUP = OF_A_NEW_TABLE = ("lost-column", "new-group")
+UNLISTED_LABELS = "unlisted-labels"
+ON_THE_FIRST_SCREEN = (*OF_KNOWN_ROWS, *OF_KNOWN_LABELS, *OF_A_NEW_TABLE, UNLISTED_LABELS)
 
 
 @dataclass(frozen=True)

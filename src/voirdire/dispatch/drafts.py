@@ -13,9 +13,10 @@ from voirdire.exact import Json
 from voirdire.materials.edits import changed_count, edited, hold_to_catalogue, place_edits
 from voirdire.materials.item import Row
 from voirdire.materials.review import save
-from voirdire.materials.rows import matching, rows_of_arm, sampled
+from voirdire.materials.rows import rows_of_arm, sampled
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
+from voirdire.materials.where import matching
 from voirdire.tasks.replies import Void, objects_in, strict_object
 from voirdire.untrusted import printable
 

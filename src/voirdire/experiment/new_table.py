@@ -1,13 +1,10 @@
 """Whether a design still takes in all of a table that a successor or an amendment has changed."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from voirdire.design.problem import BLOCKING, LOST_COLUMN, NEW_GROUP, OF_A_NEW_TABLE, UNLISTED_LABELS, WARNING, Problem
-from voirdire.materials.cells import TIES
+from voirdire.design.problem import BLOCKING, LOST_COLUMN, NEW_GROUP, OF_A_NEW_TABLE, WARNING, Problem
 from voirdire.materials.item import Item
-from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Plan
 from voirdire.record.versions import Version
 from voirdire.report.words import listed
@@ -16,16 +13,14 @@ from voirdire.report.words import listed
 def misfits(before: Version, plan: Plan, is_free_to_change: bool = False) -> list[Problem]:
     """Those of `before` are found again for as long as their cause stays, even where a new one would be no fault."""
     standing = {each.id for each in before.problems if each.code in OF_A_NEW_TABLE}
-    found = (
-        each for find in (_lost_columns, _unlisted_labels, _new_groups) for each in find(before.plan, plan, standing)
-    )
+    found = (each for find in (_lost_columns, _new_groups) for each in find(before.plan, plan, standing))
     kept = [each for each in found if each.id in standing or not is_free_to_change]
     # What the first release took must still be taken.
     return [replace(each, severity=WARNING) for each in kept] if before.format == 1 else kept
 
 
 def _lost_columns(old: Plan, new: Plan, standing: set[str]) -> Iterator[Problem]:
-    """These two columns may be absent, so nothing else notices when one is renamed."""
+    """These columns may be absent, so nothing else notices when one is renamed."""
     lost = {}
     for name, arm in new.design.arms.items():
         if not (arm.pairs and name in old.design.arms and arm.source == old.design.arms[name].source):
@@ -35,6 +30,8 @@ def _lost_columns(old: Plan, new: Plan, standing: set[str]) -> Iterator[Problem]
             lost[arm.source] = "the jurors see no source"
         if (_has_clusters(then) or f"{LOST_COLUMN}:cluster" in standing) and not _has_clusters(now):
             lost["cluster"] = "every row counts as independent"
+        if new.design.people and _has_labels(then) and not _has_labels(now):
+            lost["expected"] = "no vote can be set beside a label"
     for column, harm in lost.items():
         message = f'The earlier table had a column "{column}". In this one it is absent or blank, so {harm}.'
         yield Problem(LOST_COLUMN, BLOCKING, column, message, "Put it back, under that name.")
@@ -44,26 +41,12 @@ def _has_sources(items: Sequence[Item]) -> bool:
     return any(item.source.strip() for item in items)
 
 
+def _has_labels(items: Sequence[Item]) -> bool:
+    return any(item.expected is not None for item in items)
+
+
 def _has_clusters(items: Sequence[Item]) -> bool:
     return any(item.cluster != item.row for item in items)
-
-
-def _unlisted_labels(old: Plan, new: Plan, standing: set[str]) -> Iterator[Problem]:
-    """An arm that plants errors keeps to the texts that people pass, and a tie cannot show which judge is right."""
-    for name, log in new.materials.arms.items():
-        earlier = old.materials.arms.get(name)
-        if new.design.arms[name].operator or not earlier or old.design.arms[name].where != new.design.arms[name].where:
-            continue
-        known = {} if f"{UNLISTED_LABELS}:{name}" in standing else earlier.unlisted_labels or {}
-        ties = () if new.design.task.is_single else TIES
-        unlisted = (log.unlisted_labels or {}).items()
-        if rows := Counter(
-            {label: n for label, n in unlisted if label not in known and column_name(label) not in ties}
-        ):
-            labels = listed([f'"{label}"' for label in rows])
-            message = f"{rows.total()} rows are left out, as arms.{name}.where does not list their labels: {labels}."
-            mend = "Write them as the earlier labels are written, or add them there."
-            yield Problem(UNLISTED_LABELS, BLOCKING, name, message, mend)
 
 
 def _new_groups(old: Plan, new: Plan, standing: set[str]) -> Iterator[Problem]:

@@ -16,9 +16,10 @@ from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
 from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
-from voirdire.materials.rows import matching, passage_columns, rows_of_arm, sampled, shown_columns, unlisted_labels
+from voirdire.materials.rows import passage_columns, rows_of_arm, sampled, shown_columns
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
+from voirdire.materials.where import matching, unlisted_labels
 
 EDITED = "edited"
 MAX_CALLS = 1_000_000
@@ -63,6 +64,8 @@ class ArmBuilder:
             sizes = {row.id: size for row in matching(self.rows, self.name, design) if (size := self._count(row))}
         if not sizes:
             why = ", ".join(f"{count} {reason}" for reason, count in self.skipped.items()) or "where matches no row"
+            if labels := unlisted_labels(self.rows, self.name, design):
+                why += f', and does not list the label "{next(iter(labels))}"'
             raise BadInput(f"{self.place}: it has no items ({why}).")
         drawn = sampled([row for row in self.rows if row.id in sizes], self.name, design)
         if (calls := sum(sizes[row.id] for row in drawn) * (1 if self.single else 2)) > MAX_CALLS:

@@ -21,9 +21,9 @@ from voirdire.materials.edits import (
 from voirdire.materials.item import AppliedEdit, Row
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.mechanical import Subject, mechanical_sites
-from voirdire.materials.rows import matching
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
+from voirdire.materials.where import matching
 
 _LENDERS = 8
 

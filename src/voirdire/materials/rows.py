@@ -1,7 +1,5 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
-from collections import Counter
-
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
@@ -59,35 +57,6 @@ def rows_of_arm(name: str, sources: Sources) -> list[Row]:
     return rows
 
 
-def matching(rows: list[Row], arm: str, design: Design) -> list[Row]:
-    for field in design.arms[arm].where:
-        rows = _matching_in(field, rows, arm, design)
-    return rows
-
-
-def _matching_in(field: str, rows: list[Row], arm: str, design: Design) -> list[Row]:
-    spelt = str.casefold if design.people and _holds_labels(field, arm, design) else str
-    wanted = set(map(spelt, design.arms[arm].where[field]))
-    return [row for row in rows if spelt(_value(row, field, f"arms.{arm}.where")) in wanted]
-
-
-def _holds_labels(field: str, arm: str, design: Design) -> bool:
-    raters = design.people.columns if design.people else ["expected"]
-    names = passage_columns(design.arms[arm])
-    return column_name(field) in {column_name(rater.replace("*", name)) for rater in raters for name in names}
-
-
-def unlisted_labels(rows: list[Row], arm: str, design: Design) -> Counter[str]:
-    """The labels that an arm's `where` leaves out, each with its number of rows."""
-    labels = Counter[str]()
-    for field in design.arms[arm].where:
-        if _holds_labels(field, arm, design):
-            kept = {row.id for row in _matching_in(field, rows, arm, design)}
-            labels.update(row.cells[column_name(field)].strip()[:40] for row in rows if row.id not in kept)
-    del labels[""]
-    return labels
-
-
 def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
     if not (sample := design.arms[arm].sample):
         return rows
@@ -100,12 +69,12 @@ def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
         )
 
     def stratum(row: Row) -> tuple[str, ...]:
-        return tuple(_value(row, field, f"arms.{arm}.sample.by") for field in sample.by)
+        return tuple(value_of(row, field, f"arms.{arm}.sample.by") for field in sample.by)
 
     return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed, lambda row: row.cluster)
 
 
-def _value(row: Row, field: str, key: str) -> str:
+def value_of(row: Row, field: str, key: str) -> str:
     values = row.cells | {"id": row.id, "cluster": row.cluster}
     if column_name(field) not in values:
         raise BadInput(f'{DESIGN_FILE}: {key}: there is no column "{field}". {did_you_mean(field, values)}')

@@ -10,7 +10,7 @@ from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
 from voirdire.design.model import RECHECK
-from voirdire.design.problem import OF_A_NEW_TABLE, OF_KNOWN_LABELS, OF_KNOWN_ROWS
+from voirdire.design.problem import ON_THE_FIRST_SCREEN
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
 from voirdire.report.blocks import Block, Bullets, Paragraph, Table
@@ -99,7 +99,7 @@ def _alarms(results: Results) -> Iterator[Block]:
             "alarm",
         )
     for problem in results.notes.problems:
-        if problem.code in OF_KNOWN_ROWS + OF_KNOWN_LABELS + OF_A_NEW_TABLE:
+        if problem.code in ON_THE_FIRST_SCREEN:
             defence = f" The author says: {problem.disposition.reason}" if problem.disposition else ""
             yield Paragraph(problem.message + defence, "alarm")
     if results.withdrawn:

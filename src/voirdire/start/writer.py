@@ -260,7 +260,7 @@ class Writer:
             return [*self.table.names, *([] if self.kind == "replace" else ["tie"])]
         low, high = self._base_design.task.scale
         if self._base_design.task.is_pass_or_fail:
-            return ["pass", "fail", "1", "0"]
+            return ["pass", "fail"]
         return list(map(str, range(low, high + 1)))
 
     @property
