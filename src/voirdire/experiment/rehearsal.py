@@ -11,7 +11,7 @@ from voirdire.design.model import Design
 from voirdire.errors import BadInput, did_you_mean
 from voirdire.experiment.adoption import adopt
 from voirdire.jurors.behaviour import JURIES, named_jury
-from voirdire.materials.rows import passage_columns
+from voirdire.materials.cells import passage_columns
 from voirdire.materials.sheet import column_name
 from voirdire.plan.expand import build_plan
 from voirdire.record.history import History

@@ -9,14 +9,14 @@ from math import ceil
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import EditFile
 from voirdire.errors import BadInput
-from voirdire.materials.cells import read_choice
+from voirdire.materials.cells import passage_columns, read_choice
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item, Row
 from voirdire.materials.log import ArmLog, EditFileLog
 from voirdire.materials.profile import profile_of
 from voirdire.materials.rivals import Editor, Variant
-from voirdire.materials.rows import passage_columns, rows_of_arm, sampled, shown_columns
+from voirdire.materials.rows import rows_of_arm, sampled, shown_columns
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
 from voirdire.materials.where import matching, unlisted_labels

@@ -5,12 +5,18 @@ from decimal import Decimal
 
 from voirdire.design.materials import Arm
 from voirdire.materials.item import Item
-from voirdire.materials.rows import passage_columns
 from voirdire.materials.sheet import column_name
 
 TIES = ("tie", "none", "n", "equal")
 _PASSES = ("pass", "passed", "yes", "y", "true", "correct")
 _FAILS = ("fail", "failed", "no", "n", "false", "incorrect")
+
+
+def passage_columns(arm: Arm, single: bool = False) -> list[str]:
+    """The columns that an arm shows as text or as rival. With `single`, only those that it must have."""
+    if arm.candidates:
+        return list(dict.fromkeys([*arm.candidates, *([arm.baseline] if arm.baseline else [])]))
+    return [arm.text] if arm.operator or (single and arm.rival in ("rival", "")) else [arm.text, arm.rival]
 
 
 def cell_of(item: Item, column: str, candidate: str) -> str:

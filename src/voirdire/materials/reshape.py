@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from voirdire.errors import BadInput
+from voirdire.materials.cells import read_number, read_pass_or_fail
 from voirdire.materials.readers.aligned import names_of
 from voirdire.materials.sheet import CONVERTED, Line, Sheet, column_name, from_records, one_spelling
 
@@ -70,7 +71,11 @@ def widened(sheet: Sheet) -> Sheet:
     systems = {name: column_name(name) for name in names}
     rows = _by_row(sheet, names)
     others = [column for column in sheet.columns if column not in ("system", "text")]
-    apart = [column for column in others if column in ("expected", "mqm") or _clash(rows, column)]
+    apart = [
+        column
+        for column in others
+        if column in ("expected", "mqm") or _clash(rows, column) or _marks_some(rows, column)
+    ]
     for column in ("source", "cluster"):
         if line := _clash(rows, column) if column in others else None:
             raise BadInput(
@@ -110,6 +115,15 @@ def _by_row(sheet: Sheet, names: list[str]) -> list[dict[str, Line]]:
                 "Keep one of the two, or name a column that tells them apart with --column id=NAME."
             )
     return list(rows.values())
+
+
+def _marks_some(rows: list[dict[str, Line]], column: str) -> bool:
+    """A mark beside one system's text is no mark of another's. A source or a topic may be written once for a row."""
+    if column in ("id", "source", "cluster", "group"):
+        return False
+    by_row = [{line.cells[column].strip() for line in row.values()} for row in rows]
+    written = (cell for cells in by_row if "" in cells and len(cells) > 1 for cell in cells)
+    return any(read_number(cell) is not None or read_pass_or_fail(cell) is not None for cell in written)
 
 
 def _clash(rows: list[dict[str, Line]], column: str) -> Line | None:

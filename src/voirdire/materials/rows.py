@@ -1,10 +1,10 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
 from voirdire.design.load import DESIGN_FILE
-from voirdire.design.materials import Arm
 from voirdire.design.model import Design
 from voirdire.design.task import PLACEHOLDER
 from voirdire.errors import BadInput, did_you_mean
+from voirdire.materials.cells import passage_columns
 from voirdire.materials.clean import refuse_scan_artefacts
 from voirdire.materials.draw import stratified
 from voirdire.materials.item import Origin, Row
@@ -13,13 +13,6 @@ from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.segments import chunks, read_loci, segment_rows
 from voirdire.materials.sheet import column_name
 from voirdire.materials.sources import Sources
-
-
-def passage_columns(arm: Arm, single: bool = False) -> list[str]:
-    """The columns that an arm shows as text or as rival. With `single`, only those that it must have."""
-    if arm.candidates:
-        return list(dict.fromkeys([*arm.candidates, *([arm.baseline] if arm.baseline else [])]))
-    return [arm.text] if arm.operator or (single and arm.rival in ("rival", "")) else [arm.text, arm.rival]
 
 
 def shown_columns(design: Design, pairs: str | None, segments: str | None) -> list[str]:

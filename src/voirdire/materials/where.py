@@ -5,9 +5,9 @@ from functools import cache
 
 from voirdire.design.materials import Arm
 from voirdire.design.model import Design
-from voirdire.materials.cells import TIES, read_choice, read_grade
+from voirdire.materials.cells import TIES, passage_columns, read_choice, read_grade
 from voirdire.materials.item import Row
-from voirdire.materials.rows import passage_columns, value_of
+from voirdire.materials.rows import value_of
 from voirdire.materials.sheet import column_name
 
 

@@ -134,18 +134,21 @@ def _roles(files: Files, spec: Text, request: TableRequest) -> dict[str, str]:
     if request.group and column_name(request.group) in (*FACTORS, "candidate"):
         roles["group"] = column_name(request.group)
     texts, source = list(map(column_name, request.texts)), request.source and column_name(request.source)
-    if request.candidates and "system" not in roles and not spec.also and _has_columns(files, spec, request.candidates):
-        return roles
+    naming = None
+    if request.candidates and "system" not in roles and not spec.also:
+        naming = _column_that_names(files, spec, request.candidates)
+        if not naming and _has_columns(files, spec, request.candidates):
+            return roles
     rows = read_rows(files, spec, [*roles.values(), *texts, *filter(None, [source])], ENCODING_FLAG_MEND)
     if rows.maker or len(texts) > 1:
         return roles
     source = source or columns.likely_source(rows, [*texts, *roles.values()], bool(request.prompt))
-    system = roles.get("system") or columns.likely_system(rows, source)
+    system = roles.get("system") or naming or columns.likely_system(rows, source)
     labels = list(map(column_name, request.label_columns))
     free = [each for each in rows.columns if each not in (source, system, *labels, *roles.values())]
     texts = texts or [each for each in free if not columns.why_not_judged(rows, each, bool(system))]
     if system and len(texts) != 1 and len(texts := columns.answers_among(texts) or texts) != 1:
-        if "system" not in roles and texts:
+        if "system" not in roles and not naming and texts:
             return roles
         doubt = f"{rows.file} has a row for each {system}. Which column has the texts to judge?"
         raise columns.either(doubt, [columns.option("text", rows, each) for each in texts or free])
@@ -153,6 +156,22 @@ def _roles(files: Files, spec: Text, request: TableRequest) -> dict[str, str]:
         shape = {"system": None if rows.is_long else system, "source": source, "text": texts[0]}
         roles |= {role: column for role, column in shape.items() if column}
     return roles
+
+
+def _column_that_names(files: Files, spec: Text, names: Sequence[str]) -> str | None:
+    """That of a long table. Sought as a header, a system's name would be found in one of its rows."""
+    try:
+        sheet = read_rows(files, spec, [], ENCODING_FLAG_MEND)
+    except BadInput:
+        return None
+    wanted = set(map(column_name, names))
+    if sheet.maker or wanted <= set(sheet.columns):
+        return None
+    for column in sheet.columns:
+        cells = Counter(line.cells[column] for line in sheet.lines)
+        if wanted <= {column_name(cell) for cell, count in cells.items() if count > 1}:
+            return column
+    return None
 
 
 def _has_columns(files: Files, spec: Text, names: Sequence[str]) -> bool:
@@ -205,7 +224,8 @@ def _label_roles(sheet: Sheet, candidates: list[str], labels: list[str], request
     """For labels that name a text by its position, and for an `expected` that is a model answer and no label."""
     if sheet.systems:
         return {}
-    if labels == ["expected"] and columns.holds_prose(sheet, "expected") and "reference" not in sheet.columns:
+    has_expected = labels == ["expected"] and "expected" in sheet.columns
+    if has_expected and columns.holds_prose(sheet, "expected") and "reference" not in sheet.columns:
         return {"reference": "expected"}
     if request.single or len(candidates) != 2 or len(labels) > 1 or "*" in "".join(labels):
         return {}
