@@ -265,6 +265,13 @@ def test_a_rate_of_one_system_among_several_names_it(cli, tmp_path, systems):
     assert ("People would pass" in said, "beta only: People" in said) == (True, "alpha" in systems)
 
 
+def test_labels_of_one_system_give_no_rate_for_another_that_shares_no_item(cli, tmp_path):
+    rows = [{"item": n, "system": "beta" if n < 60 else "alpha", "score": n % 2} for n in range(120)]
+    write_table(tmp_path / "j.csv", [row | {"expected": "pass" if row["item"] < 20 else ""} for row in rows])
+    said = cli("import", tmp_path / "j.csv", tmp_path / "out", "--random-labels").said
+    assert said.count("People would pass") == said.count("beta only: People would pass") == 1
+
+
 def test_ids_that_have_lost_their_zeros_are_named(cli, tmp_path):
     write_table(tmp_path / "j.csv", [{"item": f"{n:02}", "score": n % 2} for n in range(60)])
     write_table(tmp_path / "p.csv", [{"item": n, "label": n % 2} for n in range(3, 60, 3)])

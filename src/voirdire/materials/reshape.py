@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from voirdire.errors import BadInput
@@ -62,7 +62,7 @@ def joined(sheets: Sequence[Sheet]) -> Sheet:
     return replace(whole, maker=first.maker, is_long=by_file or first.is_long)
 
 
-def widened(sheet: Sheet) -> Sheet:
+def widened(sheet: Sheet, patterns: Collection[str]) -> Sheet:
     """A column for each system's text. Any other column that differs among systems gets one for each, as in `mqm_*`."""
     names = [cells["system"].strip() for _, cells in sheet.lines]
     if "" in names:
@@ -74,7 +74,7 @@ def widened(sheet: Sheet) -> Sheet:
     apart = [
         column
         for column in others
-        if column in ("expected", "mqm") or _clash(rows, column) or _marks_some(rows, column)
+        if f"{column}_*" in patterns or _clash(rows, column) or _marks_each_text(rows, column)
     ]
     for column in ("source", "cluster"):
         if line := _clash(rows, column) if column in others else None:
@@ -117,13 +117,15 @@ def _by_row(sheet: Sheet, names: list[str]) -> list[dict[str, Line]]:
     return list(rows.values())
 
 
-def _marks_some(rows: list[dict[str, Line]], column: str) -> bool:
+def _marks_each_text(rows: list[dict[str, Line]], column: str) -> bool:
     """A mark beside one system's text is no mark of another's. A source or a topic may be written once for a row."""
-    if column in ("id", "source", "cluster", "group"):
+    if column in ("id", "source", "cluster", "group", "reference"):
         return False
     by_row = [{line.cells[column].strip() for line in row.values()} for row in rows]
-    written = (cell for cells in by_row if "" in cells and len(cells) > 1 for cell in cells)
-    return any(read_number(cell) is not None or read_pass_or_fail(cell) is not None for cell in written)
+    written = (cell for cells in by_row for cell in cells if cell)
+    if not all(read_number(cell) is not None or read_pass_or_fail(cell) is not None for cell in written):
+        return False
+    return column in ("expected", "mqm") or any("" in cells and len(cells) > 1 for cells in by_row)
 
 
 def _clash(rows: list[dict[str, Line]], column: str) -> Line | None:

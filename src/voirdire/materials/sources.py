@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 
 from voirdire.design.files import Files
+from voirdire.design.jurors import ColumnJuror
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.materials import Passage, Text
 from voirdire.design.model import Design
@@ -81,7 +82,8 @@ class Sources:
         if name not in self._sheets:
             spec = self.spec(name)
             declared = f'Name its encoding in {DESIGN_FILE}: texts.{name}.encoding = "cp1252" (or "utf-16").'
-            sheet = read_table(self.files, spec, wanted, declared if name in self.design.texts else "")
+            mend = declared if name in self.design.texts else ""
+            sheet = read_table(self.files, spec, wanted, mend, _judgment_columns(self.design))
             verbatim = not (spec.strip or spec.repairs or spec.layout or spec.normalise)
             if not verbatim:
                 lines = [
@@ -99,3 +101,8 @@ class Sources:
                 columns=sheet.columns,
             )
         return self._sheets[name]
+
+
+def _judgment_columns(design: Design) -> list[str]:
+    jurors = [juror.column for juror in design.jurors.values() if isinstance(juror, ColumnJuror)]
+    return [*jurors, *design.people.columns, *design.people.scores] if design.people else jurors

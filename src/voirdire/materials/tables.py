@@ -26,13 +26,15 @@ _TABLES = (".csv", ".tsv", ".eval", *_JSON, *_WORKBOOKS, *_UNREAD, *translations
 _OPTIONAL = ("id", "cluster", "source", "expected", "text", "rival")
 
 
-def read_table(files: Files, spec: Text, wanted: Collection[str], mend: str = "") -> Sheet:
-    """A row for each source, with the wanted columns."""
+def read_table(
+    files: Files, spec: Text, wanted: Collection[str], mend: str = "", patterns: Collection[str] = ()
+) -> Sheet:
+    """A row for each source, with the wanted columns. `patterns`, such as `human_*`, are read for each system."""
     wanted = list(map(column_name, wanted))
     # The wanted columns may be those that only the reshaping makes.
     sheet = read_rows(files, spec, [] if spec.also or "system" in spec.columns else wanted, mend)
     if sheet.is_long:
-        sheet = widened(sheet)
+        sheet = widened(sheet, set(map(column_name, patterns)))
     require(sheet.columns, wanted, sheet.file)
     return sheet
 

@@ -1,6 +1,7 @@
 """What the columns of a user's table are for, as far as their names and cells tell."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from shlex import quote
 from statistics import median
@@ -100,12 +101,25 @@ def likely_system(sheet: Sheet, source: str | None) -> str | None:
     """The column that names a system, if each row comes once for each."""
     key = source or ("id" if "id" in sheet.columns else None)
     for column in sheet.columns if key else ():
-        if _SYSTEMS.intersection(_words(column)) and _words(column)[-1] in (*_SYSTEMS, "name", "id"):
+        if _is_named_for_systems(column):
             met = {(cells[key or ""], cells[column]) for _, cells in sheet.lines}
             rows, systems = (len(set(each)) for each in zip(*met, strict=True))
             if 1 < systems <= _MOST_SYSTEMS and len(met) >= 1.5 * rows and not holds_prose(sheet, column):
                 return column
     return None
+
+
+def _is_named_for_systems(column: str) -> bool:
+    return bool(_SYSTEMS.intersection(_words(column))) and _words(column)[-1] in (*_SYSTEMS, "name", "id")
+
+
+def may_name_systems(sheet: Sheet, column: str, names: Collection[str]) -> bool:
+    """A column of winners, or one that names the same grader throughout, has systems' names too."""
+    counts = Counter(line.cells[column] for line in sheet.lines)
+    repeated = {column_name(cell) for cell, count in counts.items() if count > 1}
+    if not repeated.issuperset(names) or likely_labels(sheet, column):
+        return False
+    return len(counts) > 1 or _is_named_for_systems(column)
 
 
 def as_slots(candidates: Sequence[str]) -> tuple[str, str] | None:

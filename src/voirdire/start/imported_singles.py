@@ -176,7 +176,9 @@ class _Importer:
                     **own,
                 }
         if self.grading.random_labels:
-            parts = {f"rate-{name}": {"arm": name} for name in self.wide.systems} if self._pairs else {"rate": {}}
+            # Labels may have been drawn for each system apart, or for one alone.
+            systems = self.wide.systems
+            parts = {f"rate-{name}": {"arm": name} for name in systems} if systems[1:] else {"rate": {}}
             findings |= {
                 name: {"about": "The share that people would pass", "test": "corrected", "descriptive": True, **part}
                 for name, part in parts.items()

@@ -94,15 +94,18 @@ def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[
     chosen = list(dict.fromkeys(map(column_name, request.candidates)))
     chosen = chosen if "text" in spec.columns else list(dict.fromkeys([*chosen, *map(column_name, request.texts)]))
     source, group = (now_called(each) if each else None for each in (request.source, request.group))
-    sheet = _sheet(files, spec, [*chosen, *filter(None, (source, group))])
-    labels = _label_patterns(sheet, list(map(column_name, request.label_columns)))
+    label_columns = list(map(column_name, request.label_columns))
+    # A label of a single text is of one system's, even where all systems happen to have the same.
+    patterns = [*label_columns, *(f"{name}_*" for name in label_columns if request.single)]
+    sheet = _sheet(files, spec, [*chosen, *filter(None, (source, group))], patterns)
+    labels = _label_patterns(sheet, label_columns)
     source = source or columns.likely_source(sheet, [*chosen, *sheet.systems], bool(request.prompt))
     if not (source or chosen or sheet.systems or request.single or request.prompt):
         _refuse_without_a_source(sheet)
     chosen = chosen or sheet.systems or _likely_candidates(sheet, request, source, labels, in_prompt)
     if roles := _label_roles(sheet, chosen, labels, request):
         spec = spec.model_copy(update={"columns": spec.columns | roles})
-        sheet = _sheet(files, spec, [*chosen, *filter(None, (source, group))])
+        sheet = _sheet(files, spec, [*chosen, *filter(None, (source, group))], patterns)
         labels = ["expected"] if "expected" in roles else [each for each in labels if each != "expected"]
     grouping = group or next((each for each in ("group", *_LANGUAGES) if each in sheet.columns), None)
     if sheet.maker and not group and grouping and len({line.cells[grouping] for line in sheet.lines}) == 1:
@@ -118,14 +121,14 @@ def survey(files: Files, spec: Text, request: TableRequest, in_prompt: Sequence[
     return found
 
 
-def _sheet(files: Files, spec: Text, named: Sequence[str]) -> Sheet:
+def _sheet(files: Files, spec: Text, named: Sequence[str], patterns: Sequence[str]) -> Sheet:
     """A column called source, if there is one, shows which row is the header."""
     try:
-        return read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND)
+        return read_table(files, spec, named or ["source"], ENCODING_FLAG_MEND, patterns)
     except NoSuchColumn:
         if named:
             raise
-        return read_table(files, spec, [], ENCODING_FLAG_MEND)
+        return read_table(files, spec, [], ENCODING_FLAG_MEND, patterns)
 
 
 def _roles(files: Files, spec: Text, request: TableRequest) -> dict[str, str]:
@@ -134,16 +137,21 @@ def _roles(files: Files, spec: Text, request: TableRequest) -> dict[str, str]:
     if request.group and column_name(request.group) in (*FACTORS, "candidate"):
         roles["group"] = column_name(request.group)
     texts, source = list(map(column_name, request.texts)), request.source and column_name(request.source)
-    naming = None
+    naming: list[str] = []
     if request.candidates and "system" not in roles and not spec.also:
-        naming = _column_that_names(files, spec, request.candidates)
+        naming = _columns_that_name(files, spec, request.candidates)
         if not naming and _has_columns(files, spec, request.candidates):
             return roles
     rows = read_rows(files, spec, [*roles.values(), *texts, *filter(None, [source])], ENCODING_FLAG_MEND)
     if rows.maker or len(texts) > 1:
         return roles
     source = source or columns.likely_source(rows, [*texts, *roles.values()], bool(request.prompt))
-    system = roles.get("system") or naming or columns.likely_system(rows, source)
+    system = roles.get("system") or columns.likely_system(rows, source)
+    if naming and system not in naming:
+        if naming[1:]:
+            doubt = f"{rows.file}: several columns have the candidates' names. Which says whose text a row has?"
+            raise columns.either(doubt, [columns.option("system", rows, each) for each in naming])
+        system = naming[0]
     labels = list(map(column_name, request.label_columns))
     free = [each for each in rows.columns if each not in (source, system, *labels, *roles.values())]
     texts = texts or [each for each in free if not columns.why_not_judged(rows, each, bool(system))]
@@ -158,20 +166,16 @@ def _roles(files: Files, spec: Text, request: TableRequest) -> dict[str, str]:
     return roles
 
 
-def _column_that_names(files: Files, spec: Text, names: Sequence[str]) -> str | None:
-    """That of a long table. Sought as a header, a system's name would be found in one of its rows."""
+def _columns_that_name(files: Files, spec: Text, names: Sequence[str]) -> list[str]:
+    """Those of a long table. Sought as a header, a system's name would be found in one of its rows."""
     try:
         sheet = read_rows(files, spec, [], ENCODING_FLAG_MEND)
     except BadInput:
-        return None
+        return []
     wanted = set(map(column_name, names))
     if sheet.maker or wanted <= set(sheet.columns):
-        return None
-    for column in sheet.columns:
-        cells = Counter(line.cells[column] for line in sheet.lines)
-        if wanted <= {column_name(cell) for cell, count in cells.items() if count > 1}:
-            return column
-    return None
+        return []
+    return [column for column in sheet.columns if columns.may_name_systems(sheet, column, wanted)]
 
 
 def _has_columns(files: Files, spec: Text, names: Sequence[str]) -> bool:
@@ -222,12 +226,10 @@ def _likely_candidates(
 
 def _label_roles(sheet: Sheet, candidates: list[str], labels: list[str], request: TableRequest) -> dict[str, str]:
     """For labels that name a text by its position, and for an `expected` that is a model answer and no label."""
-    if sheet.systems:
-        return {}
     has_expected = labels == ["expected"] and "expected" in sheet.columns
     if has_expected and columns.holds_prose(sheet, "expected") and "reference" not in sheet.columns:
         return {"reference": "expected"}
-    if request.single or len(candidates) != 2 or len(labels) > 1 or "*" in "".join(labels):
+    if sheet.systems or request.single or len(candidates) != 2 or len(labels) > 1 or "*" in "".join(labels):
         return {}
     if (choice := labels[0] if labels else columns.likely_choice(sheet, candidates)) not in sheet.columns:
         return {}
