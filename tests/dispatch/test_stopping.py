@@ -236,3 +236,10 @@ def test_a_ranking_that_void_votes_leave_open_says_so(tmp_path, service, run, lo
         == "undetermined"
     )
     assert "could not be used leave it open" in (tmp_path / "summary.md").read_text("utf-8")
+
+
+def test_calls_that_stopping_saved_are_not_owed_when_an_amendment_drops_them(tmp_path, service, cli, run):
+    run(make(tmp_path, service.juror(), LOOKS, rows=100))
+    change(tmp_path / "design.toml", 'model = "', 'model = "other-')
+    said = cli("amend", tmp_path, "--reason", "another model").said
+    assert "40 calls that were made" in said and "were owed" not in said

@@ -94,3 +94,13 @@ def test_the_baseline_is_never_guessed(cli, tmp_path):
     start = ("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "regress", "--juror", "simulated")
     assert "--candidate y --candidate x" in cli(*start, status=2).err
     assert "whether x is no worse than y" in cli(*start, "--candidate", "y", "--candidate", "x").out
+
+
+@pytest.mark.parametrize(("rows", "is_turned"), [(table(worse=range(40)), True), (table(reworded=range(3)), False)])
+def test_an_amendment_that_turns_the_answer_is_on_the_first_screen(week, cli, tmp_path, rows, is_turned):
+    week(table(), "--margin", "10%")
+    write_table(tmp_path / "week0" / "outputs.csv", rows)
+    cli("amend", tmp_path / "week0", "--reason", "new outputs")
+    said = cli("run", tmp_path / "week0").said
+    assert "No worse: current" in said and "UNREGISTERED" in said
+    assert ("came out the other way" in said) == is_turned

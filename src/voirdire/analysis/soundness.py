@@ -119,7 +119,8 @@ def selectors(design: Design) -> Iterator[tuple[str, Where]]:
         if isinstance(finding, kinds.SignTest) and finding.cluster != "cell":
             yield f"findings.{name}.cluster", {finding.cluster: []}
     yield from ((f"sensitivity.{name}.without", each.without) for name, each in design.sensitivity.items())
-    yield "people.by", {name: [] for name in (design.people.by if design.people else [])}
+    # A successor's table may lack such a column, and to drop the key would unregister the findings.
+    yield "people.by", {name: [] for name in (design.people.by if design.people and not design.parent else [])}
     yield "repeats.by", {name: [] for name in (design.repeats.by if design.repeats else [])}
     simulated = {f"jurors.{name}": juror for name, juror in design.jurors.items() if juror.provider == "simulated"}
     for place, jury in (simulated | {f"juries.{name}": jury for name, jury in design.juries.items()}).items():

@@ -181,7 +181,7 @@ class ListedItem(Table):
 
 
 class Sample(Table):
-    """A seeded sample. It takes a row from every cluster before it takes a second from any."""
+    """A seeded sample. Every cluster gives a row before any gives a second, unless the design has a corrected rate."""
 
     size: Positive = key(REQUIRED, "How many to draw.")
     by: Names = key([], "Fields whose values form strata, which are drawn from in proportion.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.files import Files
 from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, Juror
 from voirdire.design.workspace import load_workspace
@@ -52,7 +53,7 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     if not history.has_answers:
         return
     remaining = {call.id for call in new.calls}
-    dropped = [call for call in old.calls if call.is_asked and call.id not in remaining]
+    dropped = [call for call in as_far_as_due(old, history).calls if call.is_asked and call.id not in remaining]
     if done := sum(history.closing(call.id) is not None for call in dropped):
         yield f"{done} calls that were made are no part of the new version."
         if has_renumbered_rows(old, new):

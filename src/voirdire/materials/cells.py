@@ -60,3 +60,10 @@ def read_grade(written: str, scale: tuple[int, int]) -> int:
     if not scale[0] <= number <= scale[1] or number != int(number):
         raise ValueError("a score is off the scale")
     return int(number)
+
+
+def grade_of(cell: str, scale: tuple[int, int]) -> int | None:
+    try:
+        return read_grade(cell, scale)
+    except ValueError:
+        return None

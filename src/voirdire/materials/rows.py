@@ -1,5 +1,6 @@
 """An arm's rows, from a table, from segments or from listed passages."""
 
+from voirdire.design.findings import CorrectedRate
 from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import PLACEHOLDER
@@ -64,7 +65,10 @@ def sampled(rows: list[Row], arm: str, design: Design) -> list[Row]:
     def stratum(row: Row) -> tuple[str, ...]:
         return tuple(value_of(row, field, f"arms.{arm}.sample.by") for field in sample.by)
 
-    return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed, lambda row: row.cluster)
+    # A share of rows would lean to the small clusters, if each gave as many as a large one.
+    gives_a_share = any(isinstance(each, CorrectedRate) for each in design.findings.values())
+    cluster = None if gives_a_share else lambda row: row.cluster
+    return stratified(rows, sample.size, stratum, lambda row: row.id, design.seed, cluster)
 
 
 def value_of(row: Row, field: str, key: str) -> str:

@@ -10,7 +10,7 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import cell_of, read_choice, read_grade, read_number
+from voirdire.materials.cells import cell_of, grade_of, read_choice, read_grade, read_number
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
@@ -116,22 +116,35 @@ def check_columns(plan: Plan) -> None:
         except ValueError as fault:
             raise BadInput(f'{DESIGN_FILE}: people: in the row "{call.item.row}", {fault}') from None
     if people and design.task.is_single:
-        _refuse_verdicts_as_scores(plan, people.columns)
+        cells = {cell_of(call.item, column, call.candidates[0]) for column in people.columns for call in plan.calls}
+        _refuse_verdicts_as_scores(design.task, cells)
+        _refuse_two_meanings(design, cells)
     for name, juror in design.jurors.items():
         if isinstance(juror, ColumnJuror):
             _check_judgments(plan, name, juror)
 
 
-def _refuse_verdicts_as_scores(plan: Plan, columns: Sequence[str]) -> None:
+def _refuse_verdicts_as_scores(task: Task, cells: set[str]) -> None:
     """A 1 that stands for a pass would be read as a score that fails."""
-    task = plan.design.task
-    cells = {cell_of(call.item, column, call.candidates[0]) for column in columns for call in plan.calls}
     low, high = task.scale
     if low + task.steps_to_pass > 1 and set(map(read_number, cells)) - {None} in ({1}, {0, 1}):
         raise BadInput(
             f"{DESIGN_FILE}: people: the numbers among the labels are all 0 or 1, so on a scale of {low} to {high} "
             "none of them passes. If they mean fail and pass, write them so."
         )
+
+
+def _refuse_two_meanings(design: Design, cells: set[str]) -> None:
+    """Where a judge's yes is a fault, people's yes most likely is one too, and would be read as a pass."""
+    used = {cell.strip().lower() for cell in cells}
+    for name, juror in design.jurors.items():
+        for said, meant in juror.prompt.labels.items() if juror.prompt else ():
+            ours, theirs = (grade_of(each, design.task.scale) for each in (said, str(meant)))
+            if said.lower() in used and None not in (ours, theirs) and ours != theirs:
+                raise BadInput(
+                    f'"{said}" means {meant} when {name} says it, and people\'s labels have "{said}" too, which could '
+                    "mean either. Write their labels as pass and fail."
+                )
 
 
 def cells_judged(juror: ColumnJuror, call: Call) -> list[str]:

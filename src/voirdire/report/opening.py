@@ -24,7 +24,7 @@ _MARKS = {
         "SIMULATED: a judge here is a stand-in. This shows how the design behaves, and nothing about any real judge."
     ),
     "IMPORTED": "IMPORTED: judgments that were made elsewhere are used, so what rests on them was not pre-registered.",
-    "UNREGISTERED": "UNREGISTERED additions are reported apart, below. No registered claim rests on them.",
+    "UNREGISTERED": "UNREGISTERED additions are set apart in the full report. No registered claim rests on them.",
     "SEVERAL SERVERS": "SEVERAL SERVERS: an amendment changed a juror's address, and its votes from each are pooled.",
     "DRIFTED": (
         "DRIFTED: a judge no longer answers as it did, so its old answers and its new ones should not be mixed. "
@@ -86,6 +86,10 @@ def _alarms(results: Results) -> Iterator[Block]:
     concluded = results.registered
     marks = [label for label in results.labels if label != UNREGISTERED or results.unregistered]
     yield from (Paragraph(_MARKS[label], "alarm") for label in marks)
+    if turned := _turned(results):
+        yield Paragraph(
+            f"This is the answer as it was registered. As amended, {listed(turned)} came out the other way.", "alarm"
+        )
     if results.reuse and results.reuse.changed:
         yield Paragraph(
             f"UNREGISTERED: {', '.join(results.reuse.changed)}. These were set or changed after the answers of the "
@@ -120,6 +124,16 @@ def _alarms(results: Results) -> Iterator[Block]:
             yield Paragraph(f"A check failed, so the result is marked: {gate.text}", "alarm")
     why = "".join(f" {gate.text}" for gate in failed if gate.otherwise in HALTING)
     yield Paragraph((_STATUS.get(results.status, "") + why).strip(), "alarm")
+
+
+def _turned(results: Results) -> list[str]:
+    """What holds as it was registered and fails as it is amended, or the reverse."""
+    amended = results.unregistered.decisions if results.unregistered else {}
+    return [
+        f"“{name}”"
+        for name, each in results.registered.decisions.items()
+        if name in amended and {each.outcome, amended[name].outcome} == {"holds", "fails"}
+    ]
 
 
 def _void_votes(results: Results) -> str:

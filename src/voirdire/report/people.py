@@ -44,7 +44,7 @@ def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
         f"{_beside_guessing(juror, design)}"
     )
     if juror.kappa_interval and juror.kappa_interval[1] < 0:
-        said += " It goes against them more than luck would: check whether its answers are read the wrong way round."
+        said += " It goes against them more than luck would: its answers, or theirs, may be read the wrong way round."
     passed, failed = juror.sensitivity, juror.specificity
     if design.labels_texts and passed.of and failed.of:
         rates = (
@@ -176,6 +176,8 @@ def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]
 
 def _fields(juror: AgainstPeople) -> Iterator[Table]:
     for field, levels in juror.by.items():
+        if not any(levels):
+            continue
         rows = [
             [level, share(each.same, each.judged), percent(each.chance), percent(each.constant), number(each.kappa)]
             for level, each in levels.items()

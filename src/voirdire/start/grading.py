@@ -8,9 +8,8 @@ from unicodedata import normalize
 
 from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.cells import read_number
+from voirdire.materials.cells import grade_of, read_number
 from voirdire.materials.sheet import Sheet
-from voirdire.start.labels import grade_of
 from voirdire.start.wide import Wide
 
 # A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.

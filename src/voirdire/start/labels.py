@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import read_grade, read_number
+from voirdire.materials.cells import grade_of, read_number
 from voirdire.materials.sheet import Line
 from voirdire.plan.plan import FACTORS
 from voirdire.start.request import TableRequest
@@ -55,13 +55,6 @@ class LabelColumns:
         cells = self.cells(lines)
         off_scale = any(grade_of(cell, request.scale or (0, 1)) is None for cell in cells)
         return not request.single or (off_scale and all(read_number(cell) is not None for cell in cells))
-
-
-def grade_of(cell: str, scale: tuple[int, int]) -> int | None:
-    try:
-        return read_grade(cell, scale)
-    except ValueError:
-        return None
 
 
 def breakdowns(fields: Mapping[str, Sequence[str]]) -> list[str]:

@@ -18,7 +18,7 @@ from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.arms import ArmBuilder
-from voirdire.materials.cells import TIES
+from voirdire.materials.cells import TIES, grade_of
 from voirdire.materials.lexicon import language_code
 from voirdire.materials.readers.mqm import MQM
 from voirdire.materials.sheet import Line, column_name
@@ -28,7 +28,7 @@ from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start import asking
 from voirdire.start.jury import jury
-from voirdire.start.labels import LabelColumns, breakdowns, grade_of
+from voirdire.start.labels import LabelColumns, breakdowns
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.pricing import Pricing
 from voirdire.start.request import TableRequest
