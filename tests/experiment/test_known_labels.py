@@ -130,7 +130,7 @@ def test_texts_that_changed_after_the_labels_are_named(tmp_path, service, cli, s
         rest += '[jurors.rater]\nprovider = "person"\n'
     cli("freeze", old := make_single(tmp_path / "old", service.juror(), rest, OLD))
     cli("run", old, status=None)
-    assert ("4 of 20 texts have gone or been rewritten" in cli(*step(old, table)[1], "--json").out) == is_named
+    assert ("4 of 20 texts have been left out or rewritten" in cli(*step(old, table)[1], "--json").out) == is_named
 
 
 @pytest.mark.parametrize(("shift", "is_stale"), [(0, True), (2, False)])

@@ -1,5 +1,7 @@
 """What share of a user's texts people would pass."""
 
+import csv
+
 import pytest
 
 from support import write_table
@@ -21,9 +23,18 @@ def test_a_sample_for_a_rate_does_not_favour_small_clusters(tmp_path, cli, run):
     assert rate["rows"] == 100 and 15 <= rate["strata"][0][2] + rate["strata"][1][2] <= 35
 
 
-@pytest.mark.parametrize(("sound", "faulty"), [("no", "Yes"), ("0", "1"), ("pass", "fail")])
-def test_a_word_that_means_a_fault_from_the_judge_is_no_pass_from_people(tmp_path, cli, sound, faulty):
-    words = ("no", "yes") if sound == "pass" else (sound, faulty.lower())
+@pytest.mark.parametrize(
+    ("words", "sound", "faulty"),
+    [
+        (("no", "yes"), "no", "Yes"),
+        (("no", "yes"), "N", "Y"),
+        (("no", "yes"), "0", "1"),
+        (("0", "1"), "0", "1"),
+        (("0", "1"), "FALSE", "TRUE"),
+        (("no", "yes"), "pass", "fail"),
+    ],
+)
+def test_a_word_that_means_a_fault_from_the_judge_is_no_pass_from_people(tmp_path, cli, words, sound, faulty):
     rows = [
         {"item": n, "reply": f"Invented: {words[n % 20 == 0]}", "expected": (sound, faulty)[n % 20 == 0]}
         for n in range(100)
@@ -43,3 +54,40 @@ def test_a_successor_can_do_without_a_column_that_only_broke_agreement_down(tmp_
     cli("init", tmp_path / "new", "--like", tmp_path / "old", "--from", tmp_path / "new.csv")
     assert "UNREGISTERED" not in run(tmp_path / "new")["labels"]
     assert ["by topic" in (tmp_path / each / "report.md").read_text() for each in ("old", "new")] == [True, False]
+
+
+@pytest.mark.parametrize(("yes", "no", "is_read"), [("fail", "pass", False), ("pass", "fail", True)])
+def test_a_sheet_takes_yes_for_a_pass_only_if_the_judges_yes_is_one(tmp_path, cli, service, yes, no, is_read):
+    write_table(tmp_path / "t.csv", [row(n) for n in range(40)])
+    (tmp_path / "judge.txt").write_text("Reply YES or NO.\n{text}")
+    prompt = "--prompt", tmp_path / "judge.txt", "--label", f"yes={yes}", "--label", f"no={no}"
+    juror = "--juror", f"openai-compatible:judge,base_url={service.url},input=1,output=1"
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", *RATE[:3], *juror, *prompt)
+    cli("freeze", tmp_path / "e")
+    cli("labels", "write", tmp_path / "e")
+    with (tmp_path / "e" / "labels" / "people.csv").open(encoding="utf-8-sig") as sheet:
+        write_table(tmp_path / "done.csv", [each | {"answer": "Y"} for each in csv.DictReader(sheet)])
+    said = cli("labels", "read", tmp_path / "e", tmp_path / "done.csv", status=0 if is_read else 2).said
+    assert ("could mean either" in said) != is_read
+
+
+@pytest.mark.parametrize(("setting", "is_written"), [("", False), (",pass_at=0.5", True)])
+def test_a_rate_asks_a_metric_for_its_pass_mark(tmp_path, cli, setting, is_written):
+    write_table(tmp_path / "t.csv", [row(n, metric=n / 150) for n in range(150)])
+    juror = "--juror", f"column:metric,metric=true{setting}"
+    start = "init", tmp_path / "e", "--from", tmp_path / "t.csv", *RATE[:3], *juror, "--rows", 30
+    said = cli(*start, status=0 if is_written else 2).said
+    assert ("People are to label 30 rows" if is_written else "give the least number that passes") in said
+
+
+@pytest.mark.parametrize(("passing", "differs"), [(4, True), (9, False)])
+def test_a_rate_says_if_amended_labels_move_it(tmp_path, cli, run, passing, differs):
+    def rows(passing, note):
+        return [row(n, expected="pass" if n % 10 < passing else "fail", note=note) for n in range(60)]
+
+    write_table(tmp_path / "t.csv", rows(9, "first"))
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", *RATE)
+    run(tmp_path / "e")
+    write_table(tmp_path / "e" / "t.csv", rows(passing, "second"))
+    cli("amend", tmp_path / "e", "--reason", "the labels were checked")
+    assert ("“rate”" in cli("run", tmp_path / "e").said.partition("As amended, the figures under")[2]) == differs

@@ -103,7 +103,7 @@ def _changed(gone: int, texts: int) -> Iterator[Problem]:
     """No tool can tell whether texts were mended or dropped for their labels."""
     if 0 < gone < texts:
         message = (
-            f"{gone} of {texts} texts have gone or been rewritten since people labelled a sample of them. If the "
+            f"{gone} of {texts} texts have been left out or rewritten since people labelled a sample of them. If the "
             "labels had a part in that, the same sample no longer gives a fair rate."
         )
         yield Problem(

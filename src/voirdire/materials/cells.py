@@ -8,8 +8,9 @@ from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
 
 TIES = ("tie", "none", "n", "equal")
-_PASSES = ("pass", "passed", "yes", "y", "true", "correct")
-_FAILS = ("fail", "failed", "no", "n", "false", "incorrect")
+YES, NO = ("yes", "y", "true"), ("no", "n", "false")
+_PASSES = ("pass", "passed", "correct", *YES)
+_FAILS = ("fail", "failed", "incorrect", *NO)
 
 
 def passage_columns(arm: Arm, single: bool = False) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import cycle
+from itertools import cycle, product
 from statistics import median_low
 
 from voirdire.design.jurors import ColumnJuror
@@ -10,7 +10,7 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import cell_of, grade_of, read_choice, read_grade, read_number
+from voirdire.materials.cells import NO, YES, cell_of, grade_of, read_choice, read_grade, read_number
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
@@ -118,7 +118,8 @@ def check_columns(plan: Plan) -> None:
     if people and design.task.is_single:
         cells = {cell_of(call.item, column, call.candidates[0]) for column in people.columns for call in plan.calls}
         _refuse_verdicts_as_scores(design.task, cells)
-        _refuse_two_meanings(design, cells)
+        if doubt := two_meanings(design, sorted(cells)):
+            raise BadInput(doubt)
     for name, juror in design.jurors.items():
         if isinstance(juror, ColumnJuror):
             _check_judgments(plan, name, juror)
@@ -134,17 +135,30 @@ def _refuse_verdicts_as_scores(task: Task, cells: set[str]) -> None:
         )
 
 
-def _refuse_two_meanings(design: Design, cells: set[str]) -> None:
-    """Where a judge's yes is a fault, people's yes most likely is one too, and would be read as a pass."""
-    used = {cell.strip().lower() for cell in cells}
-    for name, juror in design.jurors.items():
-        for said, meant in juror.prompt.labels.items() if juror.prompt else ():
-            ours, theirs = (grade_of(each, design.task.scale) for each in (said, str(meant)))
-            if said.lower() in used and None not in (ours, theirs) and ours != theirs:
-                raise BadInput(
-                    f'"{said}" means {meant} when {name} says it, and people\'s labels have "{said}" too, which could '
-                    "mean either. Write their labels as pass and fail."
-                )
+def two_meanings(design: Design, labels: Iterable[str]) -> str | None:
+    """Why a label of a text cannot be read, if one cannot.
+
+    Where a judge's yes is a fault, people's yes, true or 1 most likely is one too, and would be read as a pass.
+    """
+    task = design.task
+    turned = (
+        (name, said, meant)
+        for name, juror in design.jurors.items()
+        for said, meant in (juror.prompt.labels if juror.prompt else {}).items()
+        if len({grade_of(said, task.scale), grade_of(str(meant), task.scale)} - {None}) == 2
+    )
+    for (name, said, meant), label in product(turned, labels):
+        if label.strip().lower() == said.lower() or (_is_yes_or_no(said, task) and _is_yes_or_no(label, task)):
+            return (
+                f'"{said}" means {meant} when {name} says it, so people\'s "{label.strip()}" could mean either. '
+                "Write their labels as pass and fail."
+            )
+    return None
+
+
+def _is_yes_or_no(written: str, task: Task) -> bool:
+    """Whether its meaning hangs on the question, as that of pass and fail does not."""
+    return written.strip().lower() in YES + NO or (task.is_pass_or_fail and read_number(written) in (0, 1))
 
 
 def cells_judged(juror: ColumnJuror, call: Call) -> list[str]:

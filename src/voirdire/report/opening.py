@@ -86,10 +86,8 @@ def _alarms(results: Results) -> Iterator[Block]:
     concluded = results.registered
     marks = [label for label in results.labels if label != UNREGISTERED or results.unregistered]
     yield from (Paragraph(_MARKS[label], "alarm") for label in marks)
-    if turned := _turned(results):
-        yield Paragraph(
-            f"This is the answer as it was registered. As amended, {listed(turned)} came out the other way.", "alarm"
-        )
+    if changed := _as_amended(results):
+        yield Paragraph(f"This is the answer as it was registered. As amended, {changed}.", "alarm")
     if results.reuse and results.reuse.changed:
         yield Paragraph(
             f"UNREGISTERED: {', '.join(results.reuse.changed)}. These were set or changed after the answers of the "
@@ -126,14 +124,24 @@ def _alarms(results: Results) -> Iterator[Block]:
     yield Paragraph((_STATUS.get(results.status, "") + why).strip(), "alarm")
 
 
-def _turned(results: Results) -> list[str]:
-    """What holds as it was registered and fails as it is amended, or the reverse."""
-    amended = results.unregistered.decisions if results.unregistered else {}
-    return [
+def _as_amended(results: Results) -> str:
+    """What an amendment does to the registered outcomes or, where they stand, to their figures."""
+    if not (amended := results.unregistered):
+        return ""
+    turned = [
         f"“{name}”"
         for name, each in results.registered.decisions.items()
-        if name in amended and {each.outcome, amended[name].outcome} == {"holds", "fails"}
+        if name in amended.decisions and {each.outcome, amended.decisions[name].outcome} == {"holds", "fails"}
     ]
+    if turned:
+        return f"{listed(turned)} came out the other way"
+    measured = {name: each.measured.figures for name, each in amended.findings.items() if each.measured}
+    moved = [
+        f"“{name}”"
+        for name, each in results.registered.findings.items()
+        if each.measured and name in measured and each.measured.figures != measured[name]
+    ]
+    return f"the figures under {listed(moved)} differ, and are in the full report" if moved else ""
 
 
 def _void_votes(results: Results) -> str:

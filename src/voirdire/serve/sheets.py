@@ -12,6 +12,7 @@ from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.materials.sheet import Line, column_name
 from voirdire.materials.tables import ENCODING_FLAG_MEND, read_table
+from voirdire.plan.labels import two_meanings
 from voirdire.plan.plan import Call
 from voirdire.record.answers import read_answer, recorded_answer
 from voirdire.report.export import inert
@@ -93,6 +94,9 @@ def _record(assignments: Assignments, lines: list[tuple[str, Line]]) -> tuple[in
     for place, line in lines:
         if not (call := calls.get(line.cells["ticket"].strip())):
             faults.append(f"{place}: its ticket is none of this experiment's.")
+            continue
+        if plan.design.task.is_single and (doubt := two_meanings(plan.design, [line.cells["answer"]])):
+            faults.append(f"{place}: {doubt}")
             continue
         try:
             answer = read_answer(plan, call, raw := _reply(assignments, line))

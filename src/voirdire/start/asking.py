@@ -3,6 +3,7 @@
 import re
 from shlex import quote
 
+from voirdire.design.model import Design
 from voirdire.errors import BadInput
 from voirdire.materials.readers.aligned import ALIGNED
 from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
@@ -69,6 +70,15 @@ def refuse_if_unfit(kind: str, request: TableRequest, table: Survey, labels: Lab
     ]
     if fault := next((message for applies, message in faults if applies), None):
         raise BadInput(fault)
+
+
+def refuse_rate_without_verdicts(kind: str, design: Design) -> None:
+    judges = [juror for name, juror in design.jurors.items() if name not in design.labellers]
+    if kind == "rate" and design.task.is_single and judges and not any(juror.gives_a_value for juror in judges):
+        raise BadInput(
+            "A rate needs a judge that passes or fails each text, and a metric only gives a number. Name a chat model "
+            "with --juror, or give the least number that passes, as in --juror column:NAME,metric=true,pass_at=0.5."
+        )
 
 
 def question_for_jurors(request: TableRequest, table: Survey, plants_errors: bool) -> str:

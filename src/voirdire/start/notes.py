@@ -96,8 +96,8 @@ def design_notes(writer: Writer, rows: int) -> list[str]:
         ),
         (
             "jurors" in people,
-            f"People are to label {people.get('sample')} rows, drawn at random, through `voirdire serve` or "
-            "`voirdire labels write`.",
+            f"People are to label {min(rows, people.get('sample', rows))} rows, drawn at random, through "
+            "`voirdire serve` or `voirdire labels write`.",
         ),
         (
             people and not writer.tests_agreement,

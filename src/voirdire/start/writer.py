@@ -95,6 +95,7 @@ class Writer:
         by_column = not self.table.language_column and are_codes and len(set(self.languages.values())) > 1
         self.language = self.table.group if self.table.group and by_column else self.table.language(self.table.lines)
         base = self._design(self._render("head", rows=0, ceiling=Decimal(0)) + '[arms.any]\npairs = "table"\n')
+        asking.refuse_rate_without_verdicts(self.kind, base)
         self._base_design, self._served = base, dict[str, tuple[int, int]]()
         self.sizing = Sizing(
             self.table, self.kind, [juror.order_blind for juror in base.jurors.values()], request.single
