@@ -54,6 +54,21 @@ def test_adding_looks_in_mid_run_is_warned_of(cli, run, tmp_path):
     assert "may now stop before" in cli("amend", tmp_path, "--reason", "Cheaper.").err
 
 
+@pytest.mark.parametrize(
+    ("is_finished", "rows", "is_warned"), [(False, 90, True), (False, 60, False), (True, 90, False)]
+)
+def test_more_rows_in_the_middle_of_a_run_with_looks_are_warned_of(
+    cli, service, tmp_path, is_finished, rows, is_warned
+):
+    answer = service.reply
+    service.reply = lambda body: answer(body) if is_finished or len(service.requests) < 12 else (401, {})
+    cli("freeze", make(tmp_path, service.juror(), BETTER + "looks = 5", pairs(60)))
+    assert cli("run", tmp_path, "--json", status=None).json["status"] == ("complete" if is_finished else "incomplete")
+    write_table(tmp_path / "pairs.csv", pairs(rows))
+    change(tmp_path / "design.toml", "A test", "Retitled")
+    assert ("may now stop before" in cli("amend", tmp_path, "--reason", "More.").said) == is_warned
+
+
 def test_rows_that_a_column_leaves_empty_are_not_passed_off_as_all_rows(cli, run, tmp_path):
     rows = [
         {"text": f"Answer {n}", "verdict": "pass" * (n < 12), "human": ("pass", "fail")[n >= 12]} for n in range(20)

@@ -91,3 +91,43 @@ def test_a_rate_says_if_amended_labels_move_it(tmp_path, cli, run, passing, diff
     write_table(tmp_path / "e" / "t.csv", rows(passing, "second"))
     cli("amend", tmp_path / "e", "--reason", "the labels were checked")
     assert ("“rate”" in cli("run", tmp_path / "e").said.partition("As amended, the figures under")[2]) == differs
+
+
+@pytest.mark.parametrize(("top", "best", "is_doubted"), [(10, 5, True), (7, 5, True), (10, 8, False), (5, 4, False)])
+@pytest.mark.parametrize("command", ["init", "import"])
+def test_labels_that_never_near_the_top_may_be_on_another_scale(tmp_path, cli, run, command, top, best, is_doubted):
+    labels, scale = [best if n % 5 else 2 for n in range(30)] + [""] * 30, ("--scale", f"1-{top}")
+    if command == "init":
+        write_table(tmp_path / "t.csv", [row(n, expected=label) for n, label in enumerate(labels)])
+        cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", *RATE, *scale)
+        assert ("two-scales" in cli("check", tmp_path / "e").said) == is_doubted
+        run(tmp_path / "e")
+    else:
+        rows = [{"item": n, "score": top if n % 5 else 2, "expected": label} for n, label in enumerate(labels)]
+        write_table(tmp_path / "t.csv", rows)
+        cli("import", tmp_path / "t.csv", tmp_path / "e", "--random-labels", *scale)
+    assert (f"scores go no higher than {best}" in (tmp_path / "e" / "summary.md").read_text()) == is_doubted
+
+
+@pytest.mark.parametrize("mended", [0, 7])
+def test_labels_amended_short_of_the_pass_mark_are_still_told_of(tmp_path, cli, run, mended):
+    def rows(mended, note):
+        return [row(n, expected=4 if n < mended else (5, 1)[n >= 30], note=note) for n in range(60)]
+
+    write_table(tmp_path / "t.csv", rows(0, "first"))
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "agree", "--scale", "1-5", *RATE[4:])
+    run(tmp_path / "e")
+    write_table(tmp_path / "e" / "t.csv", rows(mended, "second"))
+    cli("amend", tmp_path / "e", "--reason", "the labels were checked")
+    said = cli("run", tmp_path / "e").said
+    assert "labels on 7 of the rows" in said if mended else "An amendment changed" not in said
+
+
+def test_rows_that_a_new_sample_passes_over_are_not_just_called_gone(tmp_path, cli, run):
+    for name, count in (("old", 80), ("new", 160)):
+        write_table(tmp_path / f"{name}.csv", [row(n, expected="pass" if n % 3 else "fail") for n in range(count)])
+    cli("init", tmp_path / "old", "--from", tmp_path / "old.csv", *RATE, "--rows", 40)
+    run(tmp_path / "old")
+    cli("init", tmp_path / "new", "--like", tmp_path / "old", "--from", tmp_path / "new.csv")
+    run(tmp_path / "new")
+    assert "were not drawn for this run" in (tmp_path / "new" / "summary.md").read_text()

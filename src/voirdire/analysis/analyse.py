@@ -31,6 +31,7 @@ from voirdire.analysis.stopping import as_far_as_due
 from voirdire.analysis.withdrawal import Withdrawals
 from voirdire.design.jurors import DRIFTED, SEVERAL_SERVERS
 from voirdire.exact import DOCUMENT_FORMAT, FORMAT
+from voirdire.plan.labels import expected
 from voirdire.record.events import FAILED, Capped, Critiqued, KeyAudited, Reanalysed, Registered, Sealed, Withdrawn
 from voirdire.record.history import ABANDONED, MISSING_LINE, History
 from voirdire.record.versions import Version, jurors_on_several_servers, superseded
@@ -56,6 +57,16 @@ class Analysed:
         """How many registered calls an amendment has taken away before they were made."""
         owed = {self.registered.plan.calls[at].id for at in self.registered.ballots.owed} & self.registered_calls
         return len(owed.difference(call.id for call in self.current.plan.calls))
+
+    @property
+    def relabelled(self) -> int:
+        """How many of the registered rows an amendment has given another label."""
+        first, latest = self.registered.plan, self.current.plan
+        if latest is first or not first.design.people:
+            return 0
+        labels = {call.id: expected(latest.design, call) for call in latest.calls}
+        kept = (call for call in first.calls if call.id in labels)
+        return len({call.item.row for call in kept if labels[call.id] != expected(first.design, call)})
 
 
 def analyse(history: History, version: Version) -> Analysed:

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from voirdire.design.problem import BLOCKING, UNLISTED_LABELS, WARNING, Problem
+from voirdire.design.problem import BLOCKING, TWO_SCALES, UNLISTED_LABELS, WARNING, Problem
+from voirdire.materials.cells import cell_of, read_number
 from voirdire.materials.item import Item
 from voirdire.plan.plan import Plan
 
@@ -13,6 +14,7 @@ def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _own_text(plan)
     yield from _odd_rows(plan)
     yield from _unlisted_labels(plan)
+    yield from two_scales(plan)
     if plan.reuse and plan.reuse.changed:
         message = (
             f"The parent's answers are known already, and it had not registered {', '.join(plan.reuse.changed)} "
@@ -64,6 +66,23 @@ def _unlisted_labels(plan: Plan) -> Iterator[Problem]:
             )
             mend = "Write them as the other labels are written, or add them there."
             yield Problem(UNLISTED_LABELS, BLOCKING if plan.design.people else WARNING, name, message, mend)
+
+
+def two_scales(plan: Plan) -> Iterator[Problem]:
+    """Labels out of 5 fit inside a judge's scale of 10, where they all read as poor."""
+    task, people = plan.design.task, plan.design.people
+    if not (people and task.is_single):
+        return
+    low, high = task.scale
+    for column in people.columns:
+        cells = {cell_of(call.item, column, call.candidates[0]) for call in plan.calls}
+        best = max((number for cell in cells if (number := read_number(cell)) is not None), default=high)
+        if high - best > max(1, (high - low) / 4):
+            message = (
+                f"People's scores go no higher than {best}, and are read on the judge's scale of {low} to {high}, "
+                f"where {low + task.steps_to_pass} passes. If they are on another scale, what rests on them is wrong."
+            )
+            yield Problem(TWO_SCALES, WARNING, column, message, "Then write the labels as pass and fail.")
 
 
 def _flags(plan: Plan) -> Iterator[Problem]:

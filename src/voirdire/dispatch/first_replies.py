@@ -65,6 +65,7 @@ def _advice(juror: str, failed: list[Attempt]) -> str:
     else:
         said = (
             f"{opening}: {reason}.\n`voirdire export` shows them, in attempts.csv. Mend the server and run again. To "
-            "change the juror's prompt, pattern or options, start afresh with `voirdire init NEW --like DIR`."
+            "change the juror's prompt, pattern or options, start afresh with `voirdire init NEW --like DIR`. "
+            "If people have labelled rows here, add `--from` and the same table to keep their labels."
         )
     return f"{said} No vote was voided by this."

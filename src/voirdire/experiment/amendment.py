@@ -53,7 +53,8 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     if not history.has_answers:
         return
     remaining = {call.id for call in new.calls}
-    dropped = [call for call in as_far_as_due(old, history).calls if call.is_asked and call.id not in remaining]
+    due = [call for call in as_far_as_due(old, history).calls if call.is_asked]
+    dropped = [call for call in due if call.id not in remaining]
     if done := sum(history.closing(call.id) is not None for call in dropped):
         yield f"{done} calls that were made are no part of the new version."
         if has_renumbered_rows(old, new):
@@ -66,9 +67,15 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
             "never decided, nor is anything behind a gate that does."
         )
+    is_part_run = any(history.closing(call.id) is None for call in due)
+    has_other_waves = is_part_run and _order_of_waves(old) != _order_of_waves(new)
     for name, finding in new.design.findings.items():
-        if finding.stops_early and name in old.design.findings and finding != old.design.findings[name]:
-            yield f'"{name}" may now stop before its registered calls are made. It is then never decided.'
+        before = old.design.findings.get(name)
+        if finding.stops_early and before and (has_other_waves or finding != before):
+            yield (
+                f'"{name}" may now stop before its registered calls are made. It is then never decided. To be sure '
+                "of it, undo the change, amend again, and finish the run first."
+            )
     for name in old.design.persons.keys() & new.design.persons.keys():
         if lost := sum(call.juror == name and history.closing(call.id) is not None for call in distinct(dropped)):
             yield f'{lost} answers of "{name}" are cast off, so they start again on those items. Tell them why.'
@@ -76,6 +83,11 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     for name, juror in new.design.jurors.items():
         if name in heard and name in old.design.jurors and "base_url" in juror_changes(old.design.jurors[name], juror):
             yield f'"{name}" has answered at another address. Votes from both will be marked {SEVERAL_SERVERS}.'
+
+
+def _order_of_waves(plan: Plan) -> tuple[int, set[tuple[str, str]]]:
+    """What decides which calls a test that stops early asks for next."""
+    return plan.design.seed, {(call.id, call.item.cluster) for call in plan.calls}
 
 
 def _excuse_failures(history: History) -> None:

@@ -9,7 +9,7 @@ from voirdire.analysis.results import Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
-from voirdire.design.model import RECHECK
+from voirdire.design.model import RECHECK, Design
 from voirdire.design.problem import ON_THE_FIRST_SCREEN
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
@@ -40,11 +40,17 @@ _STATUS = {
 
 def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     results, design = analysed.results, analysed.registered.design
-    yield from _alarms(results)
+    yield from _alarms(results, design)
     if dropped := analysed.dropped:
         yield Paragraph(
             f"An amendment dropped {dropped} registered calls before they were made. "
             "What rests on them, or on a gate that does, is never decided.",
+            "alarm",
+        )
+    if relabelled := analysed.relabelled:
+        yield Paragraph(
+            f"An amendment changed people's labels on {relabelled} of the rows. This answer goes by the old labels. "
+            "For one by the new, start afresh from the mended table.",
             "alarm",
         )
     if given_up := results.notes.given_up:
@@ -82,7 +88,7 @@ def _asked(analysed: Analysed) -> str:
     return f"{question} {who} {'were' if names[1:] else 'was'} asked: “{design.task.question}”".strip()
 
 
-def _alarms(results: Results) -> Iterator[Block]:
+def _alarms(results: Results, design: Design) -> Iterator[Block]:
     concluded = results.registered
     marks = [label for label in results.labels if label != UNREGISTERED or results.unregistered]
     yield from (Paragraph(_MARKS[label], "alarm") for label in marks)
@@ -95,9 +101,11 @@ def _alarms(results: Results) -> Iterator[Block]:
             "alarm",
         )
     if results.reuse and (dropped := results.reuse.dropped_rows):
+        is_sampled = any(arm.sample for arm in design.arms.values())
+        undrawn = "were not drawn for this run's sample, " if is_sampled else ""
         yield Paragraph(
-            f"{dropped} rows of the earlier run are gone, or have lost a text that was judged. Their answers were "
-            "known by then, so ask why.",
+            f"{dropped} rows of the earlier run are gone, {undrawn}or have lost a text that was judged. Their answers "
+            f"were known by then, so ask why{', unless the draw explains it' if is_sampled else ''}.",
             "alarm",
         )
     for problem in results.notes.problems:

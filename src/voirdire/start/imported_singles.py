@@ -7,6 +7,7 @@ from pathlib import Path
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
 from voirdire.analysis.soundness import check_selections
+from voirdire.audit.materials import two_scales
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.exact import Json
@@ -52,7 +53,7 @@ def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading
     check_selections(plan)
     create(folder, files.read)
     with Record(folder, create=True) as record:
-        register(History(record), plan, files, [])
+        register(History(record), plan, files, list(two_scales(plan)))
     return importer.notes
 
 
