@@ -1,10 +1,12 @@
 """What share of a user's texts people would pass."""
 
 import csv
+import json
+import shlex
 
 import pytest
 
-from support import write_table
+from support import completion, prompt_of, write_table
 
 RATE = "--ask", "rate", "--single", "--random-labels", "--juror", "simulated:accuracy=1"
 
@@ -120,7 +122,7 @@ def test_labels_amended_short_of_the_pass_mark_are_still_told_of(tmp_path, cli, 
     write_table(tmp_path / "e" / "t.csv", rows(mended, "second"))
     cli("amend", tmp_path / "e", "--reason", "the labels were checked")
     said = cli("run", tmp_path / "e").said
-    assert "labels on 7 of the rows" in said if mended else "An amendment changed" not in said
+    assert "labels on 7 of the rows" in said if mended else "people's labels on" not in said
 
 
 def test_rows_that_a_new_sample_passes_over_are_not_just_called_gone(tmp_path, cli, run):
@@ -131,3 +133,58 @@ def test_rows_that_a_new_sample_passes_over_are_not_just_called_gone(tmp_path, c
     cli("init", tmp_path / "new", "--like", tmp_path / "old", "--from", tmp_path / "new.csv")
     run(tmp_path / "new")
     assert "were not drawn for this run" in (tmp_path / "new" / "summary.md").read_text()
+
+
+def test_labels_that_an_amendment_adds_are_told_of(tmp_path, cli, run):
+    def rows(labelled):
+        return [row(n, expected=("pass", "fail")[n % 2] if n < labelled else "") for n in range(40)]
+
+    write_table(tmp_path / "t.csv", rows(6))
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "agree", "--single", *RATE[4:])
+    run(tmp_path / "e")
+    write_table(tmp_path / "e" / "t.csv", rows(40))
+    cli("amend", tmp_path / "e", "--reason", "more labels")
+    assert "labels on 34 of the rows" in cli("run", tmp_path / "e").said
+
+
+def test_an_import_does_not_pass_over_what_a_yes_means(tmp_path, cli):
+    labels = [("pass", "fail")[n % 5 == 0] for n in range(40)] + [""] * 60
+    rows = [{"item": n, "made up": ("no", "yes")[n % 5 == 0], "expected": label} for n, label in enumerate(labels)]
+    write_table(tmp_path / "t.csv", rows)
+    start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=fail", "--label", "no=pass", "--random-labels"
+    advice = cli(*start, "--column", "score=made up", status=2).said.partition("as replies, give ")[2]
+    assert "alone passes 80%" in cli(*start, *shlex.split(advice.removesuffix("."))).said
+
+
+@pytest.mark.parametrize("verdict", [{"score": 1}, {"first": "text", "preference": "A"}])
+def test_an_imported_table_cannot_be_mended_in_place(tmp_path, cli, verdict):
+    labels = ("pass", "fail") if "score" in verdict else ("text", "rival")
+    rows = [{"item": n, **verdict, "expected": labels[n % 2]} for n in range(20)]
+    write_table(tmp_path / "t.csv", rows)
+    cli("import", tmp_path / "t.csv", tmp_path / "e")
+    copy = tmp_path / "e" / "imported.csv"
+    copy.write_bytes(copy.read_bytes().replace(b"\r\n", b"\n"))
+    assert "repeat another" not in cli("amend", tmp_path / "e", "--reason", "other line endings").said
+    assert "Verified yes" in cli("report", tmp_path / "e").said
+    write_table(copy, [each | {"expected": labels[0]} for each in rows])
+    assert "Import the mended file" in cli("amend", tmp_path / "e", "--reason", "mended", status=2).said
+
+
+@pytest.mark.parametrize(("labels", "is_doubted"), [((0, 1), True), (("fail", "pass"), False)])
+def test_labels_of_0_and_1_beside_grades_may_be_low_grades(tmp_path, cli, labels, is_doubted):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": n % 4, "expected": labels[n % 2]} for n in range(40)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--pass-at", 2, "--random-labels").said
+    assert ("1 is read as a pass" in said) == is_doubted
+
+
+@pytest.mark.parametrize(("scores", "same"), [((2, 8), 40), ((8, 8), 20)])
+def test_a_score_is_set_beside_pass_or_fail_by_its_side(tmp_path, cli, run, service, scores, same):
+    service.reply = lambda body: completion(json.dumps({"score": scores["Gut" in prompt_of(body)]}))
+    write_table(
+        tmp_path / "t.csv", [row(f"{'Gut' * (n % 2)} {n}", expected=("fail", "pass")[n % 2]) for n in range(40)]
+    )
+    juror = "--juror", f"openai-compatible:judge,base_url={service.url},input=1,output=1"
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "agree", "--scale", "1-10", *juror)
+    judge = run(tmp_path / "e")["against_people"]["judge"]
+    assert (judge["same"], list(judge["confusion"])) == (same, ["pass", "fail"])
+    assert ("could without reading" in (tmp_path / "e" / "summary.md").read_text()) == (same == 20)

@@ -60,13 +60,18 @@ class Analysed:
 
     @property
     def relabelled(self) -> int:
-        """How many of the registered rows an amendment has given another label."""
+        """How many rows an amendment has given a label, or another one."""
         first, latest = self.registered.plan, self.current.plan
         if latest is first or not first.design.people:
             return 0
-        labels = {call.id: expected(latest.design, call) for call in latest.calls}
-        kept = (call for call in first.calls if call.id in labels)
-        return len({call.item.row for call in kept if labels[call.id] != expected(first.design, call)})
+        before, now = (
+            {(call.item.row, call.item.id, call.candidates): expected(plan.design, call) for call in plan.calls}
+            for plan in (first, latest)
+        )
+        old_rows = {item.row for item in first.items}
+        changed = {judged[0] for judged in before.keys() & now.keys() if before[judged] != now[judged]}
+        added = {row for (row, *_), label in now.items() if label is not None and row not in old_rows}
+        return len(changed | added)
 
 
 def analyse(history: History, version: Version) -> Analysed:

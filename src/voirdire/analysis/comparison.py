@@ -14,7 +14,7 @@ from typing import NamedTuple
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.cases import Case, Cases
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster
-from voirdire.materials.cells import cell_of, read_number
+from voirdire.materials.cells import cell_of, read_number, read_pass_or_fail
 from voirdire.plan.labels import people_scores
 from voirdire.plan.plan import levels_of
 from voirdire.record.answers import recorded_answer
@@ -148,9 +148,11 @@ class Comparison:
         ]
         juror = self.design.jurors[name]
         met = known if juror.gives_a_value or not of_texts else []
+        if self._labels_are_verdicts:
+            met = [each._replace(answer=self.design.task.steps if cases.side(each.answer) > 0 else 0) for each in met]
         sided = [each for each in met if cases.side(each.label)]
         by_side = [each._replace(label=cases.side(each.label), answer=cases.side(each.answer)) for each in sided]
-        graded = of_texts and self.design.task.steps > 1 and not juror.is_metric
+        graded = of_texts and self.design.task.steps > 1 and not (juror.is_metric or self._labels_are_verdicts)
         counted = sided if graded else by_side
         clusters = [
             _table(counted[at] for at in members)
@@ -177,8 +179,18 @@ class Comparison:
             worst=self._worst(name, sided),
         )
 
+    @cached_property
+    def _labels_are_verdicts(self) -> bool:
+        """People who wrote only pass or fail gave no score that a juror's could match."""
+        columns = self.design.people.columns if self.design.people and self.design.labels_texts else []
+        calls = [case.call for case, _ in self.labelled]
+        cells = {cell_of(call.item, column, call.candidates[0]) for column in columns for call in calls} - {""}
+        return bool(cells) and all(read_pass_or_fail(cell) is not None for cell in cells)
+
     def _word(self, answer: int) -> str:
         task = self.plan.task
+        if self._labels_are_verdicts:
+            return "pass" if answer else "fail"
         if isinstance(task, SingleTask) and self.design.labels_texts:
             return task.in_words(answer)
         text, rival = self._names

@@ -66,6 +66,9 @@ def _check_looks(findings: Findings) -> None:
 
 def _unsound(finding: Finding, statistic: Statistic, design: Design) -> str | None:
     if not statistic.positions:
+        # `import` describes consistency even where the votes have one order only.
+        if design.is_imported and isinstance(finding, kinds.Rate) and finding.of == "consistent":
+            return None
         return "it selects no votes. Check its arm, where and minus, and that some juror gives what it reads"
     if isinstance(statistic, SequentialSignTest):
         statistic = statistic.fixed

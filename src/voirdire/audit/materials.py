@@ -12,7 +12,7 @@ from voirdire.plan.plan import Plan
 def material_problems(plan: Plan) -> Iterator[Problem]:
     yield from _flags(plan)
     yield from _own_text(plan)
-    yield from _odd_rows(plan)
+    yield from () if plan.design.imported_files else _odd_rows(plan)
     yield from _unlisted_labels(plan)
     yield from two_scales(plan)
     if plan.reuse and plan.reuse.changed:

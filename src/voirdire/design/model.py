@@ -14,6 +14,8 @@ PLAIN = "plain"
 PROBE = "probe"
 REPEATS = "repeats"
 RECHECK = "recheck"
+IMPORTED_TABLE = "judgments.jsonl"
+"""What `import` makes of single judgments."""
 
 
 class Stage(Table):
@@ -141,6 +143,15 @@ class Design(Table):
     @property
     def stops_early(self) -> bool:
         return any(finding.stops_early for finding in self.findings.values())
+
+    @property
+    def imported_files(self) -> list[str]:
+        """The copies that `import` keeps of its files. They were read once, and are never read again."""
+        tables = [arm.pairs for arm in self.arms.values() if arm.pairs]
+        if self.is_imported:
+            return tables
+        reads_columns = all(juror.provider == "column" for juror in self.jurors.values())
+        return list(self.attachments) if reads_columns and IMPORTED_TABLE in tables else []
 
     @property
     def is_imported(self) -> bool:

@@ -21,6 +21,7 @@ _NOT_IN_ITEMS = {"about", "role", "conditions", "jurors", "admissible", "parity"
 
 
 def amended_plan(design: Design, files: Files, history: History, frozen: Version) -> Plan:
+    _refuse_changed_imports(files, history, frozen)
     if design.is_imported:
         return _imported_plan(design, files, frozen)
     first = load_version(history.record, history.of_kind(Registered)[0]) if frozen.plan.reuse else frozen
@@ -28,6 +29,15 @@ def amended_plan(design: Design, files: Files, history: History, frozen: Version
     if design.reuse:
         files.data(design.reuse)
     return plan
+
+
+def _refuse_changed_imports(files: Files, history: History, frozen: Version) -> None:
+    for name in frozen.plan.design.imported_files:
+        if files.data(name).splitlines() != history.record.blob(frozen.files[name]).splitlines():
+            raise BadInput(
+                f"{name} has changed. It is only a copy of what was imported, so no figure would follow it. "
+                "Import the mended file into a new folder."
+            )
 
 
 def _still_built(design: Design, files: Files, frozen: Version) -> Built | None:

@@ -13,7 +13,7 @@ from voirdire.plan.plan import Plan, distinct
 from voirdire.record.differences import amendment_diff, differences, juror_changes
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History
-from voirdire.record.versions import Version, latest
+from voirdire.record.versions import Version, latest, superseded
 from voirdire.types import VersionDict
 
 
@@ -67,10 +67,11 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
             "never decided, nor is anything behind a gate that does."
         )
+    first = each.plan if (each := superseded(history)) else old
     is_part_run = any(history.closing(call.id) is None for call in due)
-    has_other_waves = is_part_run and _order_of_waves(old) != _order_of_waves(new)
+    has_other_waves = is_part_run and _order_of_waves(first) != _order_of_waves(new)
     for name, finding in new.design.findings.items():
-        before = old.design.findings.get(name)
+        before = first.design.findings.get(name)
         if finding.stops_early and before and (has_other_waves or finding != before):
             yield (
                 f'"{name}" may now stop before its registered calls are made. It is then never decided. To be sure '

@@ -131,7 +131,8 @@ def _refuse_verdicts_as_scores(task: Task, cells: set[str]) -> None:
     if low + task.steps_to_pass > 1 and set(map(read_number, cells)) - {None} in ({1}, {0, 1}):
         raise BadInput(
             f"{DESIGN_FILE}: people: the numbers among the labels are all 0 or 1, so on a scale of {low} to {high} "
-            "none of them passes. If they mean fail and pass, write them so."
+            "none of them passes. If they mean fail and pass, write them so. If they are low scores, write "
+            "them all as fail."
         )
 
 

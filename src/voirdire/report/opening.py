@@ -49,8 +49,8 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
         )
     if relabelled := analysed.relabelled:
         yield Paragraph(
-            f"An amendment changed people's labels on {relabelled} of the rows. This answer goes by the old labels. "
-            "For one by the new, start afresh from the mended table.",
+            f"An amendment added or changed people's labels on {relabelled} of the rows. This answer goes by the old "
+            "labels. For one by the new, give `voirdire init` this folder as `--like` and the table as `--from`.",
             "alarm",
         )
     if given_up := results.notes.given_up:

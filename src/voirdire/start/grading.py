@@ -1,11 +1,13 @@
 """The scale and the pass mark of imported scores: given, or guessed from the table."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from math import ceil
 from unicodedata import normalize
 
+from voirdire.design.problem import TWO_SCALES, WARNING, Problem
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.cells import grade_of, read_number
@@ -135,11 +137,23 @@ class Scores:
             return ceil(stated)
         return low + (high - low) // 2 + 1
 
+    def doubts(self) -> Iterator[Problem]:
+        """Where passes are rare, a few labels out of 3 may well be all 0 or 1."""
+        if self.scale != (0, 1) or not _numbers(self.labels) or (self.grading.pass_at or 0) <= 1:
+            return
+        for juror in self.metrics:
+            if len(_whole(scores := self.by_juror[juror])) == len(scores) and {0, 1} <= set(scores):
+                message = (
+                    f"People's labels are all 0 or 1, and 1 is read as a pass. If they are low scores on the scale of "
+                    f"{juror}, where {self.grading.pass_at:g} passes, what rests on them is wrong."
+                )
+                yield Problem(TWO_SCALES, WARNING, juror, message, "Write the labels as pass and fail.")
+
     def notes(self) -> list[str]:
         (low, high), notes = self.scale, []
         if self.scale != (0, 1) and not self.grading.scale:
             notes.append(f"The scale is guessed from the table, as {low} to {high}. If that is wrong, give --scale.")
-        if self.scale != (0, 1) and self.metrics and self.labels and self.pass_at != self.grading.pass_at:
+        if self.scale != (0, 1) and self.metrics and self.labels:
             notes.append(
                 f"A label of {self.pass_at} or more passes. To change that, write the labels as pass and fail."
             )

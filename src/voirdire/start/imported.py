@@ -1,7 +1,9 @@
 """`import`: judgments that were made elsewhere, of pairs or of single texts."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from shlex import quote
 from typing import Any
 from unicodedata import normalize
 
@@ -73,6 +75,12 @@ def import_votes(
         _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
+    if labels and not pattern:
+        column, words = quote(f"reply={named.get('score', 'score')}"), "|".join(map(re.escape, labels))
+        raise BadInput(
+            "--label says what the words in a reply mean, and does nothing to a column of scores. To read that column "
+            f"as replies, give --column {column} --pattern {quote(f'({words})')}."
+        )
     notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
     _tell(notes, display)
     return Experiment(folder, **display).run()

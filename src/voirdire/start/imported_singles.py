@@ -10,6 +10,7 @@ from voirdire.analysis.soundness import check_selections
 from voirdire.audit.materials import two_scales
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
+from voirdire.design.model import IMPORTED_TABLE
 from voirdire.exact import Json
 from voirdire.materials.sheet import Sheet, column_name
 from voirdire.plan.expand import build_plan
@@ -26,7 +27,6 @@ from voirdire.start.templates import imported_design
 from voirdire.start.wide import widen
 from voirdire.untrusted import printable
 
-_TABLE = "judgments.jsonl"
 _MOST_PAIRS = 20_000
 
 
@@ -37,7 +37,7 @@ def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading
     keys, files = importer.design(list(stored)), Files(folder)
 
     def planned() -> Plan:
-        files.read |= stored | {_TABLE: table, DESIGN_FILE: imported_design(keys)}
+        files.read |= stored | {IMPORTED_TABLE: table, DESIGN_FILE: imported_design(keys)}
         return build_plan(load_design(files), files)
 
     plan = planned()
@@ -53,7 +53,7 @@ def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading
     check_selections(plan)
     create(folder, files.read)
     with Record(folder, create=True) as record:
-        register(History(record), plan, files, list(two_scales(plan)))
+        register(History(record), plan, files, [*two_scales(plan), *importer.scores.doubts()])
     return importer.notes
 
 
@@ -99,7 +99,7 @@ class _Importer:
 
     def design(self, attachments: list[str]) -> Json:
         wide = self.wide
-        arm = {"pairs": _TABLE, "blank": "skip"}
+        arm = {"pairs": IMPORTED_TABLE, "blank": "skip"}
         arms: Json = {name: arm | {"text": name, "rival": ""} for name in wide.systems} or {"main": arm | {"rival": ""}}
         if self._compares:
             met = [
