@@ -203,15 +203,20 @@ def verdicts(content: str, juror: str, version: Version) -> list[tuple[Any, Json
     """Each verdict's word, labelled where it has to be, and its object."""
     prompt = version.jurors[juror]["prompt"]
     labels = {word: str(meaning) for word, meaning in prompt["labels"].items()} if prompt else {}
+
+    def labelled(word: str, otherwise: str) -> str:
+        forms = (word, word.lower(), word.upper(), word.capitalize()) if version.single else (word,)
+        return next((labels[form] for form in forms if form in labels), otherwise)
+
     if juror in version.patterned:
         require("<think>" not in (tail := content.rpartition("</think>")[2]), "unfinished thought")
         found = [next(filter(None, m.groups()), "").strip() for m in re.finditer(prompt["pattern"], tail)]
         kept = {"all": found, "first": found[:1], "last": found[-1:]}[prompt["take"]]
-        return [(labels.get(word, word.upper()), {}) for word in kept]
+        return [(labelled(word, word.upper()), {}) for word in kept]
     key = version.keys.get(juror) or (version.scale.key if version.single else "preference")
     objects = json_verdicts(content, key)
     if version.single or juror in version.keys:
-        return [(labels.get(word := written(found[key]), word), found) for found in objects]
+        return [(labelled(word := written(found[key]), word), found) for found in objects]
     return [(found[key], found) for found in objects]
 
 
