@@ -188,3 +188,68 @@ def test_a_score_is_set_beside_pass_or_fail_by_its_side(tmp_path, cli, run, serv
     judge = run(tmp_path / "e")["against_people"]["judge"]
     assert (judge["same"], list(judge["confusion"])) == (same, ["pass", "fail"])
     assert ("could without reading" in (tmp_path / "e" / "summary.md").read_text()) == (same == 20)
+
+
+def test_the_advised_pattern_reads_whole_cells(tmp_path, cli):
+    rows = [{"item": n, "score": ("No", "no ", "unknown", "yes")[n % 4], "expected": "pass"} for n in range(40)]
+    write_table(tmp_path / "t.csv", rows)
+    start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=fail", "--label", "no=pass"
+    advice = cli(*start, status=2).said.partition("as replies, give ")[2]
+    cli(*start, *shlex.split(advice.removesuffix(".")))
+    judge = json.loads((tmp_path / "e" / "results.json").read_text())["against_people"]["t"]
+    assert (judge["same"], judge["judged"], judge["void"]) == (20, 30, 10)
+
+
+@pytest.mark.parametrize(("labels", "is_refused"), [(("A=B", "B=A"), True), (("A=A", "1=B"), False)])
+def test_a_label_that_would_turn_a_preference_is_not_passed_over(tmp_path, cli, labels, is_refused):
+    orders = ("text", "A"), ("rival", "B")
+    rows = [
+        {"item": n, "first": first, "preference": slot, "expected": "rival"}
+        for n in range(20)
+        for first, slot in orders
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", labels[0], "--label", labels[1]
+    said = cli(*start, status=2 if is_refused else 0).said
+    if is_refused:
+        said = cli(*start, *shlex.split(said.partition("as replies, give ")[2].removesuffix("."))).said
+    assert f"with the people on {20 if is_refused else 0} of 20" in said
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "figure", "means"), [("pass", "fail", "share passed", [1, 0.5, 0]), (9, 3, "mean score", [9, 6, 3])]
+)
+def test_people_who_only_pass_or_fail_have_no_mean_score(tmp_path, cli, good, bad, figure, means):
+    rows = [
+        {"item": n, "system": system, "score": scores[n < passing], "expected": good if n < passing else bad}
+        for system, passing, scores in (("x", 20, (1, 7)), ("y", 10, (6, 10)), ("z", 0, (2, 8)))
+        for n in range(20)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    cli("import", tmp_path / "t.csv", tmp_path / "e", "--scale", "1-10", "--pass-at", 7)
+    judge = json.loads((tmp_path / "e" / "results.json").read_text())["against_people"]["t"]
+    assert [each["people"] for each in judge["systems"]] == means
+    # The judge passes what people pass, and has the higher mean for y.
+    assert judge["reversed"] == ([] if good == "pass" else [["x", "y"]])
+    assert f"People's rank | {figure.capitalize()}" in (tmp_path / "e" / "report.md").read_text()
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("Yes", "No"), ("YES", "NO")])
+def test_a_label_holds_for_its_verdict_in_any_case(tmp_path, cli, yes, no):
+    replies = "yes", "Yes", "YES", "no", "No", "NO"
+    rows = [{"item": n, "reply": replies[n % 6], "expected": ("fail", "pass")[n % 6 > 2]} for n in range(30)]
+    write_table(tmp_path / "t.csv", rows)
+    reading = "--pattern", r"(\w+)", "--label", f"{yes}=fail", "--label", f"{no}=pass"
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", *reading).said
+    assert "with the people on 30 of 30" in said and "Verified yes" in said
+
+
+def test_another_scale_is_no_change_of_labels(tmp_path, cli, run):
+    write_table(tmp_path / "t.csv", [row(n, expected=("pass", "fail")[n % 2]) for n in range(40)])
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "agree", "--scale", "1-10", *RATE[4:])
+    run(tmp_path / "e")
+    design = tmp_path / "e" / "design.toml"
+    design.write_text(design.read_text().replace("scale = [1, 10]", "scale = [0, 10]"))
+    cli("amend", tmp_path / "e", "--reason", "the scale starts at 0")
+    said = cli("run", tmp_path / "e").said
+    assert "UNREGISTERED" in said and "people's labels on" not in said

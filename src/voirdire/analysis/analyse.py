@@ -60,9 +60,9 @@ class Analysed:
 
     @property
     def relabelled(self) -> int:
-        """How many rows an amendment has given a label, or another one."""
+        """How many rows an amendment has given a label, or another one on the same scale."""
         first, latest = self.registered.plan, self.current.plan
-        if latest is first or not first.design.people:
+        if latest is first or not first.design.people or latest.design.task.scale != first.design.task.scale:
             return 0
         before, now = (
             {(call.item.row, call.item.id, call.candidates): expected(plan.design, call) for call in plan.calls}

@@ -208,7 +208,7 @@ class Comparison:
         return {self._word(label): {self._word(answer): table[label, answer] for answer in answers} for label in labels}
 
     def _systems(self, name: str, met: list[_Met]) -> list[SystemMeans]:
-        """On the same cases: mean scores or, in pairs, the share of comparisons won, with a tie as a half."""
+        """On the same cases: mean scores, shares passed or, in pairs, shares won, with a tie as a half."""
         judge, people = defaultdict(list), defaultdict(list)
         for each in met:
             for system, by_judge, by_people in self._marks(name, each):
@@ -225,7 +225,12 @@ class Comparison:
     def _marks(self, name: str, met: _Met) -> Iterator[tuple[str, float, float]]:
         call, cell, lowest = met.case.call, met.case.judges[name], self.design.task.scale[0]
         if self.design.labels_texts:
-            yield call.candidates[0], self.ballots.metrics.get(cell, lowest + met.answer), lowest + met.label
+            by_judge, by_people = self.ballots.metrics.get(cell, lowest + met.answer), lowest + met.label
+            if self._labels_are_verdicts or self.design.task.is_pass_or_fail:
+                by_people = self.cases.side(met.label) > 0
+                if self.design.jurors[name].gives_a_value:
+                    by_judge = self.cases.side(met.answer) > 0
+            yield call.candidates[0], by_judge, by_people
             return
         for side, system in zip((1, -1), call.item.names, strict=True):
             columns = self.design.people.scores if self.design.people else []

@@ -24,12 +24,19 @@ def _first(design: Design) -> str:
 
 def peoples_order(results: Results, design: Design) -> str:
     """It needs no judge, so it stands whatever the judge's checks say."""
-    systems = max((each.systems for each in (results.against_people or {}).values()), key=len, default=[])
-    if len(systems) < 3:
+    juror = max((results.against_people or {}).values(), key=lambda each: len(each.systems), default=None)
+    if juror is None or len(juror.systems) < 3:
         return ""
-    figure = "mean score" if design.labels_texts or (design.people and design.people.scores) else "share of pairs won"
-    order = listed([f"{each.name} ({number(each.people)})" for each in systems], _SYSTEMS_UP_FRONT)
+    figure = _peoples_figure(juror, design)
+    order = listed([f"{each.name} ({number(each.people)})" for each in juror.systems], _SYSTEMS_UP_FRONT)
     return f"By people's own {figure}, the order from the best is {order}. Those gaps were not tested against luck."
+
+
+def _peoples_figure(juror: AgainstPeople, design: Design) -> str:
+    if not design.labels_texts:
+        return "mean score" if design.people and design.people.scores else "share of pairs won"
+    gave_verdicts = design.task.is_pass_or_fail or not {"pass", "fail"}.isdisjoint(juror.confusion)
+    return "share passed" if gave_verdicts else "mean score"
 
 
 def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
@@ -162,9 +169,10 @@ def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]
         [each.name, str(place), number(each.people), str(by_judge.index(each.judge) + 1), number(each.judge)]
         for place, each in enumerate(juror.systems, 1)
     ]
-    mean = "Mean" if design.labels_texts else "Share won"
-    of_people = "Mean" if design.people and design.people.scores else mean
-    yield Table(["System", "People's rank", of_people, "Judge's rank", mean], rows)
+    of_people = _peoples_figure(juror, design).capitalize()
+    of_texts = of_people if design.jurors[name].gives_a_value else "Mean score"
+    of_judge = of_texts if design.labels_texts else "Share of pairs won"
+    yield Table(["System", "People's rank", of_people, "Judge's rank", of_judge], rows)
     if systems := len(rows):
         turned = "; ".join(f"{worse} above {better}" for better, worse in juror.reversed[:_REVERSED_SHOWN])
         more = ", and more" if len(juror.reversed) > _REVERSED_SHOWN else ""

@@ -71,19 +71,31 @@ def import_votes(
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
         _require(sheet, "first", "reply" if pattern else "preference")
+        if labels and not pattern and _would_change_a_preference(labels, sheet):
+            raise _labels_need_a_pattern(labels, named.get("preference", "preference"))
         record_pairs(sheet, folder, stored, prompt)
         _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
     if labels and not pattern:
-        column, words = quote(f"reply={named.get('score', 'score')}"), "|".join(map(re.escape, labels))
-        raise BadInput(
-            "--label says what the words in a reply mean, and does nothing to a column of scores. To read that column "
-            f"as replies, give --column {column} --pattern {quote(f'({words})')}."
-        )
+        raise _labels_need_a_pattern(labels, named.get("score", "score"))
     notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
     _tell(notes, display)
     return Experiment(folder, **display).run()
+
+
+def _would_change_a_preference(labels: Mapping[str, str], sheet: Sheet) -> bool:
+    written = {cells["preference"].strip().upper() for _, cells in sheet.lines}
+    return any(word.upper() in written - {meaning.upper()} for word, meaning in labels.items())
+
+
+def _labels_need_a_pattern(labels: Mapping[str, str], column: str) -> BadInput:
+    # The whole cell must match, or "unknown" would be read as "no".
+    pattern = rf"(?i)^\s*({'|'.join(map(re.escape, labels))})\s*$"
+    return BadInput(
+        "--label says what the words in a reply mean, and does nothing without --pattern. To read the column "
+        f"as replies, give --column {quote(f'reply={column}')} --pattern {quote(pattern)}."
+    )
 
 
 def _opened(files: Files, path: str | Path, encoding: str) -> Text:

@@ -108,7 +108,8 @@ class PairTask:
         if not text.strip():
             raise Void("empty")
         if juror.prompt and juror.prompt.pattern:
-            objects: list[Json] = [{"preference": choice} for choice in matches_in(text, juror.prompt)]
+            found, labels = matches_in(text, juror.prompt), juror.prompt.labels
+            objects: list[Json] = [{"preference": labels.get(each, each.upper())} for each in found]
         elif juror.prompt and juror.prompt.json_key:
             key, labels = juror.prompt.json_key, juror.prompt.labels
             objects = [each | {"preference": labelled(each[key], labels)} for each in objects_with(key, text)]

@@ -25,18 +25,18 @@ def _after_thinking(text: str) -> str:
     return text
 
 
-def matches_in(text: str, prompt: OwnPrompt) -> list[str | int]:
-    """The verdicts that a juror's own pattern finds."""
+def matches_in(text: str, prompt: OwnPrompt) -> list[str]:
+    """The verdicts that a juror's own pattern finds, as they are written."""
     matches = re.finditer(prompt.pattern or "", _after_thinking(text))
     found = [next(filter(None, match.groups()), "").strip() for match in matches]
-    taken = {"all": found, "first": found[:1], "last": found[-1:]}[prompt.take]
-    return [prompt.labels.get(label, label.upper()) for label in taken]
+    return {"all": found, "first": found[:1], "last": found[-1:]}[prompt.take]
 
 
-def labelled(value: object, labels: Mapping[str, str | int]) -> str | int:
-    """What a value under a juror's own key means."""
+def labelled(value: object, labels: Mapping[str, str | int], *, any_case: bool = False) -> str | int:
+    """What a juror's own verdict means."""
     written = value.strip() if isinstance(value, str) else json.dumps(value)
-    return labels.get(written, written)
+    forms = [written, written.lower(), written.upper(), written.capitalize()] if any_case else [written]
+    return next((labels[form] for form in forms if form in labels), written)
 
 
 def _no_duplicates(pairs: list[tuple[str, Any]]) -> Json:

@@ -100,7 +100,9 @@ class SingleTask:
         if own and own.pattern:
             objects: list[Json] = [{key: verdict} for verdict in matches_in(text, own)]
         else:
-            objects = [each | {key: labelled(each[key], own.labels if own else {})} for each in objects_with(key, text)]
+            objects = objects_with(key, text)
+        # Where yes is labelled a fail, a "Yes" must not be read as the pass that it is by default.
+        objects = [each | {key: labelled(each[key], own.labels if own else {}, any_case=True)} for each in objects]
         said = [(self._grade(each[key]), self._scores_in(each, juror)) for each in objects]
         if not said:
             raise Void("no verdict")
