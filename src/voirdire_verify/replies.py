@@ -7,7 +7,7 @@ from collections.abc import Callable
 from decimal import ROUND_CEILING, Decimal
 from typing import Any, NamedTuple
 
-from .cells import higher, read_double
+from .cells import Scale, higher, read_double
 from .plan import Call, Scores, Version
 from .record import Fault, Json, require
 from .words import count_words, most_words
@@ -199,14 +199,25 @@ def written(value: Any) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value, default=str)
 
 
+def is_turned(word: str, meaning: str, scale: Scale) -> bool:
+    """Whether a label makes one grade of another."""
+    before, after = scale.vote(word), scale.vote(meaning)
+    return before is not None and after is not None and before != after
+
+
 def verdicts(content: str, juror: str, version: Version) -> list[tuple[Any, Json]]:
     """Each verdict's word, labelled where it has to be, and its object."""
     prompt = version.jurors[juror]["prompt"]
     labels = {word: str(meaning) for word, meaning in prompt["labels"].items()} if prompt else {}
 
     def labelled(word: str, otherwise: str) -> str:
-        forms = (word, word.lower(), word.upper(), word.capitalize()) if version.single else (word,)
-        return next((labels[form] for form in forms if form in labels), otherwise)
+        if not version.single:
+            return labels.get(word, otherwise)
+        for form in (word, word.lower(), word.upper(), word.capitalize(), word.removesuffix(".0")):
+            if form in labels:
+                return labels[form]
+        require(not any(is_turned(*entry, version.scale) for entry in labels.items()), "no label beside turned ones")
+        return otherwise
 
     if juror in version.patterned:
         require("<think>" not in (tail := content.rpartition("</think>")[2]), "unfinished thought")
