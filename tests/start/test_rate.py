@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shlex
 
 import pytest
 
@@ -152,8 +151,7 @@ def test_an_import_does_not_pass_over_what_a_yes_means(tmp_path, cli):
     rows = [{"item": n, "made up": ("no", "yes")[n % 5 == 0], "expected": label} for n, label in enumerate(labels)]
     write_table(tmp_path / "t.csv", rows)
     start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=fail", "--label", "no=pass", "--random-labels"
-    advice = cli(*start, "--column", "score=made up", status=2).said.partition("as replies, give ")[2]
-    assert "alone passes 80%" in cli(*start, *shlex.split(advice.removesuffix("."))).said
+    assert "alone passes 80%" in cli(*start, "--column", "score=made up").said
 
 
 @pytest.mark.parametrize("verdict", [{"score": 1}, {"first": "text", "preference": "A"}])
@@ -190,30 +188,42 @@ def test_a_score_is_set_beside_pass_or_fail_by_its_side(tmp_path, cli, run, serv
     assert ("could without reading" in (tmp_path / "e" / "summary.md").read_text()) == (same == 20)
 
 
-def test_the_advised_pattern_reads_whole_cells(tmp_path, cli):
-    rows = [{"item": n, "score": ("No", "no ", "unknown", "yes")[n % 4], "expected": "pass"} for n in range(40)]
-    write_table(tmp_path / "t.csv", rows)
-    start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=fail", "--label", "no=pass"
-    advice = cli(*start, status=2).said.partition("as replies, give ")[2]
-    cli(*start, *shlex.split(advice.removesuffix(".")))
+@pytest.mark.parametrize(
+    ("fault", "sound", "cells"),
+    [
+        ("yes", "no", ("No", "no ", "unknown", "yes")),
+        ("yes", "no", ("no", "no", "true", "YES")),
+        ("1", "0", ("0.0", "0", "10", "1.0")),
+    ],
+)
+def test_a_verdict_is_read_by_its_label_or_not_at_all(tmp_path, cli, fault, sound, cells):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": cells[n % 4], "expected": "pass"} for n in range(40)])
+    cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", f"{fault}=fail", "--label", f"{sound}=pass")
     judge = json.loads((tmp_path / "e" / "results.json").read_text())["against_people"]["t"]
     assert (judge["same"], judge["judged"], judge["void"]) == (20, 30, 10)
 
 
-@pytest.mark.parametrize(("labels", "is_refused"), [(("A=B", "B=A"), True), (("A=A", "1=B"), False)])
-def test_a_label_that_would_turn_a_preference_is_not_passed_over(tmp_path, cli, labels, is_refused):
-    orders = ("text", "A"), ("rival", "B")
-    rows = [
-        {"item": n, "first": first, "preference": slot, "expected": "rival"}
-        for n in range(20)
-        for first, slot in orders
-    ]
-    write_table(tmp_path / "t.csv", rows)
-    start = "import", tmp_path / "t.csv", tmp_path / "e", "--label", labels[0], "--label", labels[1]
-    said = cli(*start, status=2 if is_refused else 0).said
-    if is_refused:
-        said = cli(*start, *shlex.split(said.partition("as replies, give ")[2].removesuffix("."))).said
-    assert f"with the people on {20 if is_refused else 0} of 20" in said
+@pytest.mark.parametrize(
+    ("verdicts", "labels"),
+    [(("b", "A"), ("A=B", "B=A")), (("1", "2.0"), ("1=a", "2=B")), (("A", "B"), ("C=tie", "1=B"))],
+)
+@pytest.mark.parametrize("in_one_row", [False, True])
+def test_labels_say_what_a_preference_means(tmp_path, cli, verdicts, labels, in_one_row):
+    firsts = dict(zip(("text", "rival"), verdicts, strict=True))
+    if in_one_row:
+        votes = [{f"{first}_first": verdict for first, verdict in firsts.items()}]
+    else:
+        votes = [{"first": first, "preference": verdict} for first, verdict in firsts.items()]
+    write_table(tmp_path / "t.csv", [{"item": n, **vote, "expected": "text"} for n in range(20) for vote in votes])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", labels[0], "--label", labels[1]).said
+    assert "with the people on 20 of 20" in said
+
+
+def test_a_label_for_a_slot_holds_in_any_case(tmp_path, cli):
+    votes = {"first": "text", "reply": "b"}, {"first": "rival", "reply": "A"}
+    write_table(tmp_path / "t.csv", [{"item": n, **vote, "expected": "text"} for n in range(20) for vote in votes])
+    reading = "--pattern", r"(\w)", "--label", "A=B", "--label", "B=A"
+    assert "with the people on 20 of 20" in cli("import", tmp_path / "t.csv", tmp_path / "e", *reading).said
 
 
 @pytest.mark.parametrize(
@@ -231,7 +241,8 @@ def test_people_who_only_pass_or_fail_have_no_mean_score(tmp_path, cli, good, ba
     assert [each["people"] for each in judge["systems"]] == means
     # The judge passes what people pass, and has the higher mean for y.
     assert judge["reversed"] == ([] if good == "pass" else [["x", "y"]])
-    assert f"People's rank | {figure.capitalize()}" in (tmp_path / "e" / "report.md").read_text()
+    report = (tmp_path / "e" / "report.md").read_text()
+    assert f"People's rank | {figure.capitalize()}" in report and f"By its {figure}, t has" in report
 
 
 @pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("Yes", "No"), ("YES", "NO")])

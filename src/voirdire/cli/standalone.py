@@ -20,7 +20,7 @@ def import_votes(
     ],
     folder: Annotated[Path, Argument(metavar="DIR", help="A new or empty folder.")],
     pattern: Annotated[str | None, Option(help="Finds the verdict in the column `reply`, as its group.")] = None,
-    label: Annotated[list[str] | None, Option(help="What the pattern's verdict means, as in 1=A. Repeat it.")] = None,
+    label: Annotated[list[str] | None, Option(help="What a verdict means, as in 1=A. Repeat it for each.")] = None,
     take: Annotated[str, Option(help="Which matches count: all, which must agree, or first or last.")] = "all",
     encoding: Annotated[str, Option(help="The table's encoding.")] = "utf-8",
     column: Annotated[

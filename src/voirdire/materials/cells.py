@@ -63,6 +63,11 @@ def read_grade(written: str, scale: tuple[int, int]) -> int:
     return int(number)
 
 
+def is_turned(said: str, meant: str | int, scale: tuple[int, int]) -> bool:
+    """Whether a label gives a verdict another grade than it has by itself."""
+    return len({grade_of(said, scale), grade_of(str(meant), scale)} - {None}) == 2
+
+
 def grade_of(cell: str, scale: tuple[int, int]) -> int | None:
     try:
         return read_grade(cell, scale)

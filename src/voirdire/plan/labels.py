@@ -10,7 +10,7 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import NO, YES, cell_of, grade_of, read_choice, read_grade, read_number
+from voirdire.materials.cells import NO, YES, cell_of, is_turned, read_choice, read_grade, read_number
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
@@ -146,7 +146,7 @@ def two_meanings(design: Design, labels: Iterable[str]) -> str | None:
         (name, said, meant)
         for name, juror in design.jurors.items()
         for said, meant in (juror.prompt.labels if juror.prompt else {}).items()
-        if len({grade_of(said, task.scale), grade_of(str(meant), task.scale)} - {None}) == 2
+        if is_turned(said, meant, task.scale)
     )
     for (name, said, meant), label in product(turned, labels):
         if label.strip().lower() == said.lower() or (_is_yes_or_no(said, task) and _is_yes_or_no(label, task)):

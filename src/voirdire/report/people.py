@@ -179,7 +179,7 @@ def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]
         counted = (
             f"{name} has {len(juror.reversed)} of {systems * (systems - 1) // 2} pairs of systems the wrong way round"
         )
-        yield Paragraph(f"{counted}: {turned}{more}." if turned else f"{counted}.")
+        yield Paragraph(f"By its {of_judge.lower()}, {counted}" + (f": {turned}{more}." if turned else "."))
 
 
 def _fields(juror: AgainstPeople) -> Iterator[Table]:

@@ -1,9 +1,7 @@
 """`import`: judgments that were made elsewhere, of pairs or of single texts."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from shlex import quote
 from typing import Any
 from unicodedata import normalize
 
@@ -21,14 +19,23 @@ from voirdire.report.blocks import Depth, Paragraph, Section
 from voirdire.start.grading import Grading
 from voirdire.start.imported_pairs import record_pairs
 from voirdire.start.imported_singles import record_singles
-from voirdire.start.judgments import BOTH_ORDERS, by_order, by_scorer, known_roles, with_a_juror, with_labels
-from voirdire.start.request import read_roles, read_scale
+from voirdire.start.judgments import (
+    BOTH_ORDERS,
+    by_order,
+    by_scorer,
+    known_roles,
+    relabelled,
+    with_a_juror,
+    with_labels,
+)
+from voirdire.start.request import in_every_case, read_roles, read_scale
 from voirdire.types import ResultsDict
 from voirdire.untrusted import printable
 
 _OF_ANY = ("item", "juror", "reply", "expected", "cluster", "source", "text", "reason")
 _OF_PAIRS = ("first", "preference", *BOTH_ORDERS, "rival", "text_name", "rival_name", "arm", "condition")
 _ROLES = (*_OF_ANY, "score", "system", *_OF_PAIRS)
+_WHOLE_CELL = r"(?s)(.+)"
 
 
 def import_votes(
@@ -59,43 +66,30 @@ def import_votes(
     named = {role: column_name(names[-1]) for role, names in roles.items()}
 
     own = {role: name for role, name in named.items() if not (people and role == "expected")}
-    sheet = _judgments(source, spec, own, bool(pattern))
+    labels = dict(labels or {})
+    sheet = _judgments(source, spec, own, bool(pattern), labels)
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
     notes: list[str] = []
     if people:
         labelled = _opened(source, people, encoding)
         stored[f"people{Path(people).suffix}"] = source.data(labelled.file)
         sheet, notes = with_labels(sheet, read_rows(source, labelled, [], ENCODING_FLAG_MEND), named)
-    prompt = {"pattern": pattern, "labels": dict(labels or {}), "take": take} if pattern else None
+    prompt = {"pattern": pattern or _WHOLE_CELL, "labels": in_every_case(labels), "take": take}
     if "first" in sheet.columns or "preference" in sheet.columns:
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
         _require(sheet, "first", "reply" if pattern else "preference")
-        if labels and not pattern and _would_change_a_preference(labels, sheet):
-            raise _labels_need_a_pattern(labels, named.get("preference", "preference"))
-        record_pairs(sheet, folder, stored, prompt)
+        record_pairs(sheet, folder, stored, prompt if pattern else None)
         _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
     if labels and not pattern:
-        raise _labels_need_a_pattern(labels, named.get("score", "score"))
-    notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
+        # Read as replies, the judge's own words and their meanings are on record for the verifier.
+        sheet = renamed(sheet, {"reply": "score"})
+    grading = Grading(read_scale(scale), pass_at, random_labels, prompt if pattern or labels else None)
+    notes += record_singles(sheet, folder, stored, grading)
     _tell(notes, display)
     return Experiment(folder, **display).run()
-
-
-def _would_change_a_preference(labels: Mapping[str, str], sheet: Sheet) -> bool:
-    written = {cells["preference"].strip().upper() for _, cells in sheet.lines}
-    return any(word.upper() in written - {meaning.upper()} for word, meaning in labels.items())
-
-
-def _labels_need_a_pattern(labels: Mapping[str, str], column: str) -> BadInput:
-    # The whole cell must match, or "unknown" would be read as "no".
-    pattern = rf"(?i)^\s*({'|'.join(map(re.escape, labels))})\s*$"
-    return BadInput(
-        "--label says what the words in a reply mean, and does nothing without --pattern. To read the column "
-        f"as replies, give --column {quote(f'reply={column}')} --pattern {quote(pattern)}."
-    )
 
 
 def _opened(files: Files, path: str | Path, encoding: str) -> Text:
@@ -111,7 +105,7 @@ def _tell(notes: list[str], display: Mapping[str, Any]) -> None:
         tell([Section("", [Paragraph(note) for note in notes], Depth.SUMMARY)])
 
 
-def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sheet:
+def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool, labels: Mapping[str, str]) -> Sheet:
     """The table with one row a judgment, and each column under its role."""
 
     def read(wanted: Collection[str]) -> Sheet:
@@ -127,6 +121,8 @@ def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool) -> Sh
     require(sheet.columns, named.values(), sheet.file)
     sheet = renamed(sheet, named)
     refuse_errors(sheet, _ROLES)
+    if labels and not raw:
+        sheet = relabelled(sheet, labels)
     if sheet.maker in (INSPECT, PROMPTFOO):
         sheet = by_scorer(sheet)
     elif set(BOTH_ORDERS) <= set(sheet.columns):

@@ -8,7 +8,9 @@ from unicodedata import normalize
 from voirdire.errors import BadInput
 from voirdire.materials.cells import read_number, read_pass_or_fail
 from voirdire.materials.readers.evaluations import REASON, SCORE
-from voirdire.materials.sheet import Sheet, column_name, from_records, require
+from voirdire.materials.sheet import Line, Sheet, column_name, from_records, require
+from voirdire.start.request import read_meaning
+from voirdire.tasks.replies import label_of
 
 BOTH_ORDERS = ("text_first", "rival_first")
 """The roles of the two verdicts of a row that has both."""
@@ -33,6 +35,18 @@ def known_roles(sheet: Sheet, raw: bool) -> dict[str, str]:
         }
         return roles | ({"expected": "label"} if "label" in sheet.columns else {})
     return {}
+
+
+def relabelled(sheet: Sheet, labels: Mapping[str, str]) -> Sheet:
+    """Each verdict on a pair as what the user says it means."""
+
+    def meaning(cell: str) -> str:
+        label = label_of(cell, labels)
+        return cell if label is None else str(read_meaning(str(label)))
+
+    columns = [name for name in ("preference", *BOTH_ORDERS) if name in sheet.columns]
+    lines = [Line(number, cells | {name: meaning(cells[name]) for name in columns}) for number, cells in sheet.lines]
+    return replace(sheet, lines=lines)
 
 
 def by_order(sheet: Sheet, raw: bool) -> Sheet:

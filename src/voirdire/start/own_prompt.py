@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.sheet import column_name
-from voirdire.start.request import TableRequest, read_meaning
+from voirdire.start.request import TableRequest, in_every_case, read_meaning
 from voirdire.start.survey import Survey
 
 _NAME = r"(\w[\w ]*?(?:\.\w+)*)"
@@ -133,8 +133,7 @@ def _add_meanings(prompt: str, request: TableRequest, made: Converted) -> None:
     if given and not made.keys.keys() & {"pattern", "json_key"}:
         raise BadInput("--label needs to know where the verdict stands. Give --pattern too.")
     if given:
-        spellings = (str.lower, str.upper, str.capitalize, str)
-        made.keys["labels"] = {spelt(verdict): meaning for verdict, meaning in given.items() for spelt in spellings}
+        made.keys["labels"] = in_every_case(given)
         made.notes.append(
             f"Its verdicts are read so: {', '.join(f'{said} = {meant}' for said, meant in given.items())}."
         )

@@ -110,6 +110,12 @@ def read_margin(written: str | Decimal | None) -> Decimal | None:
     raise BadInput(f'--margin: "{written}" is not a share between 0 and 1 in thousandths, such as 0.1 or 10%.')
 
 
+def in_every_case(labels: Mapping[str, str | int]) -> dict[str, str | int]:
+    """A pair's verdict is looked up as it is written, so each usual case of it needs an entry."""
+    cases = (str.lower, str.upper, str.capitalize)
+    return {case(verdict): meaning for verdict, meaning in labels.items() for case in cases} | dict(labels)
+
+
 def read_meaning(written: str) -> str | int:
     """As a juror's `labels` have it."""
     if re.fullmatch(r"-?[0-9]{1,6}", written):

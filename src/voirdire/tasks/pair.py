@@ -11,7 +11,7 @@ from voirdire.materials.cells import read_number
 from voirdire.materials.item import Item
 from voirdire.serial import canonical
 from voirdire.tasks.answer import Answer, Scores
-from voirdire.tasks.replies import Void, labelled, matches_in, objects_with, strict_object, whole_score
+from voirdire.tasks.replies import Void, as_written, matches_in, objects_with, strict_object, whole_score
 from voirdire.tasks.template import Prompt, paragraphs_of
 from voirdire.untrusted import dig, printable
 
@@ -112,7 +112,8 @@ class PairTask:
             objects: list[Json] = [{"preference": labels.get(each, each.upper())} for each in found]
         elif juror.prompt and juror.prompt.json_key:
             key, labels = juror.prompt.json_key, juror.prompt.labels
-            objects = [each | {"preference": labelled(each[key], labels)} for each in objects_with(key, text)]
+            written = [(each, as_written(each[key])) for each in objects_with(key, text)]
+            objects = [each | {"preference": labels.get(verdict, verdict)} for each, verdict in written]
         else:
             objects = objects_with("preference", text)
         said = [(_choice_in(each), self._scores_in(each, juror, order)) for each in objects]

@@ -32,11 +32,15 @@ def matches_in(text: str, prompt: OwnPrompt) -> list[str]:
     return {"all": found, "first": found[:1], "last": found[-1:]}[prompt.take]
 
 
-def labelled(value: object, labels: Mapping[str, str | int], *, any_case: bool = False) -> str | int:
-    """What a juror's own verdict means."""
-    written = value.strip() if isinstance(value, str) else json.dumps(value)
-    forms = [written, written.lower(), written.upper(), written.capitalize()] if any_case else [written]
-    return next((labels[form] for form in forms if form in labels), written)
+def as_written(value: object) -> str:
+    return value.strip() if isinstance(value, str) else json.dumps(value)
+
+
+def label_of(value: object, labels: Mapping[str, str | int]) -> str | int | None:
+    """What a verdict is said to mean, in whichever case it comes, and as 1.0 for 1."""
+    written = as_written(value)
+    forms = written, written.lower(), written.upper(), written.capitalize(), written.removesuffix(".0")
+    return next((labels[form] for form in forms if form in labels), None)
 
 
 def _no_duplicates(pairs: list[tuple[str, Any]]) -> Json:

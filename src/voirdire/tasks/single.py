@@ -10,10 +10,10 @@ from functools import cached_property
 from voirdire.design.jurors import BaseJuror
 from voirdire.design.task import Condition, Task
 from voirdire.exact import Json
-from voirdire.materials.cells import read_grade, read_number
+from voirdire.materials.cells import is_turned, read_grade, read_number
 from voirdire.serial import canonical
 from voirdire.tasks.answer import Answer, Scores
-from voirdire.tasks.replies import Void, labelled, matches_in, objects_with, strict_object
+from voirdire.tasks.replies import Void, as_written, label_of, matches_in, objects_with, strict_object
 from voirdire.tasks.template import Prompt, paragraphs_of
 from voirdire.untrusted import dig, printable
 
@@ -101,9 +101,8 @@ class SingleTask:
             objects: list[Json] = [{key: verdict} for verdict in matches_in(text, own)]
         else:
             objects = objects_with(key, text)
-        # Where yes is labelled a fail, a "Yes" must not be read as the pass that it is by default.
-        objects = [each | {key: labelled(each[key], own.labels if own else {}, any_case=True)} for each in objects]
-        said = [(self._grade(each[key]), self._scores_in(each, juror)) for each in objects]
+        labels = own.labels if own else {}
+        said = [(self._grade(self._meaning(each[key], labels)), self._scores_in(each, juror)) for each in objects]
         if not said:
             raise Void("no verdict")
         if any(each != said[0] for each in said):
@@ -119,6 +118,14 @@ class SingleTask:
             raise Void("the verdict is not a number")
         vote = self.spec.steps if pass_at is not None and said["metric"] >= pass_at else 0
         return Answer(vote, {}, printable(said.get("reason")) or "", (float(said["metric"]),))
+
+    def _meaning(self, verdict: object, labels: Mapping[str, str | int]) -> str | int:
+        if (label := label_of(verdict, labels)) is not None:
+            return label
+        # Where yes is a fail, a "true" must not be read as the pass that it is by default.
+        if any(is_turned(said, meant, self.spec.scale) for said, meant in labels.items()):
+            raise Void("the verdict has no label, and others do not mean what they usually do")
+        return as_written(verdict)
 
     def _grade(self, value: object) -> int:
         try:
