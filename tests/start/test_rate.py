@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -264,3 +265,40 @@ def test_another_scale_is_no_change_of_labels(tmp_path, cli, run):
     cli("amend", tmp_path / "e", "--reason", "the scale starts at 0")
     said = cli("run", tmp_path / "e").said
     assert "UNREGISTERED" in said and "people's labels on" not in said
+
+
+def test_a_label_for_a_stray_word_leaves_the_scale_to_be_seen(tmp_path, cli):
+    rows = [{"item": n, "score": ("N/A", 1, 2, 3)[n % 4], "expected": (0, 1, 2, 3)[n % 4]} for n in range(40)]
+    write_table(tmp_path / "t.csv", rows)
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", "n/a=0").said
+    assert "as 0 to 3" in said and "same score as the people on 40 of 40" in said
+
+
+@pytest.mark.parametrize(("labels", "passed"), [((), 5), (("--label", "C=fail", "--label", "I=pass"), 1)])
+def test_a_label_holds_for_the_grades_of_a_log(tmp_path, cli, labels, passed):
+    log = json.loads((Path(__file__).parents[1] / "fixtures" / "tools" / "inspect-small.json").read_text())
+    for n, sample in enumerate(log["samples"]):
+        sample["scores"]["model_graded_qa"]["value"] = "C" if n else "I"
+    (tmp_path / "log.json").write_text(json.dumps(log))
+    assert f"model_graded_qa {passed} of 6" in cli("import", tmp_path / "log.json", tmp_path / "e", *labels).said
+
+
+def test_votes_that_came_without_their_texts_are_not_called_blank(tmp_path, cli):
+    votes = {"first": "text", "preference": "A"}, {"first": "rival", "preference": "B"}
+    write_table(tmp_path / "t.csv", [{"item": n, **vote} for n in range(10) for vote in votes])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e").said
+    assert "on 10" in said and "is blank" not in said
+
+
+def test_a_share_passed_is_called_so_beside_a_metric_without_a_pass_mark(tmp_path, cli, run):
+    rows = [
+        row(n, system=system, text=f"{system} {n}", metric=n / 7, expected=("fail", "pass")[n < passing])
+        for system, passing in (("x", 20), ("y", 10), ("z", 5))
+        for n in range(20)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    jurors = "--juror", "column:metric_*,metric=true", *RATE[4:]
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "agree", "--scale", "1-5", *jurors)
+    run(tmp_path / "e")
+    report = (tmp_path / "e" / "report.md").read_text()
+    assert "Share passed | Judge's rank | Mean score" in report and "own share passed" in report

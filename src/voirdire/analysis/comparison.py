@@ -14,8 +14,8 @@ from typing import NamedTuple
 from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.cases import Case, Cases
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster
-from voirdire.materials.cells import cell_of, read_number, read_pass_or_fail
-from voirdire.plan.labels import people_scores
+from voirdire.materials.cells import cell_of, read_number
+from voirdire.plan.labels import labels_are_verdicts, people_scores
 from voirdire.plan.plan import levels_of
 from voirdire.record.answers import recorded_answer
 from voirdire.record.history import History
@@ -118,6 +118,7 @@ class Comparison:
         labels = ((case, self.cases.label(case, self.answers)) for case in self.cases.judged)
         self.labelled = [(case, label) for case, label in labels if label is not None]
         self.unfinished = ballots.owed_stages
+        self._labels_are_verdicts = labels_are_verdicts(self.plan)
 
     def among_people(self) -> Concordance | None:
         """Each two raters, wherever both gave a label."""
@@ -179,14 +180,6 @@ class Comparison:
             worst=self._worst(name, sided),
         )
 
-    @cached_property
-    def _labels_are_verdicts(self) -> bool:
-        """People who wrote only pass or fail gave no score that a juror's could match."""
-        columns = self.design.people.columns if self.design.people and self.design.labels_texts else []
-        calls = [case.call for case, _ in self.labelled]
-        cells = {cell_of(call.item, column, call.candidates[0]) for column in columns for call in calls} - {""}
-        return bool(cells) and all(read_pass_or_fail(cell) is not None for cell in cells)
-
     def _word(self, answer: int) -> str:
         task = self.plan.task
         if self._labels_are_verdicts:
@@ -226,7 +219,7 @@ class Comparison:
         call, cell, lowest = met.case.call, met.case.judges[name], self.design.task.scale[0]
         if self.design.labels_texts:
             by_judge, by_people = self.ballots.metrics.get(cell, lowest + met.answer), lowest + met.label
-            if self._labels_are_verdicts or self.design.task.is_pass_or_fail:
+            if self._labels_are_verdicts:
                 by_people = self.cases.side(met.label) > 0
                 if self.design.jurors[name].gives_a_value:
                     by_judge = self.cases.side(met.answer) > 0

@@ -66,6 +66,8 @@ def _counts_and_sizes(subject: Subject, figures: SignTestFigures | SequentialFig
 
 def blanks(subject: Subject) -> str:
     """What a comparison has decided, or left out, without any judge."""
+    if subject.conclusions.plan.design.is_imported:
+        return ""  # Its votes were all cast, whether or not the texts came with them.
     items = {call.item.key: call.item for call in subject.calls if call.item.has_a_rival and not call.item.edits}
     blank_rows = {
         (name, item.row)

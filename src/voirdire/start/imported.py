@@ -10,7 +10,8 @@ from voirdire.design.materials import Text
 from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
+from voirdire.materials.cells import is_turned
+from voirdire.materials.readers.evaluations import INSPECT, INSPECT_GRADES, PROMPTFOO
 from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.reshape import renamed
 from voirdire.materials.sheet import NoSuchColumn, Sheet, column_name, one_spelling, require
@@ -66,28 +67,30 @@ def import_votes(
     named = {role: column_name(names[-1]) for role, names in roles.items()}
 
     own = {role: name for role, name in named.items() if not (people and role == "expected")}
-    labels = dict(labels or {})
-    sheet = _judgments(source, spec, own, bool(pattern), labels)
+    sheet, labels = _judgments(source, spec, own, bool(pattern), labels or {})
     stored = {f"imported{Path(table).suffix}": source.data(spec.file)}
     notes: list[str] = []
     if people:
         labelled = _opened(source, people, encoding)
         stored[f"people{Path(people).suffix}"] = source.data(labelled.file)
         sheet, notes = with_labels(sheet, read_rows(source, labelled, [], ENCODING_FLAG_MEND), named)
-    prompt = {"pattern": pattern or _WHOLE_CELL, "labels": in_every_case(labels), "take": take}
-    if "first" in sheet.columns or "preference" in sheet.columns:
+    is_of_pairs = "first" in sheet.columns or "preference" in sheet.columns
+    if labels and not (pattern or is_of_pairs) and "score" in sheet.columns:
+        if any(is_turned(said, meant, (0, 1)) for said, meant in labels.items()):
+            # Read as a reply, the judge's yes stays on record, so that a yes from people is doubted.
+            sheet, pattern = renamed(sheet, {"reply": "score"}), _WHOLE_CELL
+        else:
+            sheet = relabelled(sheet, labels, ["score"])
+    prompt = {"pattern": pattern, "labels": in_every_case(labels), "take": take} if pattern else None
+    if is_of_pairs:
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
         _require(sheet, "first", "reply" if pattern else "preference")
-        record_pairs(sheet, folder, stored, prompt if pattern else None)
+        record_pairs(sheet, folder, stored, prompt)
         _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
-    if labels and not pattern:
-        # Read as replies, the judge's own words and their meanings are on record for the verifier.
-        sheet = renamed(sheet, {"reply": "score"})
-    grading = Grading(read_scale(scale), pass_at, random_labels, prompt if pattern or labels else None)
-    notes += record_singles(sheet, folder, stored, grading)
+    notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
     _tell(notes, display)
     return Experiment(folder, **display).run()
 
@@ -105,8 +108,10 @@ def _tell(notes: list[str], display: Mapping[str, Any]) -> None:
         tell([Section("", [Paragraph(note) for note in notes], Depth.SUMMARY)])
 
 
-def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool, labels: Mapping[str, str]) -> Sheet:
-    """The table with one row a judgment, and each column under its role."""
+def _judgments(
+    files: Files, spec: Text, named: dict[str, str], raw: bool, labels: Mapping[str, str]
+) -> tuple[Sheet, Mapping[str, str]]:
+    """The table with one row a judgment and each column under its role, and the labels in that table's words."""
 
     def read(wanted: Collection[str]) -> Sheet:
         return read_rows(files, spec, wanted, ENCODING_FLAG_MEND)
@@ -122,7 +127,9 @@ def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool, label
     sheet = renamed(sheet, named)
     refuse_errors(sheet, _ROLES)
     if labels and not raw:
-        sheet = relabelled(sheet, labels)
+        sheet = relabelled(sheet, labels, ["preference", *BOTH_ORDERS])
+    if sheet.maker == INSPECT:
+        labels = {INSPECT_GRADES.get(said.upper(), said): meant for said, meant in labels.items()}
     if sheet.maker in (INSPECT, PROMPTFOO):
         sheet = by_scorer(sheet)
     elif set(BOTH_ORDERS) <= set(sheet.columns):
@@ -133,7 +140,7 @@ def _judgments(files: Files, spec: Text, named: dict[str, str], raw: bool, label
         names = (normalize("NFC", cells.get(column, "")).strip() for _, cells in sheet.lines)
         one_spelling(names, f"{sheet.file}: {column}")
     _refuse_blank_clusters(sheet)
-    return sheet
+    return sheet, labels
 
 
 def _require(sheet: Sheet, *columns: str) -> None:

@@ -37,14 +37,14 @@ def known_roles(sheet: Sheet, raw: bool) -> dict[str, str]:
     return {}
 
 
-def relabelled(sheet: Sheet, labels: Mapping[str, str]) -> Sheet:
-    """Each verdict on a pair as what the user says it means."""
+def relabelled(sheet: Sheet, labels: Mapping[str, str], roles: Sequence[str]) -> Sheet:
+    """Each verdict in these columns as what the user says it means."""
 
     def meaning(cell: str) -> str:
         label = label_of(cell, labels)
         return cell if label is None else str(read_meaning(str(label)))
 
-    columns = [name for name in ("preference", *BOTH_ORDERS) if name in sheet.columns]
+    columns = [name for name in roles if name in sheet.columns]
     lines = [Line(number, cells | {name: meaning(cells[name]) for name in columns}) for number, cells in sheet.lines]
     return replace(sheet, lines=lines)
 

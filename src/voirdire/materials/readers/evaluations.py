@@ -19,7 +19,7 @@ from voirdire.untrusted import dig
 INSPECT, PROMPTFOO = "Inspect AI", "promptfoo"
 SCORE, REASON = "score.", "reason."
 """What a scorer's name follows, in the names of its columns."""
-_GRADES = {"C": "pass", "I": "fail", "N": "fail", "P": "0.5"}
+INSPECT_GRADES = {"C": "pass", "I": "fail", "N": "fail", "P": "0.5"}
 _PROVIDER_FAILED = "2"
 
 
@@ -81,7 +81,7 @@ def _sample(sample: Json, model: str, repeated: bool) -> dict[str, str]:
         value = score["value"]
         parts = {f"{scorer}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {scorer: value}
         for part, grade in parts.items():
-            row[SCORE + part] = _GRADES.get(as_text(grade), as_text(grade))
+            row[SCORE + part] = INSPECT_GRADES.get(as_text(grade), as_text(grade))
             row[REASON + part] = words(score.get("explanation"))
     return row | _others(sample.get("metadata") or {}, row)
 
