@@ -280,7 +280,9 @@ def test_a_label_holds_for_the_grades_of_a_log(tmp_path, cli, labels, passed):
     for n, sample in enumerate(log["samples"]):
         sample["scores"]["model_graded_qa"]["value"] = "C" if n else "I"
     (tmp_path / "log.json").write_text(json.dumps(log))
-    assert f"model_graded_qa {passed} of 6" in cli("import", tmp_path / "log.json", tmp_path / "e", *labels).said
+    start = "import", tmp_path / "log.json", tmp_path / "e", *labels
+    assert "counts as I" in cli(*start, "--label", f"N={'fail' if labels else 'pass'}", status=2).said
+    assert f"model_graded_qa {passed} of 6" in cli(*start).said
 
 
 def test_votes_that_came_without_their_texts_are_not_called_blank(tmp_path, cli):
@@ -302,3 +304,16 @@ def test_a_share_passed_is_called_so_beside_a_metric_without_a_pass_mark(tmp_pat
     run(tmp_path / "e")
     report = (tmp_path / "e" / "report.md").read_text()
     assert "Share passed | Judge's rank | Mean score" in report and "own share passed" in report
+
+
+@pytest.mark.parametrize("labels", [("1=pass", "2=fail"), ("1=2", "2=1")])
+def test_codes_that_a_label_turns_for_the_judge_are_doubted_from_people(tmp_path, cli, labels):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": 1 + n % 2, "expected": 1 + n % 2} for n in range(40)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", labels[0], "--label", labels[1], status=2).said
+    assert "could mean either" in said
+
+
+def test_the_scores_that_labels_mean_show_the_scale(tmp_path, cli):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": ("yes", "no", "no", "true")[n % 4]} for n in range(80)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=1", "--label", "no=5").said
+    assert "as 1 to 5" in said and "40 of 60" in said and "20 of 80 votes are void" in said

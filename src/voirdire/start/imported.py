@@ -10,8 +10,8 @@ from voirdire.design.materials import Text
 from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.cells import is_turned
-from voirdire.materials.readers.evaluations import INSPECT, INSPECT_GRADES, PROMPTFOO
+from voirdire.materials.cells import read_number, read_pass_or_fail
+from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
 from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.reshape import renamed
 from voirdire.materials.sheet import NoSuchColumn, Sheet, column_name, one_spelling, require
@@ -24,6 +24,7 @@ from voirdire.start.judgments import (
     BOTH_ORDERS,
     by_order,
     by_scorer,
+    for_inspect,
     known_roles,
     relabelled,
     with_a_juror,
@@ -76,8 +77,8 @@ def import_votes(
         sheet, notes = with_labels(sheet, read_rows(source, labelled, [], ENCODING_FLAG_MEND), named)
     is_of_pairs = "first" in sheet.columns or "preference" in sheet.columns
     if labels and not (pattern or is_of_pairs) and "score" in sheet.columns:
-        if any(is_turned(said, meant, (0, 1)) for said, meant in labels.items()):
-            # Read as a reply, the judge's yes stays on record, so that a yes from people is doubted.
+        if any(read_number(said) is not None or read_pass_or_fail(said) is not None for said in labels):
+            # People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted.
             sheet, pattern = renamed(sheet, {"reply": "score"}), _WHOLE_CELL
         else:
             sheet = relabelled(sheet, labels, ["score"])
@@ -129,7 +130,7 @@ def _judgments(
     if labels and not raw:
         sheet = relabelled(sheet, labels, ["preference", *BOTH_ORDERS])
     if sheet.maker == INSPECT:
-        labels = {INSPECT_GRADES.get(said.upper(), said): meant for said, meant in labels.items()}
+        labels = for_inspect(labels)
     if sheet.maker in (INSPECT, PROMPTFOO):
         sheet = by_scorer(sheet)
     elif set(BOTH_ORDERS) <= set(sheet.columns):

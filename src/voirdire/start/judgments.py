@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from voirdire.errors import BadInput
 from voirdire.materials.cells import read_number, read_pass_or_fail
-from voirdire.materials.readers.evaluations import REASON, SCORE
+from voirdire.materials.readers.evaluations import INSPECT_GRADES, REASON, SCORE
 from voirdire.materials.sheet import Line, Sheet, column_name, from_records, require
 from voirdire.start.request import read_meaning
 from voirdire.tasks.replies import label_of
@@ -81,6 +81,14 @@ def _slot(cell: str, first: str) -> str:
         return "A" if winner == first else "B"
     word = cell.strip().lower()
     return "" if word in _NO_VOTE else "N" if word == "tie" else cell
+
+
+def for_inspect(labels: Mapping[str, str]) -> dict[str, str]:
+    """Labels for the grades of a log, in the words that those grades were read as."""
+    meanings = {said.upper(): meant.lower() for said, meant in labels.items()}
+    if "N" in meanings and meanings["N"] != meanings.get("I", "fail"):
+        raise BadInput("--label: in a log of Inspect AI, N (no answer) counts as I, so it can have no other meaning.")
+    return {INSPECT_GRADES.get(said.upper(), said): meant for said, meant in labels.items()}
 
 
 def by_scorer(sheet: Sheet) -> Sheet:
