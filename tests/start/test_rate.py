@@ -317,3 +317,27 @@ def test_the_scores_that_labels_mean_show_the_scale(tmp_path, cli):
     write_table(tmp_path / "t.csv", [{"item": n, "score": ("yes", "no", "no", "true")[n % 4]} for n in range(80)])
     said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--label", "yes=1", "--label", "no=5").said
     assert "as 1 to 5" in said and "40 of 60" in said and "20 of 80 votes are void" in said
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels", "passed"),
+    [
+        ((-1, 1, 2, 3), ["-1=0"], 20),
+        ((1, 2, 2, 2), ["1=pass", "2=fail"], 10),
+        ((0, 2, 2, 2), ["0=pass", "1=fail", "2=fail"], 10),
+    ],
+)
+def test_a_column_of_codes_is_read_as_its_labels_say(tmp_path, cli, cells, labels, passed):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": cells[n % 4]} for n in range(40)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", *(f"--label={each}" for each in labels)).said
+    assert f"t {passed} of 40" in said and "void" not in said
+
+
+@pytest.mark.parametrize(("labels", "passed"), [(["-1=0"], 10), (["-1=fail", "0=pass", "1=fail"], 20)])
+def test_a_label_for_one_judge_leaves_a_metric_as_it_is(tmp_path, cli, labels, passed):
+    scores = {"a": (-1, 0, 0, 1), "b": (0.2, 0.6, 0.7, 0.9)}
+    rows = [{"item": n, "juror": name, "score": each[n % 4]} for name, each in scores.items() for n in range(40)]
+    write_table(tmp_path / "t.csv", rows)
+    options = "--pass-at", 0.5, *(f"--label={each}" for each in labels)
+    jurors = cli("import", tmp_path / "t.csv", tmp_path / "e", *options, "--json").json["arms"]["main"]["jurors"]
+    assert [jurors[name]["votes"]["pass"] for name in scores] == [passed, 30]

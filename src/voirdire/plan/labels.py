@@ -24,6 +24,7 @@ from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
 from voirdire.plan.plan import Call, Plan
+from voirdire.tasks.replies import label_of
 from voirdire.tasks.single import RIVAL
 
 
@@ -197,7 +198,9 @@ def _check_judgments(plan: Plan, name: str, juror: ColumnJuror) -> None:
     calls = [call for call in plan.calls if call.juror == name]
     if "*" not in juror.column and any(call.item.has_a_rival for call in calls):
         raise BadInput(f"{DESIGN_FILE}: jurors.{name}.column: each candidate needs its own. Put a * for the name.")
-    numbers = (read_number(cell) for call in calls for cell in cells_judged(juror, call))
+    labels = juror.prompt.labels if juror.prompt else {}
+    cells = (cell for call in calls for cell in cells_judged(juror, call))
+    numbers = (read_number(cell) for cell in cells if label_of(cell, labels) is None)
     low, high = plan.design.task.scale
     off_scale = sum(number is not None and not (low <= number <= high and number == int(number)) for number in numbers)
     if plan.design.task.is_single and not juror.metric and 2 * off_scale > len(calls):

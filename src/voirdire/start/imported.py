@@ -10,7 +10,6 @@ from voirdire.design.materials import Text
 from voirdire.design.validation import validate
 from voirdire.errors import BadInput
 from voirdire.experiment.experiment import Experiment
-from voirdire.materials.cells import read_number, read_pass_or_fail
 from voirdire.materials.readers.evaluations import INSPECT, PROMPTFOO
 from voirdire.materials.readers.workbook import refuse_errors
 from voirdire.materials.reshape import renamed
@@ -37,7 +36,6 @@ from voirdire.untrusted import printable
 _OF_ANY = ("item", "juror", "reply", "expected", "cluster", "source", "text", "reason")
 _OF_PAIRS = ("first", "preference", *BOTH_ORDERS, "rival", "text_name", "rival_name", "arm", "condition")
 _ROLES = (*_OF_ANY, "score", "system", *_OF_PAIRS)
-_WHOLE_CELL = r"(?s)(.+)"
 
 
 def import_votes(
@@ -75,15 +73,8 @@ def import_votes(
         labelled = _opened(source, people, encoding)
         stored[f"people{Path(people).suffix}"] = source.data(labelled.file)
         sheet, notes = with_labels(sheet, read_rows(source, labelled, [], ENCODING_FLAG_MEND), named)
-    is_of_pairs = "first" in sheet.columns or "preference" in sheet.columns
-    if labels and not (pattern or is_of_pairs) and "score" in sheet.columns:
-        if any(read_number(said) is not None or read_pass_or_fail(said) is not None for said in labels):
-            # People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted.
-            sheet, pattern = renamed(sheet, {"reply": "score"}), _WHOLE_CELL
-        else:
-            sheet = relabelled(sheet, labels, ["score"])
     prompt = {"pattern": pattern, "labels": in_every_case(labels), "take": take} if pattern else None
-    if is_of_pairs:
+    if "first" in sheet.columns or "preference" in sheet.columns:
         if scale or pass_at is not None or random_labels:
             raise BadInput("--scale, --pass-at and --random-labels go with single judgments, in a column score.")
         _require(sheet, "first", "reply" if pattern else "preference")
@@ -91,7 +82,8 @@ def import_votes(
         _tell(notes, display)
         return Experiment(folder, **display).report()
     _require(sheet, "reply" if pattern else "score")
-    notes += record_singles(sheet, folder, stored, Grading(read_scale(scale), pass_at, random_labels, prompt))
+    grading = Grading(read_scale(scale), pass_at, random_labels, prompt, {} if pattern else labels)
+    notes += record_singles(sheet, folder, stored, grading)
     _tell(notes, display)
     return Experiment(folder, **display).run()
 

@@ -1,6 +1,7 @@
 """Single judgments that were made elsewhere, as an ordinary design whose jurors are columns."""
 
 import json
+from dataclasses import replace
 from math import comb
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.model import IMPORTED_TABLE
 from voirdire.exact import Json
+from voirdire.materials.cells import is_turned
+from voirdire.materials.reshape import renamed
 from voirdire.materials.sheet import Sheet, column_name
 from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
@@ -21,6 +24,7 @@ from voirdire.record.store import Record
 from voirdire.start.folder import create
 from voirdire.start.grading import Grading, Scores
 from voirdire.start.imported_pairs import title_for
+from voirdire.start.judgments import relabelled
 from voirdire.start.labels import breakdowns
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
@@ -28,6 +32,7 @@ from voirdire.start.wide import widen
 from voirdire.untrusted import printable
 
 _MOST_PAIRS = 20_000
+_WHOLE_CELL = r"(?s)(.+)"
 
 
 def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading: Grading) -> list[str]:
@@ -72,9 +77,15 @@ def _agreement_gates(jurors: list[str], findings: Json) -> Json:
 
 class _Importer:
     def __init__(self, sheet: Sheet, grading: Grading) -> None:
-        self.sheet, self.grading, self.verdict = sheet, grading, "reply" if grading.prompt else "score"
-        self.wide = widen(sheet, self.verdict)
-        self.scores = Scores(sheet, self.wide, grading)
+        self.sheet = relabelled(sheet, grading.meanings, ["score"]) if grading.meanings else sheet
+        self.grading, self.verdict = grading, "reply" if grading.prompt else "score"
+        self.wide = widen(self.sheet, self.verdict)
+        self.scores = Scores(self.sheet, self.wide, grading)
+        if any(is_turned(said, meant, self.scores.scale) for said, meant in grading.meanings.items()):
+            # People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted.
+            self.grading = replace(grading, prompt={"pattern": _WHOLE_CELL, "labels": grading.meanings})
+            self.sheet, self.verdict = renamed(sheet, {"reply": "score"}), "reply"
+            self.wide = widen(self.sheet, self.verdict)
         self.notes = self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
             self.notes.append(
@@ -139,7 +150,7 @@ class _Importer:
             juror["reasons"] = self.wide.column(name, "reason")
         if name in self.scores.metrics:
             juror |= {"metric": True} | ({} if self.grading.pass_at is None else {"pass_at": self.grading.pass_at})
-        if prompt := self.grading.prompt:
+        elif prompt := self.grading.prompt:
             meanings = {said: read_meaning(meant) for said, meant in prompt["labels"].items()}
             juror["prompt"] = {"user": "{{ text }}", **prompt, "labels": meanings}
         return juror
