@@ -15,7 +15,7 @@ from voirdire.analysis.ballots import Ballots
 from voirdire.analysis.cases import Case, Cases
 from voirdire.analysis.selection import Selection, grouped, share_by_cluster
 from voirdire.materials.cells import cell_of, read_number
-from voirdire.plan.labels import labels_are_verdicts, people_scores
+from voirdire.plan.labels import people_scores
 from voirdire.plan.plan import levels_of
 from voirdire.record.answers import recorded_answer
 from voirdire.record.history import History
@@ -118,7 +118,6 @@ class Comparison:
         labels = ((case, self.cases.label(case, self.answers)) for case in self.cases.judged)
         self.labelled = [(case, label) for case, label in labels if label is not None]
         self.unfinished = ballots.owed_stages
-        self._labels_are_verdicts = labels_are_verdicts(self.plan)
 
     def among_people(self) -> Concordance | None:
         """Each two raters, wherever both gave a label."""
@@ -149,11 +148,11 @@ class Comparison:
         ]
         juror = self.design.jurors[name]
         met = known if juror.gives_a_value or not of_texts else []
-        if self._labels_are_verdicts:
-            met = [each._replace(answer=self.design.task.steps if cases.side(each.answer) > 0 else 0) for each in met]
+        if self.design.labels_are_verdicts:
+            met = [_Met(each.case, self._as_verdict(each.label), self._as_verdict(each.answer)) for each in met]
         sided = [each for each in met if cases.side(each.label)]
         by_side = [each._replace(label=cases.side(each.label), answer=cases.side(each.answer)) for each in sided]
-        graded = of_texts and self.design.task.steps > 1 and not (juror.is_metric or self._labels_are_verdicts)
+        graded = of_texts and self.design.task.steps > 1 and not (juror.is_metric or self.design.labels_are_verdicts)
         counted = sided if graded else by_side
         clusters = [
             _table(counted[at] for at in members)
@@ -180,9 +179,12 @@ class Comparison:
             worst=self._worst(name, sided),
         )
 
+    def _as_verdict(self, vote: int) -> int:
+        return self.design.task.steps if self.cases.side(vote) > 0 else 0
+
     def _word(self, answer: int) -> str:
         task = self.plan.task
-        if self._labels_are_verdicts:
+        if self.design.labels_are_verdicts:
             return "pass" if answer else "fail"
         if isinstance(task, SingleTask) and self.design.labels_texts:
             return task.in_words(answer)
@@ -219,9 +221,9 @@ class Comparison:
         call, cell, lowest = met.case.call, met.case.judges[name], self.design.task.scale[0]
         if self.design.labels_texts:
             by_judge, by_people = self.ballots.metrics.get(cell, lowest + met.answer), lowest + met.label
-            if self._labels_are_verdicts:
+            if self.design.labels_are_verdicts:
                 by_people = self.cases.side(met.label) > 0
-                if self.design.jurors[name].gives_a_value:
+                if not self.design.jurors[name].is_metric:
                     by_judge = self.cases.side(met.answer) > 0
             yield call.candidates[0], by_judge, by_people
             return

@@ -145,6 +145,11 @@ class Design(Table):
         return any(finding.stops_early for finding in self.findings.values())
 
     @property
+    def labels_are_verdicts(self) -> bool:
+        """Whether people's labels of texts count as pass or fail, and as no score that a juror's could match."""
+        return bool(self.people and self.labels_texts and (self.task.is_pass_or_fail or self.people.pass_or_fail))
+
+    @property
     def imported_files(self) -> list[str]:
         """The copies that `import` keeps of its files. They were read once, and are never read again."""
         tables = [arm.pairs for arm in self.arms.values() if arm.pairs]

@@ -114,6 +114,7 @@ class People(Table):
         None, "How many of those rows every one of them labels. They share out the rest. Default: all."
     )
     random: bool = key(False, "You declare that the rows with a label in a column were drawn at random.")
+    pass_or_fail: bool = added_key(False, "Whether a judge's score is set beside a label only as a pass or a fail.")
     by: Names = key([], "Fields by which agreement is also broken down.")
 
     @model_validator(mode="after")

@@ -18,7 +18,6 @@ from voirdire.materials.cells import (
     read_choice,
     read_grade,
     read_number,
-    read_pass_or_fail,
 )
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
@@ -144,20 +143,6 @@ def _refuse_verdicts_as_scores(task: Task, cells: set[str]) -> None:
             "none of them passes. If they mean fail and pass, write them so. If they are low scores, write "
             "them all as fail."
         )
-
-
-def labels_are_verdicts(plan: Plan) -> bool:
-    """People who wrote only pass or fail gave no score that a juror's could match."""
-    design = plan.design
-    if not (design.people and design.labels_texts):
-        return False
-    if design.task.is_pass_or_fail:
-        return True
-    cells = {
-        cell_of(item, column, name) for item in plan.items for name in item.names for column in design.people.columns
-    }
-    written = cells - {""}
-    return bool(written) and all(read_pass_or_fail(cell) is not None for cell in written)
 
 
 def two_meanings(design: Design, labels: Iterable[str]) -> str | None:

@@ -86,7 +86,7 @@ def answer(analysed: Analysed, main: list[str]) -> Iterator[Block]:
     rankings = [name for name, each in concluded.findings.items() if each.test == "ranking" and each.measured]
     if unsaid := [name for name in rankings if name not in main]:
         yield Paragraph(f"The full report has the other rankings: {listed(unsaid)}.")
-    yield Paragraph(people.peoples_order(results, analysed.registered.plan))
+    yield Paragraph(people.peoples_order(results, design))
     yield from (Paragraph(stop_in_words(each), "aside") for each in concluded.findings.values())
 
 

@@ -7,8 +7,6 @@ from voirdire.analysis.analyse import Analysed
 from voirdire.analysis.comparison import AgainstPeople, Concordance, Share
 from voirdire.analysis.results import Results
 from voirdire.design.model import Design
-from voirdire.plan.labels import labels_are_verdicts
-from voirdire.plan.plan import Plan
 from voirdire.report.blocks import Block, Cell, Depth, Dot, Link, Paragraph, Section, Table
 from voirdire.report.corrected import remark_on_steps
 from voirdire.report.words import between, interval, listed, number, percent, share
@@ -24,21 +22,20 @@ def _first(design: Design) -> str:
     return names.pop() if len(names) == 1 and not any(arm.baseline for arm in arms) else "the first of a pair"
 
 
-def peoples_order(results: Results, plan: Plan) -> str:
+def peoples_order(results: Results, design: Design) -> str:
     """It needs no judge, so it stands whatever the judge's checks say."""
     systems = max((each.systems for each in (results.against_people or {}).values()), key=len, default=[])
     if len(systems) < 3:
         return ""
-    figure = _peoples_figure(plan)
+    figure = _peoples_figure(design)
     order = listed([f"{each.name} ({number(each.people)})" for each in systems], _SYSTEMS_UP_FRONT)
     return f"By people's own {figure}, the order from the best is {order}. Those gaps were not tested against luck."
 
 
-def _peoples_figure(plan: Plan) -> str:
-    design = plan.design
+def _peoples_figure(design: Design) -> str:
     if not design.labels_texts:
         return "mean score" if design.people and design.people.scores else "share of pairs won"
-    return "share passed" if labels_are_verdicts(plan) else "mean score"
+    return "share passed" if design.labels_are_verdicts else "mean score"
 
 
 def agreement_in_words(name: str, juror: AgainstPeople, design: Design) -> str:
@@ -91,7 +88,7 @@ def sections(analysed: Analysed) -> Iterator[Section]:
         depth = Depth.TERMINAL if len(jurors) == 1 else Depth.MARKDOWN
         yield Section(
             f"{name} and the people",
-            [_confusion(name, juror), *_systems(name, juror, analysed.registered.plan), *_fields(juror)],
+            [_confusion(name, juror), *_systems(name, juror, design), *_fields(juror)],
             depth,
         )
         yield Section(f"Where {name} disagrees most", [_worst(name, juror)], Depth.MARKDOWN)
@@ -167,15 +164,14 @@ def first_picture(analysed: Analysed) -> Table:
     return Table(["Judge", "Agrees", "Without reading", ""], rows, caption, ends=("never agrees", "always agrees"))
 
 
-def _systems(name: str, juror: AgainstPeople, plan: Plan) -> Iterator[Block]:
-    design = plan.design
+def _systems(name: str, juror: AgainstPeople, design: Design) -> Iterator[Block]:
     by_judge = sorted((each.judge for each in juror.systems), reverse=True)
     rows = [
         [each.name, str(place), number(each.people), str(by_judge.index(each.judge) + 1), number(each.judge)]
         for place, each in enumerate(juror.systems, 1)
     ]
-    of_people = _peoples_figure(plan).capitalize()
-    of_texts = of_people if design.jurors[name].gives_a_value else "Mean score"
+    of_people = _peoples_figure(design).capitalize()
+    of_texts = "Mean score" if design.jurors[name].is_metric else of_people
     of_judge = of_texts if design.labels_texts else "Share of pairs won"
     yield Table(["System", "People's rank", of_people, "Judge's rank", of_judge], rows)
     if systems := len(rows):

@@ -25,7 +25,7 @@ from voirdire.start.folder import create
 from voirdire.start.grading import Grading, Scores
 from voirdire.start.imported_pairs import title_for
 from voirdire.start.judgments import relabelled
-from voirdire.start.labels import breakdowns
+from voirdire.start.labels import breakdowns, verdict_keys
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
 from voirdire.start.wide import widen
@@ -142,6 +142,7 @@ class _Importer:
             by = breakdowns({name: [row.get(name, "") for row in wide.rows] for name in wide.fields})
             source = "scores" if self.scores.labels_are_compared else "columns"
             keys["people"] = {source: [wide.column("expected")], "random": self.grading.random_labels, "by": by}
+            keys["people"] |= verdict_keys(self.scores.labels, self.scores.scale)
         return keys
 
     def _juror(self, name: str) -> Json:

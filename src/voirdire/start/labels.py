@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import grade_of, read_number
+from voirdire.materials.cells import grade_of, read_number, read_pass_or_fail
 from voirdire.materials.sheet import Line
 from voirdire.plan.plan import FACTORS
 from voirdire.start.request import TableRequest
@@ -55,6 +55,12 @@ class LabelColumns:
         cells = self.cells(lines)
         off_scale = any(grade_of(cell, request.scale or (0, 1)) is None for cell in cells)
         return not request.single or (off_scale and all(read_number(cell) is not None for cell in cells))
+
+
+def verdict_keys(labels: Sequence[str], scale: tuple[int, int] | None) -> dict[str, bool]:
+    """What `[people]` needs if they wrote only pass and fail, and the judge gives scores."""
+    are_verdicts = all(read_pass_or_fail(label) is not None for label in labels)
+    return {"pass_or_fail": True} if labels and are_verdicts and scale not in (None, (0, 1)) else {}
 
 
 def breakdowns(fields: Mapping[str, Sequence[str]]) -> list[str]:

@@ -28,7 +28,7 @@ from voirdire.plan.expand import build_plan
 from voirdire.plan.plan import Plan
 from voirdire.start import asking
 from voirdire.start.jury import jury
-from voirdire.start.labels import LabelColumns, breakdowns
+from voirdire.start.labels import LabelColumns, breakdowns, verdict_keys
 from voirdire.start.own_prompt import Converted, convert, placeholders_in
 from voirdire.start.pricing import Pricing
 from voirdire.start.request import TableRequest
@@ -164,6 +164,7 @@ class Writer:
             if table.sheet.maker == MQM and table.labels == ["mqm_*"] and "scores" in people:
                 people["lower_is_better"] = True
             people |= {"random": True} if self.request.random_labels else {}
+            people |= verdict_keys(self.labels.cells(lines), self.request.scale) if self.request.single else {}
         elif self.kind in ("agree", "rate"):
             if not (labellers := [name for name, juror in self.jurors.items() if juror["provider"] == "person"]):
                 self.jurors[_LABELLER], labellers = {"provider": "person"}, [_LABELLER]
