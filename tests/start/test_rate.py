@@ -341,3 +341,23 @@ def test_a_label_for_one_judge_leaves_a_metric_as_it_is(tmp_path, cli, labels, p
     options = "--pass-at", 0.5, *(f"--label={each}" for each in labels)
     jurors = cli("import", tmp_path / "t.csv", tmp_path / "e", *options, "--json").json["arms"]["main"]["jurors"]
     assert [jurors[name]["votes"]["pass"] for name in scores] == [passed, 30]
+
+
+@pytest.mark.parametrize("cells", [("no", "partly", "yes"), (0, 1, 2)])
+def test_labels_hold_for_a_judge_on_a_scale_of_its_own(tmp_path, cli, cells):
+    rows = [{"item": n, "score": cells[n % 3], "expected": ("fail", "pass")[n % 3 == 2]} for n in range(60)]
+    write_table(tmp_path / "t.csv", rows)
+    labels = (f"--label={cell}={score}" for score, cell in enumerate(cells, 1))
+    assert "people on 60 of 60" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", 3).said
+
+
+@pytest.mark.parametrize(("labels", "is_told"), [((2, 5), True), (("fail", "pass"), False)])
+def test_a_successor_says_if_its_pass_and_fail_are_read_as_scores(tmp_path, cli, run, labels, is_told):
+    for name, written in (("old", labels), ("new", ("fail", "pass"))):
+        write_table(tmp_path / f"{name}.csv", [row(f"{name} {n}", expected=written[n % 2]) for n in range(40)])
+    cli("init", tmp_path / "old", "--from", tmp_path / "old.csv", "--ask", "agree", "--scale", "1-5", *RATE[4:])
+    cli("freeze", tmp_path / "old")
+    cli("init", tmp_path / "new", "--like", tmp_path / "old", "--from", tmp_path / "new.csv")
+    assert ("set pass_or_fail = true" in cli("check", tmp_path / "new").said) == is_told
+    run(tmp_path / "new")
+    assert ("read as scores of 5 and 1" in (tmp_path / "new" / "summary.md").read_text()) == is_told

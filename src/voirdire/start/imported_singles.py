@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from math import comb
 from pathlib import Path
+from unicodedata import normalize
 
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
@@ -84,7 +85,12 @@ class _Importer:
         if any(is_turned(said, meant, self.scores.scale) for said, meant in grading.meanings.items()):
             # People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted.
             self.grading = replace(grading, prompt={"pattern": _WHOLE_CELL, "labels": grading.meanings})
-            self.sheet, self.verdict = renamed(sheet, {"reply": "score"}), "reply"
+            # A metric has no replies to read, so it keeps its cells as they are meant.
+            lines = [
+                meant if normalize("NFC", meant.cells["juror"]).strip() in self.scores.metrics else written
+                for meant, written in zip(self.sheet.lines, sheet.lines, strict=True)
+            ]
+            self.sheet, self.verdict = renamed(replace(sheet, lines=lines), {"reply": "score"}), "reply"
             self.wide = widen(self.sheet, self.verdict)
         self.notes = self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
