@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from voirdire.design.problem import BLOCKING, TWO_SCALES, UNLISTED_LABELS, WARNING, Problem
-from voirdire.materials.cells import cell_of, read_number, read_pass_or_fail
+from voirdire.materials.cells import are_pass_or_fail, cell_of, read_number
 from voirdire.materials.item import Item
 from voirdire.plan.plan import Plan
 
@@ -83,8 +83,7 @@ def two_scales(plan: Plan) -> Iterator[Problem]:
                 f"where {low + task.steps_to_pass} passes. If they are on another scale, what rests on them is wrong."
             )
             yield Problem(TWO_SCALES, WARNING, column, message, "Then write the labels as pass and fail.")
-        verdicts = {read_pass_or_fail(cell) for cell in cells if cell}
-        if verdicts and None not in verdicts and not plan.design.labels_are_verdicts:
+        if are_pass_or_fail(cells - {""}) and not plan.design.labels_are_verdicts:
             message = (
                 f"People wrote only pass and fail, which are read as scores of {high} and {low}. So a judge's score "
                 "between those never counts as the same, even on the right side."

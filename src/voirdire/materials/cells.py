@@ -1,6 +1,7 @@
 """Reading judgments out of a row's cells: a choice, pass or fail, or a number."""
 
 import re
+from collections.abc import Collection
 from decimal import Decimal
 
 from voirdire.design.materials import Arm
@@ -50,6 +51,11 @@ def read_number(written: str) -> Decimal | None:
 def read_pass_or_fail(written: str) -> bool | None:
     word = written.strip().lower()
     return word in _PASSES if word in _PASSES + _FAILS else None
+
+
+def are_pass_or_fail(cells: Collection[str]) -> bool:
+    """Whether there are some, and each is one of the two."""
+    return bool(cells) and all(read_pass_or_fail(cell) is not None for cell in cells)
 
 
 def read_grade(written: str, scale: tuple[int, int]) -> int:

@@ -10,15 +10,7 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import (
-    NO,
-    YES,
-    cell_of,
-    is_turned,
-    read_choice,
-    read_grade,
-    read_number,
-)
+from voirdire.materials.cells import NO, YES, cell_of, is_turned, read_choice, read_grade, read_number
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name

@@ -87,9 +87,7 @@ def sections(analysed: Analysed) -> Iterator[Section]:
     for name, juror in jurors.items():
         depth = Depth.TERMINAL if len(jurors) == 1 else Depth.MARKDOWN
         yield Section(
-            f"{name} and the people",
-            [_confusion(name, juror), *_systems(name, juror, design), *_fields(juror)],
-            depth,
+            f"{name} and the people", [_confusion(name, juror), *_systems(name, juror, design), *_fields(juror)], depth
         )
         yield Section(f"Where {name} disagrees most", [_worst(name, juror)], Depth.MARKDOWN)
 

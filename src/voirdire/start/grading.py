@@ -80,11 +80,8 @@ class Scores:
             score for juror, scores in self.by_juror.items() if juror not in self.metrics for score in _whole(scores)
         )
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
-        meant = (
-            _whole(_numbers([str(each) for each in self.grading.prompt["labels"].values()]))
-            if self.grading.prompt
-            else []
-        )
+        meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
+        meant = _whole(_numbers(list(map(str, meanings))))
         used = {
             *labelled,
             *meant,

@@ -83,20 +83,23 @@ class _Importer:
         self.wide = widen(self.sheet, self.verdict)
         self.scores = Scores(self.sheet, self.wide, grading)
         if any(is_turned(said, meant, self.scores.scale) for said, meant in grading.meanings.items()):
-            # People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted.
-            self.grading = replace(grading, prompt={"pattern": _WHOLE_CELL, "labels": grading.meanings})
-            # A metric has no replies to read, so it keeps its cells as they are meant.
-            lines = [
-                meant if normalize("NFC", meant.cells["juror"]).strip() in self.scores.metrics else written
-                for meant, written in zip(self.sheet.lines, sheet.lines, strict=True)
-            ]
-            self.sheet, self.verdict = renamed(replace(sheet, lines=lines), {"reply": "score"}), "reply"
-            self.wide = widen(self.sheet, self.verdict)
+            self._read_as_replies(sheet)
         self.notes = self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
             self.notes.append(
                 f"Systems are not tested against each other, as they share no item, or make over {_MOST_PAIRS:,} pairs."
             )
+
+    def _read_as_replies(self, original: Sheet) -> None:
+        """People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted."""
+        self.grading = replace(self.grading, prompt={"pattern": _WHOLE_CELL, "labels": self.grading.meanings})
+        # A metric has no replies to read, so it keeps its cells as they are meant.
+        lines = [
+            meant if normalize("NFC", meant.cells["juror"]).strip() in self.scores.metrics else written
+            for meant, written in zip(self.sheet.lines, original.lines, strict=True)
+        ]
+        self.sheet, self.verdict = renamed(replace(original, lines=lines), {"reply": "score"}), "reply"
+        self.wide = widen(self.sheet, self.verdict)
 
     @property
     def _pairs(self) -> int:

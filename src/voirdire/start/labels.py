@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import grade_of, read_number, read_pass_or_fail
+from voirdire.materials.cells import are_pass_or_fail, grade_of, read_number
 from voirdire.materials.sheet import Line
 from voirdire.plan.plan import FACTORS
 from voirdire.start.request import TableRequest
@@ -59,8 +59,7 @@ class LabelColumns:
 
 def verdict_keys(labels: Sequence[str], scale: tuple[int, int] | None) -> dict[str, bool]:
     """What `[people]` needs if they wrote only pass and fail, and the judge gives scores."""
-    are_verdicts = all(read_pass_or_fail(label) is not None for label in labels)
-    return {"pass_or_fail": True} if labels and are_verdicts and scale not in (None, (0, 1)) else {}
+    return {"pass_or_fail": True} if are_pass_or_fail(labels) and scale not in (None, (0, 1)) else {}
 
 
 def breakdowns(fields: Mapping[str, Sequence[str]]) -> list[str]:
