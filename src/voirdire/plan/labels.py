@@ -138,19 +138,26 @@ def _refuse_verdicts_as_scores(task: Task, cells: set[str]) -> None:
 
 
 def two_meanings(design: Design, labels: Iterable[str]) -> str | None:
-    """Why a label of a text cannot be read, if one cannot.
-
-    Where a judge's yes is a fault, people's yes, true or 1 most likely is one too, and would be read as a pass.
-    """
-    task = design.task
+    """Why a label of a text cannot be read beside the jurors' own prompts, if one cannot."""
+    scale = design.task.scale
     turned = (
         (name, said, meant)
         for name, juror in design.jurors.items()
         for said, meant in (juror.prompt.labels if juror.prompt else {}).items()
-        if is_turned(said, meant, task.scale)
+        if is_turned(said, meant, scale)
     )
+    return either_meaning(turned, labels, scale)
+
+
+def either_meaning(
+    turned: Iterable[tuple[str, str, str | int]], labels: Iterable[str], scale: tuple[int, int]
+) -> str | None:
+    """Where a judge's yes is a fault, people's yes, true or 1 most likely is one too, and would be read as a pass.
+
+    `turned` has each such judge, with its verdict and what that means.
+    """
     for (name, said, meant), label in product(turned, labels):
-        if label.strip().lower() == said.lower() or (_is_yes_or_no(said, task) and _is_yes_or_no(label, task)):
+        if _are_the_same(said, label) or (_is_yes_or_no(said, scale) and _is_yes_or_no(label, scale)):
             return (
                 f'"{said}" means {meant} when {name} says it, so people\'s "{label.strip()}" could mean either. '
                 "Write their labels as pass and fail."
@@ -158,9 +165,14 @@ def two_meanings(design: Design, labels: Iterable[str]) -> str | None:
     return None
 
 
-def _is_yes_or_no(written: str, task: Task) -> bool:
+def _are_the_same(said: str, label: str) -> bool:
+    number = read_number(said)
+    return label.strip().lower() == said.lower() or (number is not None and number == read_number(label))
+
+
+def _is_yes_or_no(written: str, scale: tuple[int, int]) -> bool:
     """Whether its meaning hangs on the question, as that of pass and fail does not."""
-    return written.strip().lower() in YES + NO or (task.is_pass_or_fail and read_number(written) in (0, 1))
+    return written.strip().lower() in YES + NO or (scale == (0, 1) and read_number(written) in (0, 1))
 
 
 def cells_judged(juror: ColumnJuror, call: Call) -> list[str]:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from voirdire.design.problem import TWO_SCALES, WARNING, Problem
 from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.cells import grade_of, is_turned, read_number, read_pass_or_fail
+from voirdire.materials.cells import grade_of, read_number
 from voirdire.materials.sheet import Sheet
 from voirdire.start.wide import Wide
 
@@ -28,13 +28,6 @@ class Grading:
     prompt: Json | None
     meanings: Mapping[str, str]
     """Of what stands in a column of scores. Those of raw replies are in `prompt`."""
-
-    @property
-    def turns_pass_and_fail(self) -> bool:
-        return any(
-            read_pass_or_fail(meant) is not None and is_turned(said, meant, (0, 1))
-            for said, meant in self.meanings.items()
-        )
 
 
 def _numbers(cells: list[str]) -> list[Decimal]:
@@ -58,9 +51,6 @@ class Scores:
         self.by_juror: dict[str, list[Decimal]] = {juror: [] for juror in wide.jurors}
         for _, cells in sheet.lines if not grading.prompt else ():
             self.by_juror[normalize("NFC", cells["juror"]).strip()] += _numbers([cells["score"]])
-        if grading.turns_pass_and_fail:
-            # A whole number that is left without a label is void, and so says nothing of a scale.
-            self.by_juror |= {juror: [] for juror, scores in self.by_juror.items() if not _are_fractions(scores)}
         numbers = _numbers(self.labels)
         self.labels_are_compared = len(wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
         self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)

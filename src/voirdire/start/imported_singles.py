@@ -1,10 +1,8 @@
 """Single judgments that were made elsewhere, as an ordinary design whose jurors are columns."""
 
 import json
-from dataclasses import replace
 from math import comb
 from pathlib import Path
-from unicodedata import normalize
 
 from voirdire.analysis.findings import Findings
 from voirdire.analysis.people import AgreementStatistic
@@ -13,11 +11,11 @@ from voirdire.audit.materials import two_scales
 from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.model import IMPORTED_TABLE
+from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.cells import is_turned
-from voirdire.materials.reshape import renamed
 from voirdire.materials.sheet import Sheet, column_name
 from voirdire.plan.expand import build_plan
+from voirdire.plan.labels import either_meaning
 from voirdire.plan.plan import Plan
 from voirdire.record.history import History
 from voirdire.record.registration import register
@@ -25,15 +23,14 @@ from voirdire.record.store import Record
 from voirdire.start.folder import create
 from voirdire.start.grading import Grading, Scores
 from voirdire.start.imported_pairs import title_for
-from voirdire.start.judgments import relabelled
 from voirdire.start.labels import breakdowns, verdict_keys
+from voirdire.start.meanings import Meanings
 from voirdire.start.request import read_meaning
 from voirdire.start.templates import imported_design
 from voirdire.start.wide import widen
 from voirdire.untrusted import printable
 
 _MOST_PAIRS = 20_000
-_WHOLE_CELL = r"(?s)(.+)"
 
 
 def record_singles(sheet: Sheet, folder: Path, stored: dict[str, bytes], grading: Grading) -> list[str]:
@@ -78,28 +75,18 @@ def _agreement_gates(jurors: list[str], findings: Json) -> Json:
 
 class _Importer:
     def __init__(self, sheet: Sheet, grading: Grading) -> None:
-        self.sheet = relabelled(sheet, grading.meanings, ["score"]) if grading.meanings else sheet
-        self.grading, self.verdict = grading, "reply" if grading.prompt else "score"
+        meanings = Meanings(sheet, grading.meanings)
+        self.sheet, self.grading, self.verdict = meanings.sheet, grading, "reply" if grading.prompt else "score"
         self.wide = widen(self.sheet, self.verdict)
         self.scores = Scores(self.sheet, self.wide, grading)
-        if any(is_turned(said, meant, self.scores.scale) for said, meant in grading.meanings.items()):
-            self._read_as_replies(sheet)
-        self.notes = self.scores.notes()
+        labels, scale = [] if self.scores.labels_are_compared else sorted({*self.scores.labels}), self.scores.scale
+        if doubt := either_meaning(meanings.turned(scale), labels, scale):
+            raise BadInput(doubt)
+        self.notes = meanings.notes + self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
             self.notes.append(
                 f"Systems are not tested against each other, as they share no item, or make over {_MOST_PAIRS:,} pairs."
             )
-
-    def _read_as_replies(self, original: Sheet) -> None:
-        """People may have written the same yes or 1. In a reply's labels it stays on record, and theirs is doubted."""
-        self.grading = replace(self.grading, prompt={"pattern": _WHOLE_CELL, "labels": self.grading.meanings})
-        # A metric has no replies to read, so it keeps its cells as they are meant.
-        lines = [
-            meant if normalize("NFC", meant.cells["juror"]).strip() in self.scores.metrics else written
-            for meant, written in zip(self.sheet.lines, original.lines, strict=True)
-        ]
-        self.sheet, self.verdict = renamed(replace(original, lines=lines), {"reply": "score"}), "reply"
-        self.wide = widen(self.sheet, self.verdict)
 
     @property
     def _pairs(self) -> int:
