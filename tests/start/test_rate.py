@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import completion, prompt_of, write_table
+from support import change, completion, prompt_of, write_table
 
 RATE = "--ask", "rate", "--single", "--random-labels", "--juror", "simulated:accuracy=1"
 
@@ -361,3 +361,89 @@ def test_a_successor_says_if_its_pass_and_fail_are_read_as_scores(tmp_path, cli,
     assert ("set pass_or_fail = true" in cli("check", tmp_path / "new").said) == is_told
     run(tmp_path / "new")
     assert ("read as scores of 5 and 1" in (tmp_path / "new" / "summary.md").read_text()) == is_told
+
+
+@pytest.mark.parametrize("meant", [("0", "1"), ("fail", "pass")])
+def test_the_exact_ends_of_a_metric_are_no_codes(tmp_path, cli, meant):
+    scores = {"faults": (0, 0, 0, 0, 1), "faith": ("1.0", 0.9, 0.8, 0.7, "0.0")}
+    rows = [
+        {"item": n, "juror": name, "score": each[n % 5], "expected": ("pass", "fail")[n % 5 == 4]}
+        for name, each in scores.items()
+        for n in range(50)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    options = "--label", f"1={meant[0]}", "--label", f"0={meant[1]}", "--pass-at", 0.5
+    judges = cli("import", tmp_path / "t.csv", tmp_path / "e", *options, "--json").json["against_people"]
+    assert [judges[name]["same"] for name in scores] == [50, 50]
+    report = (tmp_path / "e" / "report.md").read_text()
+    assert f'From faults, --label reads "1" as {meant[0]}' in report and "changes no verdict of faith" in report
+
+
+@pytest.mark.parametrize("written", ["{}", "{}.00", "{},0"])
+@pytest.mark.parametrize("scale", [(), ("--scale", "1-5")])
+def test_a_label_finds_its_number_however_it_is_written(tmp_path, cli, written, scale):
+    rows = [{"item": n, "score": written.format(1 + n % 5), "expected": ("pass", "fail")[n % 5 > 1]} for n in range(50)]
+    write_table(tmp_path / "t.csv", rows)
+    labels = (f"--label={severity}={6 - severity}" for severity in range(1, 6))
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", 4, *scale).said
+    assert "people on 50 of 50" in said
+
+
+@pytest.mark.parametrize(("lowest", "people"), [(1, ("yes", "no")), (0, (1, 0))])
+def test_a_yes_is_doubted_beside_a_judge_on_a_scale_of_its_own(tmp_path, cli, lowest, people):
+    words = "yes", "partly", "no"
+    write_table(
+        tmp_path / "t.csv", [{"item": n, "score": words[n % 3], "expected": people[n % 3 == 2]} for n in range(60)]
+    )
+    labels = (f"--label={word}={score}" for score, word in enumerate(words, lowest))
+    start = "import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", lowest + 2
+    assert "could mean either" in cli(*start, status=2).said
+
+
+def test_an_import_sets_no_check_beforehand(tmp_path, cli):
+    rows = [
+        {"item": n, "system": system, "score": int(n < passing), "expected": int(n < passing)}
+        for system, passing in (("x", 18), ("y", 5))
+        for n in range(20)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    assert "It passed the check:" in cli("import", tmp_path / "t.csv", tmp_path / "e").said
+
+
+def own_judge(tmp_path, cli, service, prompt):
+    write_table(tmp_path / "t.csv", [row(n) for n in range(40)])
+    (tmp_path / "judge.txt").write_text(prompt)
+    service.reply = lambda body: completion("YES")
+    reading = "--prompt", tmp_path / "judge.txt", "--label", "yes=pass", "--label", "no=fail", "--question", "Right?"
+    juror = "--juror", f"openai-compatible:judge,base_url={service.url},input=1,output=1"
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", *RATE[:3], *juror, *reading)
+    cli("freeze", tmp_path / "e")
+    return tmp_path / "e"
+
+
+@pytest.mark.parametrize(("asks", "is_the_same"), [("Is it good?", True), ("{{ question }}", False)])
+def test_an_amendment_says_when_the_same_prompts_would_be_paid_for_again(tmp_path, cli, service, asks, is_the_same):
+    folder = own_judge(tmp_path, cli, service, asks + " Reply YES or NO.\n{{ text }}")
+    cli("run", folder, status=3)
+    sent = len(service.requests)
+    change(folder / "design.toml", 'question = "Right?"', 'question = "Is it right?"')
+    assert ("paid for them again" in cli("amend", folder, "--reason", "clearer").said) == is_the_same
+    change(folder / "design.toml", 'question = "Is it right?"', 'question = "Right?"')
+    assert "paid for them again" not in cli("amend", folder, "--reason", "undone").said
+    cli("run", folder, status=3)
+    assert len(service.requests) == sent
+
+
+def test_an_amendment_says_that_a_sheet_is_out_of_date_and_how_to_keep_it(tmp_path, cli, service):
+    folder = own_judge(tmp_path, cli, service, "Reply YES or NO.\n{text}")
+    cli("labels", "write", folder)
+    with (folder / "labels" / "people.csv").open(encoding="utf-8-sig") as sheet:
+        write_table(tmp_path / "done.csv", [each | {"answer": "pass"} for each in csv.DictReader(sheet)])
+    change(folder / "design.toml", "input = 1", "input = 0.5")
+    assert "no longer be read" not in cli("amend", folder, "--reason", "cheaper").said
+    change(folder / "design.toml", 'question = "Right?"', 'question = "Is it right?"')
+    assert "no longer be read" in cli("amend", folder, "--reason", "clearer").said
+    assert "undo that and amend again" in cli("labels", "read", folder, tmp_path / "done.csv", status=2).said
+    change(folder / "design.toml", 'question = "Is it right?"', 'question = "Right?"')
+    cli("amend", folder, "--reason", "undone")
+    assert cli("labels", "read", folder, tmp_path / "done.csv", "--json").json["owed"] == 0

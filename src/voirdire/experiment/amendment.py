@@ -9,11 +9,13 @@ from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput, Refused
 from voirdire.experiment.known_rows import has_renumbered_rows
 from voirdire.experiment.preparation import prepare, registered
+from voirdire.plan.expand import ANALYTIC
 from voirdire.plan.plan import Plan, distinct
 from voirdire.record.differences import amendment_diff, differences, juror_changes
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History
 from voirdire.record.versions import Version, latest, superseded
+from voirdire.serve.sheets import FOLDER as SHEETS_FOLDER
 from voirdire.types import VersionDict
 
 
@@ -33,7 +35,9 @@ def amend(history: History, reason: str) -> VersionDict:
         "To take the new one, and buy its answers afresh, amend again with no other change."
         for name in kept
     ]
-    return registered(version, [*warnings, *_consequences(history, frozen.plan, version.plan)])
+    warnings += _consequences(history, frozen.plan, version.plan)
+    warnings += _outdated_sheets(history, frozen.plan, version.plan)
+    return registered(version, warnings)
 
 
 def _frozen_roster(history: History, frozen: Version) -> dict[str, Juror]:
@@ -62,6 +66,11 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
                 "Old rows have new ids or places, so they would be bought again. To keep their answers, put them back "
                 "as they were, with new rows last, and amend again before you run."
             )
+        for name in _asked_the_same(history, old, new):
+            yield (
+                f'"{name}" would be sent the same prompts, and paid for them again, as its answers are kept only under '
+                "the same [task]. To keep them, undo that change, and amend again before you run."
+            )
     if len(dropped) > done:
         yield (
             f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
@@ -84,6 +93,35 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     for name, juror in new.design.jurors.items():
         if name in heard and name in old.design.jurors and "base_url" in juror_changes(old.design.jurors[name], juror):
             yield f'"{name}" has answered at another address. Votes from both will be marked {SEVERAL_SERVERS}.'
+
+
+def _asked_the_same(history: History, old: Plan, new: Plan) -> list[str]:
+    """The models whose answers are cast off for a change of the task that their own prompt does not show."""
+    remaining = {call.id for call in new.calls}
+    cast_off = {
+        (call.juror, call.prompt) for call in old.calls if call.id not in remaining and history.closing(call.id)
+    }
+    if old.design.task.model_dump(exclude=ANALYTIC) == new.design.task.model_dump(exclude=ANALYTIC):
+        return []
+    same = {call.juror for call in new.calls if (call.juror, call.prompt) in cast_off}
+    return [
+        name
+        for name, juror in new.design.chat_jurors.items()
+        if name in same and juror_changes(old.design.jurors[name], juror).keys() <= OPERATIONAL
+    ]
+
+
+def _outdated_sheets(history: History, old: Plan, new: Plan) -> Iterator[str]:
+    if not (history.record.path.parent / SHEETS_FOLDER).is_dir():
+        return
+    remaining = {call.id for call in new.calls}
+    dropped = [call for call in distinct(old.calls) if call.id not in remaining and not history.closing(call.id)]
+    for name in old.design.persons:
+        if rows := sum(call.juror == name for call in dropped):
+            yield (
+                f'If "{name}" has a sheet, up to {rows} of its rows can no longer be read. To keep them, undo the '
+                "change and amend again."
+            )
 
 
 def _order_of_waves(plan: Plan) -> tuple[int, set[tuple[str, str]]]:

@@ -169,7 +169,7 @@ def by_dose(analysed: Analysed) -> Table:
 
 
 def _pass_rates(analysed: Analysed) -> Table:
-    rows: list[list[Cell]] = []
+    design, rows = analysed.registered.design, list[list[Cell]]()
     for arm in analysed.results.registered.arms.values():
         for juror, part in arm.marks.jurors.items() if arm.marks else ():
             for candidate, marks in part.candidates.items():
@@ -179,9 +179,10 @@ def _pass_rates(analysed: Analysed) -> Table:
                     "" if candidate == "text" else candidate,
                     f"{passed:,} of {passed + failed:,}",
                 ]
-                if passed + failed and all(row[:2] != each[:2] for each in rows):
+                if passed + failed and juror not in design.labellers and all(row[:2] != each[:2] for each in rows):
                     rows.append([*row, percent(passed / (passed + failed)), Bar(passed, 0, failed)])
-    caption = "What each judge passed. Without people's labels, nothing shows whether it was right."
+    unlabelled = "" if design.people else " Without people's labels, nothing shows whether it was right."
+    caption = f"What each judge passed.{unlabelled}"
     return Table(["Judge", "Texts of", "Passed", "", ""], rows[: 2 * _MOST_ROWS], caption, ends=("passed", "failed"))
 
 

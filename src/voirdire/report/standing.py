@@ -8,6 +8,7 @@ from voirdire.design.findings import Rate
 from voirdire.design.model import Design
 from voirdire.report import cards, jurors, marks, people
 from voirdire.report.blocks import JURORS_UP_FRONT, Block, Bullets, Paragraph
+from voirdire.report.methods import was_judged_elsewhere
 from voirdire.report.words import listed, odds, percent
 
 _FEWEST_TRIES = 5
@@ -75,11 +76,12 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
     if "withdrawn" in checks.values():
         return "That is not known: a check of it was WITHDRAWN."
     who = "Together they" if judges(design)[1:] else "It"
+    when = "" if was_judged_elsewhere(design) else " set beforehand"
     if failed := [name for name, state in checks.items() if state == "failed"]:
         only_marks = all(each.otherwise == "label" for each in gates.values() if each.state == "failed")
         word = "Not fully" if only_marks and len(failed) < len(checks) else "No"
         which = "the check" if len(checks) == 1 else f"{len(failed)} of {len(checks)} checks"
-        return f"{word}. {who} did not pass {which} set beforehand: {_quoted(failed, design)}."
+        return f"{word}. {who} did not pass {which}{when}: {_quoted(failed, design)}."
     if "pending" in checks.values():
         return "Its checks are not finished."
     if checks:
@@ -89,7 +91,7 @@ def _verdict(analysed: Analysed, has_evidence: bool) -> str:
             if _only_planted(analysed, checks)
             else ""
         )
-        return f"{who} passed {which} set beforehand: {_quoted(list(checks), design)}.{limit}"
+        return f"{who} passed {which}{when}: {_quoted(list(checks), design)}.{limit}"
     # A claim about the jury is its check, and stands above as the answer.
     if design.evaluates == "jury" and design.claims and not design.people:
         return ""

@@ -15,6 +15,7 @@ from voirdire.materials.tables import ENCODING_FLAG_MEND, read_table
 from voirdire.plan.labels import two_meanings
 from voirdire.plan.plan import Call
 from voirdire.record.answers import read_answer, recorded_answer
+from voirdire.record.events import Registered
 from voirdire.report.export import inert
 from voirdire.serve.assignments import Assignments
 from voirdire.serve.shown import Passage, shown_to_person
@@ -23,6 +24,11 @@ from voirdire.tasks.template import paragraphs_of
 
 FOLDER = "labels"
 _FAULTS_SHOWN = 20
+_FOREIGN = "its ticket is none of this experiment's."
+_MAY_BE_OLD = (
+    "its ticket is none of this version's. If an amendment has changed what it asks, undo that and amend again, "
+    "or write a new sheet."
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,8 @@ def _record(assignments: Assignments, lines: list[tuple[str, Line]]) -> tuple[in
     replies, faults, already = dict[str, tuple[Call, bytes]](), list[str](), 0
     for place, line in lines:
         if not (call := calls.get(line.cells["ticket"].strip())):
-            faults.append(f"{place}: its ticket is none of this experiment's.")
+            is_amended = len(history.of_kind(Registered)) > 1
+            faults.append(f"{place}: {_MAY_BE_OLD if is_amended else _FOREIGN}")
             continue
         if plan.design.task.is_single and (doubt := two_meanings(plan.design, [line.cells["answer"]])):
             faults.append(f"{place}: {doubt}")
