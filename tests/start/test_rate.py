@@ -447,3 +447,23 @@ def test_an_amendment_says_that_a_sheet_is_out_of_date_and_how_to_keep_it(tmp_pa
     change(folder / "design.toml", 'question = "Is it right?"', 'question = "Right?"')
     cli("amend", folder, "--reason", "undone")
     assert cli("labels", "read", folder, tmp_path / "done.csv", "--json").json["owed"] == 0
+
+
+@pytest.mark.parametrize("scores", [("safe", "unsafe"), (0.9, 0.1)])
+@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), (0, 1)])
+def test_a_label_that_only_people_use_is_not_passed_over(tmp_path, cli, scores, no, yes):
+    rows = [{"item": n, "score": scores[n % 2], "expected": (no, yes)[n % 2]} for n in range(40)]
+    write_table(tmp_path / "t.csv", rows)
+    labels = (f"--label={each}" for each in ("safe=pass", "unsafe=fail", f"{yes}=fail", f"{no}=pass"))
+    mark = ("--pass-at", 0.5) if scores[0] == 0.9 else ()
+    assert "could mean either" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, *mark, status=2).said
+
+
+@pytest.mark.parametrize(("sound", "faulty"), [("fail", "pass"), ("สูง", "ต่ำ"), ("合格", "不合格（有害）")])
+def test_pass_and_fail_from_people_stand_whatever_the_judge_calls_them(tmp_path, cli, sound, faulty):
+    rows = [
+        {"item": n, "score": (sound, faulty)[n % 4 == 0], "expected": ("pass", "fail")[n % 4 == 0]} for n in range(40)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", f"--label={sound}=pass", f"--label={faulty}=fail").said
+    assert "people on 40 of 40" in said and "taken as they stand" in said

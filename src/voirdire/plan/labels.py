@@ -10,7 +10,16 @@ from voirdire.design.load import DESIGN_FILE
 from voirdire.design.model import Design
 from voirdire.design.task import Task
 from voirdire.errors import BadInput, did_you_mean
-from voirdire.materials.cells import NO, YES, cell_of, is_turned, read_choice, read_grade, read_number
+from voirdire.materials.cells import (
+    NO,
+    YES,
+    cell_of,
+    is_turned,
+    read_choice,
+    read_grade,
+    read_number,
+    read_pass_or_fail,
+)
 from voirdire.materials.draw import luck
 from voirdire.materials.item import Item
 from voirdire.materials.sheet import column_name
@@ -156,8 +165,10 @@ def either_meaning(
 
     `turned` has each such judge, with its verdict and what that means.
     """
-    for (name, said, meant), label in product(turned, labels):
-        if _are_the_same(said, label) or (_is_yes_or_no(said, scale) and _is_yes_or_no(label, scale)):
+    doubtful = (label for label in labels if label.strip().lower() not in ("pass", "fail"))
+    for (name, said, meant), label in product(turned, doubtful):
+        is_of_two = read_pass_or_fail(said) is not None or _is_yes_or_no(said, scale)
+        if _are_the_same(said, label) or (is_of_two and _is_yes_or_no(label, scale)):
             return (
                 f'"{said}" means {meant} when {name} says it, so people\'s "{label.strip()}" could mean either. '
                 "Write their labels as pass and fail."

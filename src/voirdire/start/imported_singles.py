@@ -82,7 +82,10 @@ class _Importer:
         labels, scale = [] if self.scores.labels_are_compared else sorted({*self.scores.labels}), self.scores.scale
         if doubt := either_meaning(meanings.turned(scale), labels, scale):
             raise BadInput(doubt)
-        self.notes = meanings.notes + self.scores.notes()
+        self.notes = meanings.notes
+        if grading.meanings and self.scores.labels:
+            self.notes.append("People's labels are taken as they stand, as --label is for judges.")
+        self.notes += self.scores.notes()
         if len(self.wide.systems) > 1 and not self._compares:
             self.notes.append(
                 f"Systems are not tested against each other, as they share no item, or make over {_MOST_PAIRS:,} pairs."

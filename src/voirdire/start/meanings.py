@@ -17,6 +17,10 @@ from voirdire.untrusted import printable
 _MOST_SHOWN = 10
 
 
+def _plain(verdict: str) -> str:
+    return normalize("NFKC", verdict).strip()
+
+
 def _height(written: str) -> Decimal | None:
     """Where a verdict stands by itself, on any scale."""
     if (passes := read_pass_or_fail(written)) is not None:
@@ -33,10 +37,9 @@ class Meanings:
     """`sheet` has each score as it is meant, and `notes` say for each judge what was changed."""
 
     def __init__(self, written: Sheet, labels: Mapping[str, str]) -> None:
-        self._labels = {said: str(read_meaning(meant)) for said, meant in labels.items()}
-        self._by_number = {read_number(said): said for said in labels if read_number(said) is not None}
+        self._labels = {_plain(said): str(read_meaning(_plain(meant))) for said, meant in labels.items()}
+        self._by_number = {read_number(said): said for said in self._labels if read_number(said) is not None}
         self._reversing = self._find_reversing()
-        self._used: dict[str, dict[str, str]] = {}
         self.sheet, self.notes = written, list[str]()
         if labels:
             self.sheet = self._rewritten(written)
@@ -61,10 +64,7 @@ class Meanings:
         return self._by_number.get(read_number(cell)) if found is None else str(found)
 
     def _rewritten(self, sheet: Sheet) -> Sheet:
-        verdicts = [
-            (normalize("NFC", cells["juror"]).strip(), normalize("NFKC", cells["score"]).strip())
-            for _, cells in sheet.lines
-        ]
+        verdicts = [(normalize("NFC", cells["juror"]).strip(), _plain(cells["score"])) for _, cells in sheet.lines]
         by_juror = defaultdict[str, list[str]](list)
         for juror, cell in verdicts:
             by_juror[juror].append(cell)
@@ -80,7 +80,7 @@ class Meanings:
         said = {cell: self._said(cell) for cell in dict.fromkeys(cells)}
         measured = _measured(cells, said)
         labelled = {cell: label for cell, label in said.items() if label is not None and cell not in measured}
-        used = self._used[juror] = {label: meant for label, meant in self._labels.items() if label in labelled.values()}
+        used = {label: meant for label, meant in self._labels.items() if label in labelled.values()}
         readings = _listed(f'"{label}" as {meant}' for label, meant in used.items())
         note = f"From {juror}, --label reads {readings}." if used else f"--label changes no verdict of {juror}."
         if any(said[cell] is not None for cell in measured):
@@ -97,11 +97,10 @@ class Meanings:
         return {cell: used[label] for cell, label in labelled.items()} | dict.fromkeys(doubtful, "")
 
     def turned(self, scale: tuple[int, int]) -> list[tuple[str, str, str]]:
-        """Each judge, verdict and meaning where people's same word may not mean what it does by itself."""
+        """The labels that put people's same word in doubt, also if no judge gave it: they may be meant for people."""
         return [
-            (juror, said, meant)
-            for juror, used in self._used.items()
-            for said, meant in used.items()
+            ("a judge", said, meant)
+            for said, meant in self._labels.items()
             if said in self._reversing or (read_number(said) is not None and is_turned(said, meant, scale))
         ]
 
