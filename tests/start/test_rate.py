@@ -421,17 +421,34 @@ def own_judge(tmp_path, cli, service, prompt):
     return tmp_path / "e"
 
 
-@pytest.mark.parametrize(("asks", "is_the_same"), [("Is it good?", True), ("{{ question }}", False)])
-def test_an_amendment_says_when_the_same_prompts_would_be_paid_for_again(tmp_path, cli, service, asks, is_the_same):
+@pytest.mark.parametrize(
+    ("asks", "old", "new", "is_the_same"),
+    [
+        ("Is it good?", '"Right?"', '"Is it right?"', True),
+        ("{{ question }}", '"Right?"', '"Is it right?"', False),
+        ("Is it good?", "[jurors.judge", "[jurors.arbiter", True),
+        ("Is it good?", 'model = "judge"', 'model = "other"', False),
+    ],
+)
+def test_an_amendment_says_when_prompts_would_be_paid_for_again(tmp_path, cli, service, asks, old, new, is_the_same):
     folder = own_judge(tmp_path, cli, service, asks + " Reply YES or NO.\n{{ text }}")
     cli("run", folder, status=3)
     sent = len(service.requests)
-    change(folder / "design.toml", 'question = "Right?"', 'question = "Is it right?"')
-    assert ("paid for them again" in cli("amend", folder, "--reason", "clearer").said) == is_the_same
-    change(folder / "design.toml", 'question = "Is it right?"', 'question = "Right?"')
-    assert "paid for them again" not in cli("amend", folder, "--reason", "undone").said
+    change(folder / "design.toml", old, new)
+    assert ("paid for again" in cli("amend", folder, "--reason", "clearer").said) == is_the_same
+    change(folder / "design.toml", new, old)
+    said = cli("amend", folder, "--reason", "undone").said
+    assert "paid for again" not in said and "never decided" not in said
     cli("run", folder, status=3)
     assert len(service.requests) == sent
+
+
+def test_going_back_to_answers_that_are_on_record_costs_nothing(tmp_path, cli, service):
+    folder = own_judge(tmp_path, cli, service, "Reply YES or NO.\n{text}")
+    for old, new, is_bought in (('"Right?"', '"Is it right?"', True), ('"Is it right?"', '"Right?"', False)):
+        cli("run", folder, status=3)
+        change(folder / "design.toml", old, new)
+        assert ("paid for again" in cli("amend", folder, "--reason", "reworded").said) == is_bought
 
 
 def test_an_amendment_says_that_a_sheet_is_out_of_date_and_how_to_keep_it(tmp_path, cli, service):
@@ -443,7 +460,10 @@ def test_an_amendment_says_that_a_sheet_is_out_of_date_and_how_to_keep_it(tmp_pa
     assert "no longer be read" not in cli("amend", folder, "--reason", "cheaper").said
     change(folder / "design.toml", 'question = "Right?"', 'question = "Is it right?"')
     assert "no longer be read" in cli("amend", folder, "--reason", "clearer").said
-    assert "undo that and amend again" in cli("labels", "read", folder, tmp_path / "done.csv", status=2).said
+    assert (
+        "Undoing the amendment would keep this one"
+        in cli("labels", "read", folder, tmp_path / "done.csv", status=2).said
+    )
     change(folder / "design.toml", 'question = "Is it right?"', 'question = "Right?"')
     cli("amend", folder, "--reason", "undone")
     assert cli("labels", "read", folder, tmp_path / "done.csv", "--json").json["owed"] == 0

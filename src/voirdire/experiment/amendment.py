@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from voirdire.analysis.stopping import as_far_as_due
 from voirdire.design.files import Files
-from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, Juror
+from voirdire.design.jurors import OPERATIONAL, SEVERAL_SERVERS, ChatJuror, Juror
 from voirdire.design.workspace import load_workspace
 from voirdire.errors import BadInput, Refused
+from voirdire.exact import sha256
 from voirdire.experiment.known_rows import has_renumbered_rows
 from voirdire.experiment.preparation import prepare, registered
-from voirdire.plan.expand import ANALYTIC
-from voirdire.plan.plan import Plan, distinct
+from voirdire.plan.plan import Call, Plan, distinct
+from voirdire.plan.request import PLAIN_ENVELOPE, request_body
 from voirdire.record.differences import amendment_diff, differences, juror_changes
 from voirdire.record.events import ANSWERED, FAILED, Outage
 from voirdire.record.history import JUDGING, History
@@ -66,17 +67,16 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
                 "Old rows have new ids or places, so they would be bought again. To keep their answers, put them back "
                 "as they were, with new rows last, and amend again before you run."
             )
-        for name in _asked_the_same(history, old, new):
+        elif again := _bought_again(history, dropped, old, new):
             yield (
-                f'"{name}" would be sent the same prompts, and paid for them again, as its answers are kept only under '
-                "the same [task]. To keep them, undo that change, and amend again before you run."
+                f"Up to {again} prompts that were answered would be sent and paid for again, as an answer is kept only "
+                "under the same task, juror and arm. To keep them, undo the change, and amend again before you run."
             )
-    if len(dropped) > done:
-        yield (
-            f"{len(dropped) - done} calls that were owed will not be made. A registered finding that reads them is "
-            "never decided, nor is anything behind a gate that does."
-        )
     first = each.plan if (each := superseded(history)) else old
+    if owed := {call.id for call in dropped if not history.closing(call.id)}:
+        is_registered = any(call.id in owed for call in first.calls)
+        effect = " A registered finding that reads them is never decided, nor is anything behind a gate that does."
+        yield f"{len(dropped) - done} calls that were owed will not be made.{effect if is_registered else ''}"
     is_part_run = any(history.closing(call.id) is None for call in due)
     has_other_waves = is_part_run and _order_of_waves(first) != _order_of_waves(new)
     for name, finding in new.design.findings.items():
@@ -95,20 +95,17 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
             yield f'"{name}" has answered at another address. Votes from both will be marked {SEVERAL_SERVERS}.'
 
 
-def _asked_the_same(history: History, old: Plan, new: Plan) -> list[str]:
-    """The models whose answers are cast off for a change of the task that their own prompt does not show."""
-    remaining = {call.id for call in new.calls}
-    cast_off = {
-        (call.juror, call.prompt) for call in old.calls if call.id not in remaining and history.closing(call.id)
-    }
-    if old.design.task.model_dump(exclude=ANALYTIC) == new.design.task.model_dump(exclude=ANALYTIC):
-        return []
-    same = {call.juror for call in new.calls if (call.juror, call.prompt) in cast_off}
-    return [
-        name
-        for name, juror in new.design.chat_jurors.items()
-        if name in same and juror_changes(old.design.jurors[name], juror).keys() <= OPERATIONAL
-    ]
+def _bought_again(history: History, dropped: list[Call], old: Plan, new: Plan) -> int:
+    """How many new calls would send a model a prompt that it has answered."""
+
+    def asked(call: Call, plan: Plan) -> str | None:
+        if not isinstance(juror := plan.design.jurors[call.juror], ChatJuror):
+            return None
+        return sha256(juror.model.encode() + request_body(PLAIN_ENVELOPE, call))
+
+    cast_off = {asked(call, old) for call in dropped if history.closing(call.id)} - {None}
+    owed = (call for call in distinct(new.calls) if call.is_asked and not history.closing(call.id))
+    return sum(asked(call, new) in cast_off for call in owed)
 
 
 def _outdated_sheets(history: History, old: Plan, new: Plan) -> Iterator[str]:
@@ -119,8 +116,8 @@ def _outdated_sheets(history: History, old: Plan, new: Plan) -> Iterator[str]:
     for name in old.design.persons:
         if rows := sum(call.juror == name for call in dropped):
             yield (
-                f'If "{name}" has a sheet, up to {rows} of its rows can no longer be read. To keep them, undo the '
-                "change and amend again."
+                f'If "{name}" has a sheet of the version before this, up to {rows} of its rows can no longer be read. '
+                "To keep them, undo the change, and amend again before you run."
             )
 
 

@@ -26,8 +26,8 @@ FOLDER = "labels"
 _FAULTS_SHOWN = 20
 _FOREIGN = "its ticket is none of this experiment's."
 _MAY_BE_OLD = (
-    "its ticket is none of this version's. If an amendment has changed what it asks, undo that and amend again, "
-    "or write a new sheet."
+    "its ticket is none of this version's. If an amendment has changed what it asks, write a new sheet. "
+    "Undoing the amendment would keep this one, but may cast off all that was answered since."
 )
 
 
