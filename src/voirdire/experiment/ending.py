@@ -61,8 +61,8 @@ def require(name: str, analysed: Analysed) -> None:
         raise Refused(fault + readings, to_json(results))
     if not reads_the_latest(analysed.registered, analysed.current, name):
         raise Refused(
-            f'"{name}" holds on the registered calls, and an amendment has changed which calls it reads, or their '
-            "texts, jurors, labels or clusters. To test the new ones, start a successor with `voirdire init --like`.",
+            f'"{name}" holds on the registered calls, and an amendment has changed their texts, jurors, labels or '
+            "clusters, or how many it reads. To test the new ones, start a successor with `voirdire init --like`.",
             to_json(results),
         )
 
