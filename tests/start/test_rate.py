@@ -487,3 +487,35 @@ def test_pass_and_fail_from_people_stand_whatever_the_judge_calls_them(tmp_path,
     write_table(tmp_path / "t.csv", rows)
     said = cli("import", tmp_path / "t.csv", tmp_path / "e", f"--label={sound}=pass", f"--label={faulty}=fail").said
     assert "people on 40 of 40" in said and "taken as they stand" in said
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "void"),
+    [
+        ((1, 2, 3, 4, 5), ["--label=1=pass", "--label=2=pass", "--label=3=fail", "--scale=1-5"], "4, 5"),
+        ((1, 2, 3, 4, 5), ["--label=3=fail", "--label=4=fail", "--label=5=fail"], "1, 2"),
+        ((0, 1, 2, 2, 3), ["--label=2=pass", "--label=3=pass"], "0, 1"),
+        (("no", "no", "no", "yes", "yes"), ["--label=no=1"], "yes"),
+    ],
+)
+def test_once_a_grade_has_a_label_every_grade_needs_one(tmp_path, cli, cells, options, void):
+    write_table(tmp_path / "t.csv", [{"item": n, "score": cells[n % 5]} for n in range(50)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", *options).said
+    assert f"give each a label too: {void}." in said and "20 of 50 votes are void" in said
+
+
+def test_a_grade_that_the_judge_never_gives_is_still_on_the_scale(tmp_path, cli):
+    rows = [{"item": n, "score": ("wrong", "partial")[n % 2], "expected": ("pass", "fail")[n > 3]} for n in range(40)]
+    write_table(tmp_path / "t.csv", rows)
+    labels = "--label=wrong=0", "--label=partial=1", "--label=right=2"
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels).said
+    assert "as 0 to 2" in said and "people on 36 of 40" in said
+
+
+def test_a_yes_at_the_foot_of_the_scale_puts_peoples_yes_in_doubt(tmp_path, cli):
+    rows = [
+        {"item": n, "score": ("yes", "partly", "clean")[n % 3], "expected": ("yes", "no")[n % 3 > 0]} for n in range(30)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    labels = "--label=yes=1", "--label=partly=3", "--label=clean=5", "--scale=1-5"
+    assert "could mean either" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, status=2).said

@@ -72,6 +72,9 @@ class Scores:
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
         meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
         meant = _whole(_numbers(list(map(str, meanings))))
+        if len(self.metrics) < len(self.by_juror):
+            # A judge may never give the highest grade that has a label.
+            meant += sorted(_whole(_numbers(list(self.grading.meanings.values()))))[-1:]
         used = {
             *labelled,
             *meant,

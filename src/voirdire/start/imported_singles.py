@@ -75,7 +75,7 @@ def _agreement_gates(jurors: list[str], findings: Json) -> Json:
 
 class _Importer:
     def __init__(self, sheet: Sheet, grading: Grading) -> None:
-        meanings = Meanings(sheet, grading.meanings)
+        meanings = Meanings(sheet, grading.meanings, grading.scale)
         self.sheet, self.grading, self.verdict = meanings.sheet, grading, "reply" if grading.prompt else "score"
         self.wide = widen(self.sheet, self.verdict)
         self.scores = Scores(self.sheet, self.wide, grading)

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
-from itertools import permutations
 from math import ceil, floor
 from unicodedata import normalize
 
@@ -36,27 +35,23 @@ def _listed(words: Iterable[str]) -> str:
 class Meanings:
     """`sheet` has each score as it is meant, and `notes` say for each judge what was changed."""
 
-    def __init__(self, written: Sheet, labels: Mapping[str, str]) -> None:
+    def __init__(self, written: Sheet, labels: Mapping[str, str], scale: tuple[int, int] | None) -> None:
+        self._scale = scale
         self._labels = {_plain(said): str(read_meaning(_plain(meant))) for said, meant in labels.items()}
         self._by_number = {read_number(said): said for said in self._labels if read_number(said) is not None}
-        self._reversing = self._find_reversing()
+        # Where yes is a fail, or 2 a pass, a "true" or a 1 must not be read as the pass that it is by default.
+        self._needs_every_label = any(map(self._regrades, self._labels))
         self.sheet, self.notes = written, list[str]()
         if labels:
             self.sheet = self._rewritten(written)
 
-    def _find_reversing(self) -> set[str]:
-        """The labels that make a pass a fail or a fail a pass, or that put two verdicts in the other order."""
-        # A 1 that is meant may as well be the foot of a longer scale.
-        found = {said for said, meant in self._labels.items() if meant != "1" and is_turned(said, meant, (0, 1))}
-        heights = [
-            (said, own, given)
-            for said, meant in self._labels.items()
-            if (own := _height(said)) is not None and (given := _height(meant)) is not None
-        ]
-        for (said, own, given), (other, others_own, others_given) in permutations(heights, 2):
-            if own < others_own and given > others_given:
-                found |= {said, other}
-        return found
+    def _regrades(self, said: str) -> bool:
+        """Whether a label changes a grade, and not a stray word or an error code."""
+        if (number := read_number(said)) is not None:
+            low, high = self._scale or (0, number)
+            if not low <= number <= high:
+                return False
+        return _height(said) not in (None, _height(self._labels[said]))
 
     def _said(self, cell: str) -> str | None:
         """The label that a cell is, as the user wrote it."""
@@ -85,23 +80,24 @@ class Meanings:
         note = f"From {juror}, --label reads {readings}." if used else f"--label changes no verdict of {juror}."
         if any(said[cell] is not None for cell in measured):
             note += " Its numbers are mostly fractions, so they are taken as they are."
-        # Where yes is a fail, a "true" must not be read as the pass that it is by default.
         doubtful = [
             cell
             for cell, label in said.items()
-            if self._reversing and label is None and cell not in measured and _height(cell) is not None
+            if self._needs_every_label and label is None and cell not in measured and _height(cell) is not None
         ]
         if doubtful:
-            note += f" These have no label, and others mean the opposite, so they are void: {_listed(doubtful)}."
+            note += f" Its other grades are void, unless you give each a label too: {_listed(doubtful)}."
         self.notes.append(note)
         return {cell: used[label] for cell, label in labelled.items()} | dict.fromkeys(doubtful, "")
 
     def turned(self, scale: tuple[int, int]) -> list[tuple[str, str, str]]:
         """The labels that put people's same word in doubt, also if no judge gave it: they may be meant for people."""
+        numbers = [int(number) for meant in self._labels.values() if (number := read_number(meant)) is not None]
+        own = self._scale or ((min(1, *numbers), max(numbers)) if max(numbers, default=0) > 1 else (0, 1))
         return [
             ("a judge", said, meant)
             for said, meant in self._labels.items()
-            if said in self._reversing or (read_number(said) is not None and is_turned(said, meant, scale))
+            if is_turned(said, meant, own) or (read_number(said) is not None and is_turned(said, meant, scale))
         ]
 
 
