@@ -219,6 +219,33 @@ def test_a_table_that_changes_the_analysis_of_known_answers_is_refused(
     assert not code or f"[{code}:" in frozen.err
 
 
+def test_a_recheck_that_an_amendment_dropped_is_not_called_unreadable(old, follow, cli):
+    cli("freeze", new := follow(old, "new", pairs(40)))
+    change(new / "design.toml", "model-mine", "model-other")
+    cli("amend", new, "--reason", "Another model.")
+    assert "no readable answer" not in cli("run", new).said
+
+
+def test_an_amendment_says_that_new_rows_take_no_earlier_answers(old, follow, cli):
+    cli("freeze", new := follow(old, "new", pairs(30)))
+    change(new / "design.toml", "ceiling = 2", "ceiling = 22")
+    assert "asked afresh" not in cli("amend", new, "--reason", "More money.").said
+    write_table(next(new.glob("*.csv")), pairs(40))
+    assert "20 new calls will be asked afresh" in cli("amend", new, "--reason", "The whole table.").said
+
+
+@pytest.mark.parametrize("is_run", [False, True])
+def test_rows_that_came_and_went_are_missed_only_if_they_were_judged(old, follow, cli, run, is_run):
+    write_table(old / "pairs.csv", pairs(50))
+    cli("amend", old, "--reason", "More rows.")
+    if is_run:
+        cli("run", old)
+    write_table(old / "pairs.csv", pairs(40))
+    cli("amend", old, "--reason", "Undone.")
+    cli("report", old)
+    assert run(follow(old, "new", pairs(40)))["reuse"].get("dropped_rows", 0) == (10 if is_run else 0)
+
+
 def test_a_recheck_that_gives_no_answer_is_told(old, follow, run, service):
     service.reply = lambda body: completion("no idea")
     run(new := follow(old, "new", pairs(40)))

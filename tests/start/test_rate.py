@@ -519,3 +519,23 @@ def test_a_yes_at_the_foot_of_the_scale_puts_peoples_yes_in_doubt(tmp_path, cli)
     write_table(tmp_path / "t.csv", rows)
     labels = "--label=yes=1", "--label=partly=3", "--label=clean=5", "--scale=1-5"
     assert "could mean either" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, status=2).said
+
+
+@pytest.mark.parametrize("is_run", [False, True])
+def test_rows_that_came_and_went_unseen_leave_the_sample_fair(tmp_path, cli, service, is_run):
+    folder = own_judge(tmp_path, cli, service, "Reply YES or NO.\n{text}")
+    cli("run", folder, status=3)
+    write_table(folder / "t.csv", [row(n) for n in range(50)])
+    cli("amend", folder, "--reason", "more rows")
+    if is_run:
+        cli("run", folder, status=3)
+    write_table(folder / "t.csv", [row(n) for n in range(40)])
+    assert ("have been left out" in cli("amend", folder, "--reason", "undone").said) == is_run
+
+
+def test_an_amendment_counts_a_text_once_however_many_it_is_compared_with(tmp_path, cli, run):
+    write_table(tmp_path / "t.csv", [row(n, system=name, text=f"{name} {n}") for name in "xyz" for n in range(20)])
+    cli("init", tmp_path / "e", "--from", tmp_path / "t.csv", "--ask", "best", "--scale", "1-5", *RATE[4:])
+    made = run(tmp_path / "e")["spend"]["attempts"]
+    change(tmp_path / "e" / "design.toml", 'question = "', 'question = "Read it twice. ')
+    assert f" {made} calls that were made" in cli("amend", tmp_path / "e", "--reason", "reworded").said

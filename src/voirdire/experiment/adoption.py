@@ -27,7 +27,7 @@ from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
 from voirdire.record.history import Attempt, History, attempt_id
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import load_version, since_registered
+from voirdire.record.versions import load_version, since_registered, was_run
 from voirdire.serial import canonical, to_json
 
 _NOT_IN_A_REQUEST = (
@@ -67,6 +67,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         }
         versions = [load_version(parent.record, each) for each in since_registered(parent)]
         registered, version = versions[0], versions[-1]
+        were_run = [registered.plan, *(each.plan for each in versions[1:] if was_run(parent, each.event))]
         before = reused(registered.plan, parent)
         asked_then, asked_now = _questions(version.plan), _questions(plan)
         offers = _offers(parent, asked_then, designs, before.drifted if before else set())
@@ -83,7 +84,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         adopted={call.id: attempt.id for call, attempt in taken},
         rechecks=_rechecks(plan, [call for call, attempt in taken if attempt.state == ANSWERED]),
         changed=changed_names(plan.design, designs[registered.event.version], inherited) if taken else [],
-        dropped_rows=dropped_rows([each.plan for each in versions], plan) if taken else 0,
+        dropped_rows=dropped_rows(were_run, plan) if taken else 0,
     )
     adopting = {
         question: (calls, adopted)

@@ -37,6 +37,7 @@ def amend(history: History, reason: str) -> VersionDict:
         for name in kept
     ]
     warnings += _consequences(history, frozen.plan, version.plan)
+    warnings += _not_adopted(history, frozen.plan, version.plan)
     warnings += _outdated_sheets(history, frozen.plan, version.plan)
     return registered(version, warnings)
 
@@ -59,7 +60,7 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
         return
     remaining = {call.id for call in new.calls}
     due = [call for call in as_far_as_due(old, history).calls if call.is_asked]
-    dropped = [call for call in due if call.id not in remaining]
+    dropped = [call for call in distinct(due) if call.id not in remaining]
     if done := sum(history.closing(call.id) is not None for call in dropped):
         yield f"{done} calls that were made are no part of the new version."
         if has_renumbered_rows(old, new):
@@ -76,7 +77,7 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
     if owed := {call.id for call in dropped if not history.closing(call.id)}:
         is_registered = any(call.id in owed for call in first.calls)
         effect = " A registered finding that reads them is never decided, nor is anything behind a gate that does."
-        yield f"{len(dropped) - done} calls that were owed will not be made.{effect if is_registered else ''}"
+        yield f"{len(owed)} calls that were owed will not be made.{effect if is_registered else ''}"
     is_part_run = any(history.closing(call.id) is None for call in due)
     has_other_waves = is_part_run and _order_of_waves(first) != _order_of_waves(new)
     for name, finding in new.design.findings.items():
@@ -87,7 +88,7 @@ def _consequences(history: History, old: Plan, new: Plan) -> Iterator[str]:
                 "of it, undo the change, amend again, and finish the run first."
             )
     for name in old.design.persons.keys() & new.design.persons.keys():
-        if lost := sum(call.juror == name and history.closing(call.id) is not None for call in distinct(dropped)):
+        if lost := sum(call.juror == name and history.closing(call.id) is not None for call in dropped):
             yield f'{lost} answers of "{name}" are cast off, so they start again on those items. Tell them why.'
     heard = {each.juror for each in history.attempts.values() if each.state == ANSWERED}
     for name, juror in new.design.jurors.items():
@@ -106,6 +107,18 @@ def _bought_again(history: History, dropped: list[Call], old: Plan, new: Plan) -
     cast_off = {asked(call, old) for call in dropped if history.closing(call.id)} - {None}
     owed = (call for call in distinct(new.calls) if call.is_asked and not history.closing(call.id))
     return sum(asked(call, new) in cast_off for call in owed)
+
+
+def _not_adopted(history: History, old: Plan, new: Plan) -> Iterator[str]:
+    if not new.reuse:
+        return
+    planned, jurors = {call.id for call in old.calls}, {*new.design.chat_jurors, *new.design.persons}
+    added = [call for call in distinct(new.calls) if call.id not in planned and call.juror in jurors]
+    if count := sum(call.is_asked and not history.closing(call.id) for call in added):
+        yield (
+            f"{count} new calls will be asked afresh, even if the earlier run has their answers, as those are taken "
+            "only at the freeze. To reuse them, start again with `voirdire init --like`."
+        )
 
 
 def _outdated_sheets(history: History, old: Plan, new: Plan) -> Iterator[str]:

@@ -49,6 +49,11 @@ def latest(history: History) -> Version:
     return load_version(history.record, since_registered(history)[-1])
 
 
+def was_run(history: History, registered: Registered) -> bool:
+    """Whether anything was asked or answered while this version was in force."""
+    return any(each.version == registered.version for each in history.attempts.values())
+
+
 def superseded(history: History) -> Version | None:
     """The last version from before any answer, if a later one has been registered since."""
     registered, *later = since_registered(history)

@@ -60,7 +60,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
             "alarm",
         )
     for name, juror in (results.reuse.jurors if results.reuse and results.status == "complete" else {}).items():
-        if not juror.rechecked and any(call.juror == name for call in analysed.registered.plan.stages.get(RECHECK, [])):
+        if not juror.rechecked and any(call.juror == name for call in analysed.current.plan.stages.get(RECHECK, [])):
             yield Paragraph(f"Asked old questions again, {name} gave no readable answer. It may have changed.", "alarm")
     yield Paragraph(_asked(analysed), "aside")
     main = main_findings(analysed)
