@@ -323,6 +323,7 @@ def test_the_scores_that_labels_mean_show_the_scale(tmp_path, cli):
     ("cells", "labels", "passed"),
     [
         ((-1, 1, 2, 3), ["-1=0"], 20),
+        ((0, 0.5, 1, 1), ["0.5=fail"], 20),
         ((1, 2, 2, 2), ["1=pass", "2=fail"], 10),
         ((0, 2, 2, 2), ["0=pass", "1=fail", "2=fail"], 10),
     ],
@@ -539,3 +540,17 @@ def test_an_amendment_counts_a_text_once_however_many_it_is_compared_with(tmp_pa
     made = run(tmp_path / "e")["spend"]["attempts"]
     change(tmp_path / "e" / "design.toml", 'question = "', 'question = "Read it twice. ')
     assert f" {made} calls that were made" in cli("amend", tmp_path / "e", "--reason", "reworded").said
+
+
+@pytest.mark.parametrize("binary", [(0, 0, 1, 1, 1), ("fail", "n/a", "pass", "pass", "pass")])
+def test_one_judges_labels_leave_anothers_scale_alone(tmp_path, cli, binary):
+    scores = {"binary": binary, "rubric": ("poor", "fair", "good", "good", "good")}
+    rows = [
+        {"item": n, "juror": name, "score": each[n % 5], "expected": ("fail", "pass")[n % 5 > 1]}
+        for name, each in scores.items()
+        for n in range(50)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    labels = "--label=poor=1", "--label=fair=2", "--label=good=3", "--label=n/a=0"
+    judges = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", 3, "--json").json["against_people"]
+    assert [judges[name]["same"] for name in scores] == [50, 50]

@@ -45,8 +45,9 @@ def _are_fractions(scores: list[Decimal]) -> bool:
 class Scores:
     """The scores and the labels of a table, and the scale that they are taken to be on."""
 
-    def __init__(self, sheet: Sheet, wide: Wide, grading: Grading) -> None:
-        self.sheet, self.grading = sheet, grading
+    def __init__(self, sheet: Sheet, wide: Wide, grading: Grading, highest: Mapping[str, int]) -> None:
+        """`highest` has the top grade of each judge for which labels show it."""
+        self.sheet, self.grading, self._highest = sheet, grading, highest
         self.labels = [cell for _, cells in sheet.lines if (cell := cells.get("expected", "").strip())]
         self.by_juror: dict[str, list[Decimal]] = {juror: [] for juror in wide.jurors}
         for _, cells in sheet.lines if not grading.prompt else ():
@@ -72,9 +73,7 @@ class Scores:
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
         meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
         meant = _whole(_numbers(list(map(str, meanings))))
-        if len(self.metrics) < len(self.by_juror):
-            # A judge may never give the highest grade that has a label.
-            meant += sorted(_whole(_numbers(list(self.grading.meanings.values()))))[-1:]
+        meant += [grade for juror, grade in self._highest.items() if juror not in self.metrics]
         used = {
             *labelled,
             *meant,

@@ -78,7 +78,7 @@ class _Importer:
         meanings = Meanings(sheet, grading.meanings, grading.scale)
         self.sheet, self.grading, self.verdict = meanings.sheet, grading, "reply" if grading.prompt else "score"
         self.wide = widen(self.sheet, self.verdict)
-        self.scores = Scores(self.sheet, self.wide, grading)
+        self.scores = Scores(self.sheet, self.wide, grading, meanings.highest)
         labels, scale = [] if self.scores.labels_are_compared else sorted({*self.scores.labels}), self.scores.scale
         if doubt := either_meaning(meanings.turned(scale), labels, scale):
             raise BadInput(doubt)

@@ -41,15 +41,18 @@ class Meanings:
         self._by_number = {read_number(said): said for said in self._labels if read_number(said) is not None}
         # Where yes is a fail, or 2 a pass, a "true" or a 1 must not be read as the pass that it is by default.
         self._needs_every_label = any(map(self._regrades, self._labels))
+        self._numbers = [int(number) for meant in self._labels.values() if (number := read_number(meant)) is not None]
+        self.highest: dict[str, int] = {}
+        """For each judge whose grades all come from labels, the highest of those. It may never have given it."""
         self.sheet, self.notes = written, list[str]()
         if labels:
             self.sheet = self._rewritten(written)
 
     def _regrades(self, said: str) -> bool:
-        """Whether a label changes a grade, and not a stray word or an error code."""
+        """Whether a label changes a grade, and not a stray word, a half point or an error code."""
         if (number := read_number(said)) is not None:
             low, high = self._scale or (0, number)
-            if not low <= number <= high:
+            if number != int(number) or not low <= number <= high:
                 return False
         return _height(said) not in (None, _height(self._labels[said]))
 
@@ -88,12 +91,14 @@ class Meanings:
         if doubtful:
             note += f" Its other grades are void, unless you give each a label too: {_listed(doubtful)}."
         self.notes.append(note)
+        if self._numbers and labelled and all(_height(cell) is None for cell in said.keys() - {*labelled, *doubtful}):
+            self.highest[juror] = max(self._numbers)
         return {cell: used[label] for cell, label in labelled.items()} | dict.fromkeys(doubtful, "")
 
     def turned(self, scale: tuple[int, int]) -> list[tuple[str, str, str]]:
         """The labels that put people's same word in doubt, also if no judge gave it: they may be meant for people."""
-        numbers = [int(number) for meant in self._labels.values() if (number := read_number(meant)) is not None]
-        own = self._scale or ((min(1, *numbers), max(numbers)) if max(numbers, default=0) > 1 else (0, 1))
+        highest = max(self._numbers, default=1)
+        own = self._scale or ((min(1, *self._numbers), highest) if highest > 1 else (0, 1))
         return [
             ("a judge", said, meant)
             for said, meant in self._labels.items()
