@@ -219,11 +219,16 @@ def test_a_table_that_changes_the_analysis_of_known_answers_is_refused(
     assert not code or f"[{code}:" in frozen.err
 
 
-def test_a_recheck_that_an_amendment_dropped_is_not_called_unreadable(old, follow, cli):
+@pytest.mark.parametrize("was_made", [False, True])
+def test_a_recheck_that_an_amendment_dropped_is_unreadable_only_if_it_was_made(old, follow, cli, service, was_made):
     cli("freeze", new := follow(old, "new", pairs(40)))
+    if was_made:
+        service.reply = lambda body: completion("no idea")
+        cli("run", new)
+        service.reply = discerning
     change(new / "design.toml", "model-mine", "model-other")
     cli("amend", new, "--reason", "Another model.")
-    assert "no readable answer" not in cli("run", new).said
+    assert ("no readable answer" in cli("run", new).said) == was_made
 
 
 def test_an_amendment_says_that_new_rows_take_no_earlier_answers(old, follow, cli):

@@ -522,16 +522,13 @@ def test_a_yes_at_the_foot_of_the_scale_puts_peoples_yes_in_doubt(tmp_path, cli)
     assert "could mean either" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, status=2).said
 
 
-@pytest.mark.parametrize("is_run", [False, True])
-def test_rows_that_came_and_went_unseen_leave_the_sample_fair(tmp_path, cli, service, is_run):
+def test_texts_that_were_restored_are_missed_when_they_go_again(tmp_path, cli, service):
     folder = own_judge(tmp_path, cli, service, "Reply YES or NO.\n{text}")
-    cli("run", folder, status=3)
-    write_table(folder / "t.csv", [row(n) for n in range(50)])
-    cli("amend", folder, "--reason", "more rows")
-    if is_run:
+    for rows in ([row(n, text=f"Another {n}.") for n in range(40)], [row(n) for n in range(40)], map(row, range(30))):
         cli("run", folder, status=3)
-    write_table(folder / "t.csv", [row(n) for n in range(40)])
-    assert ("have been left out" in cli("amend", folder, "--reason", "undone").said) == is_run
+        write_table(folder / "t.csv", list(rows))
+        said = cli("amend", folder, "--reason", "other rows").said
+    assert "10 of 40 texts have been left out" in said
 
 
 def test_an_amendment_counts_a_text_once_however_many_it_is_compared_with(tmp_path, cli, run):

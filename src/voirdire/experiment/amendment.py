@@ -114,10 +114,10 @@ def _not_adopted(history: History, old: Plan, new: Plan) -> Iterator[str]:
         return
     planned, jurors = {call.id for call in old.calls}, {*new.design.chat_jurors, *new.design.persons}
     added = [call for call in distinct(new.calls) if call.id not in planned and call.juror in jurors]
-    if count := sum(call.is_asked and not history.closing(call.id) for call in added):
+    if count := sum(call.is_asked and not call.replicate and not history.closing(call.id) for call in added):
         yield (
             f"{count} new calls will be asked afresh, even if the earlier run has their answers, as those are taken "
-            "only at the freeze. To reuse them, start again with `voirdire init --like`."
+            "only at the freeze. To reuse any that it has, start again with `voirdire init --like`."
         )
 
 

@@ -26,7 +26,7 @@ from voirdire.record.events import Adopted, Critiqued, Registered
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import Version, latest, load_version, was_run
+from voirdire.record.versions import Version, latest
 from voirdire.serial import canonical, to_json
 from voirdire.types import VersionDict
 
@@ -101,19 +101,11 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
             if history.of_kind(Registered):
                 frozen = latest(history)
                 amended = amended_plan(design, files, history, frozen)
-                doubts = label_problems(_last_labelled(history, frozen), amended, history.has_answers)
+                doubts = label_problems(frozen, amended, history.has_answers)
                 adoption = Adoption(amended, [], doubts + misfits(frozen, amended, not history.has_answers))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)
     return Prepared(plan, files, audited, adopted)
-
-
-def _last_labelled(history: History, frozen: Version) -> Version:
-    """Labels in a column are known as soon as they are frozen. Labellers' are not, until they answer."""
-    were_run = [each for each in history.of_kind(Registered) if was_run(history, each)]
-    if frozen.plan.design.labellers and were_run and were_run[-1].version != frozen.event.version:
-        return load_version(history.record, were_run[-1])
-    return frozen
 
 
 def registered(version: Version, warnings: Sequence[str] = ()) -> VersionDict:

@@ -60,7 +60,7 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
             "alarm",
         )
     for name, juror in (results.reuse.jurors if results.reuse and results.status == "complete" else {}).items():
-        if not juror.rechecked and any(call.juror == name for call in analysed.current.plan.stages.get(RECHECK, [])):
+        if not juror.rechecked and _was_asked_again(analysed, name):
             yield Paragraph(f"Asked old questions again, {name} gave no readable answer. It may have changed.", "alarm")
     yield Paragraph(_asked(analysed), "aside")
     main = main_findings(analysed)
@@ -73,6 +73,11 @@ def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     if shown := picture(analysed, main):
         yield replace(shown, style=f"picture {shown.style}")
     yield _facts(results, verification, was_judged_elsewhere(design))
+
+
+def _was_asked_again(analysed: Analysed, juror: str) -> bool:
+    calls, owed = analysed.registered.plan.calls, analysed.registered.ballots.owed
+    return any(call.stage == RECHECK and call.juror == juror and at not in owed for at, call in enumerate(calls))
 
 
 def _asked(analysed: Analysed) -> str:
