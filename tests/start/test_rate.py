@@ -551,3 +551,22 @@ def test_one_judges_labels_leave_anothers_scale_alone(tmp_path, cli, binary):
     labels = "--label=poor=1", "--label=fair=2", "--label=good=3", "--label=n/a=0"
     judges = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", 3, "--json").json["against_people"]
     assert [judges[name]["same"] for name in scores] == [50, 50]
+
+
+@pytest.mark.parametrize(
+    ("bad", "ok", "scale", "same"), [("fail", "pass", [], 50), (0, 1, [], None), (0, 1, ["--scale=0-3"], 20)]
+)
+def test_a_labelled_1_beside_a_rubric_may_be_a_pass_or_a_low_grade(tmp_path, cli, bad, ok, scale, same):
+    scores = {"binary": ("bad", "bad", "ok", "ok", "ok"), "rubric": ("poor", "fair", "good", "good", "good")}
+    rows = [
+        {"item": n, "juror": name, "score": each[n % 5], "expected": ("fail", "pass")[n % 5 > 1]}
+        for name, each in scores.items()
+        for n in range(50)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    labels = (f"--label={each}" for each in ("poor=1", "fair=2", "good=3", f"bad={bad}", f"ok={ok}"))
+    start = "import", tmp_path / "t.csv", tmp_path / "e", *labels, *scale, "--pass-at", 3, "--json"
+    if same is None:
+        assert "binary has only 0 and 1" in cli(*start, status=2).err
+    else:
+        assert cli(*start).json["against_people"]["binary"]["same"] == same

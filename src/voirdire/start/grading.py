@@ -73,7 +73,7 @@ class Scores:
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
         meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
         meant = _whole(_numbers(list(map(str, meanings))))
-        meant += [grade for juror, grade in self._highest.items() if juror not in self.metrics]
+        meant += self._highest_by_labels()
         used = {
             *labelled,
             *meant,
@@ -88,6 +88,16 @@ class Scores:
         if not 0 < max(used) - min(used) <= 1000:
             raise BadInput(f"{self.sheet.file}: the scores do not show their scale. Give it, as in --scale 1-5.")
         return min(1, *used), max(used)
+
+    def _highest_by_labels(self) -> list[int]:
+        highest = {juror: grade for juror, grade in self._highest.items() if juror not in self.metrics}
+        for juror, grade in highest.items():
+            if grade > 1 and any(metric in self._highest for metric in self.metrics):
+                raise BadInput(
+                    f"--label gives grades up to {grade}, and {juror} has only 0 and 1. If its 1 is a pass, label its "
+                    f"verdicts as pass and fail. If it is a low grade, give --scale 0-{grade}."
+                )
+        return list(highest.values())
 
     def _check_labels(self) -> None:
         grading, (low, high) = self.grading, self.scale
