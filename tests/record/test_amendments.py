@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import change, completion, discerning, make, pairs, prompt_of, write_table
+from support import change, completion, discerning, make, pairs, prompt_of, row_of, write_table
 
 
 def amended_and_run(cli, service, folder):
@@ -41,3 +41,12 @@ def test_a_changed_field_makes_new_calls_only_if_the_prompt_shows_it(cli, run, s
     sent, _ = amended_and_run(cli, service, tmp_path)
     assert len(sent) == asked_again
     assert all("The genre is verse." in prompt and "<3>" in prompt for prompt in sent)
+
+
+@pytest.mark.parametrize("rows", [4, 200])
+def test_void_votes_are_counted_among_the_registered_ones(tmp_path, cli, run, service, rows):
+    service.reply = lambda body: completion("no idea") if row_of(body) in (1, 2, 3) else discerning(body)
+    run(make(tmp_path, service.juror(), rows=20, ceiling="20.00"))
+    write_table(tmp_path / "pairs.csv", pairs(rows))
+    cli("amend", tmp_path, "--reason", "Other rows.")
+    assert "6 of 40 votes are void" in cli("run", tmp_path).said

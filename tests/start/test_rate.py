@@ -522,9 +522,10 @@ def test_a_yes_at_the_foot_of_the_scale_puts_peoples_yes_in_doubt(tmp_path, cli)
     assert "could mean either" in cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, status=2).said
 
 
-def test_texts_that_were_restored_are_missed_when_they_go_again(tmp_path, cli, service):
+@pytest.mark.parametrize("restored", [[], [[row(n) for n in range(40)]]])
+def test_another_table_in_between_does_not_hide_that_texts_have_gone(tmp_path, cli, service, restored):
     folder = own_judge(tmp_path, cli, service, "Reply YES or NO.\n{text}")
-    for rows in ([row(n, text=f"Another {n}.") for n in range(40)], [row(n) for n in range(40)], map(row, range(30))):
+    for rows in ([row(n, text=f"Another {n}.") for n in range(40)], *restored, map(row, range(30))):
         cli("run", folder, status=3)
         write_table(folder / "t.csv", list(rows))
         said = cli("amend", folder, "--reason", "other rows").said

@@ -96,7 +96,8 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         then = _by_question(each.plan, asked_then if each is version else _questions(each.plan))
         known.append({question: Known(then[question], *now) for question, now in adopting.items() if question in then})
     problems = list(changed_rows([each.plan for each in versions], plan, known))
-    problems += label_problems(version, plan, has_answers=True) + misfits(version, plan)
+    problems += label_problems(version, plan, has_answers=True, earlier=reversed(versions[:-1]))
+    problems += misfits(version, plan)
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

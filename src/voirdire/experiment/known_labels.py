@@ -1,7 +1,7 @@
 """Whether people's labels still speak for a table that a successor or an amendment has changed."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -33,13 +33,20 @@ class _Judged(NamedTuple):
     """From a column."""
 
 
-def label_problems(before: Version, plan: Plan, has_answers: bool) -> list[Problem]:
-    """Those of `before` stand until a column has a label that is new. `has_answers` is said of `before`."""
+def label_problems(before: Version, plan: Plan, has_answers: bool, earlier: Iterable[Version] = ()) -> list[Problem]:
+    """Those of `before` stand until a column has a label that is new. `has_answers` is said of `before`.
+
+    If it shares no text with the plan, the first of the `earlier` versions that does takes its place.
+    """
     people = plan.design.people
     if not (people and before.plan.design.people) or (people.jurors and not has_answers):
         return []
     shown = sorted({name for call in plan.calls for name in call.prompt.placeholders})
     then, now = _judged(before.plan, shown), _judged(plan, shown)
+    for version in () if _have_a_text_in_common(then, now) else earlier:
+        if version.plan.design.people and _have_a_text_in_common(judged := _judged(version.plan, shown), now):
+            before, then = version, judged
+            break
     is_relabelled = bool(_labels(now) - _labels(then))
     problems = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not is_relabelled]
     gone, new = _not_in(now, then), _not_in(then, now)
@@ -65,6 +72,10 @@ def _judged(plan: Plan, shown: Sequence[str]) -> list[_Judged]:
                 label=None if design.labellers else expected(design, call),
             )
     return list(by_row.values())
+
+
+def _have_a_text_in_common(then: Sequence[_Judged], now: Sequence[_Judged]) -> bool:
+    return not {each.wording for each in then}.isdisjoint(each.wording for each in now)
 
 
 def _labels(judged: Sequence[_Judged]) -> Counter[tuple[Hashable, int]]:

@@ -9,7 +9,7 @@ from voirdire.analysis.results import Results, WithheldArm
 from voirdire.analysis.spend import Spend
 from voirdire.analysis.verification import Verification
 from voirdire.design.jurors import UNREGISTERED
-from voirdire.design.model import RECHECK, Design
+from voirdire.design.model import RECHECK
 from voirdire.design.problem import ON_THE_FIRST_SCREEN
 from voirdire.report.answer import answer, main_findings, tells_of_agreement
 from voirdire.report.appendix import failure
@@ -40,7 +40,7 @@ _STATUS = {
 
 def opening(analysed: Analysed, verification: Verification) -> Iterator[Block]:
     results, design = analysed.results, analysed.registered.design
-    yield from _alarms(results, design)
+    yield from _alarms(analysed)
     if dropped := analysed.dropped:
         yield Paragraph(
             f"An amendment dropped {dropped} registered calls before they were made. "
@@ -93,7 +93,8 @@ def _asked(analysed: Analysed) -> str:
     return f"{question} {who} {'were' if names[1:] else 'was'} asked: “{design.task.question}”".strip()
 
 
-def _alarms(results: Results, design: Design) -> Iterator[Block]:
+def _alarms(analysed: Analysed) -> Iterator[Block]:
+    results, design = analysed.results, analysed.registered.design
     concluded = results.registered
     marks = [label for label in results.labels if label != UNREGISTERED or results.unregistered]
     yield from (Paragraph(_MARKS[label], "alarm") for label in marks)
@@ -125,7 +126,7 @@ def _alarms(results: Results, design: Design) -> Iterator[Block]:
     if withheld:
         named = listed([f"“{name}”" for name in withheld], len(withheld))
         yield Paragraph(f"WITHHELD, as a check set beforehand was not passed: the figures under {named}.", "alarm")
-    yield Paragraph(_void_votes(results), "alarm")
+    yield Paragraph(_void_votes(analysed), "alarm")
     if lone := sum(arm.tally.whole.one_order for arm in concluded.arms.values() if arm.tally):
         yield Paragraph(f"Comparisons with one order only: {lone:,}. A lean to one slot could explain them.", "alarm")
     failed = [gate for gate in concluded.gates.values() if gate.state == "failed"]
@@ -157,8 +158,8 @@ def _as_amended(results: Results) -> str:
     return f"the figures under {listed(moved)} differ, and are in the full report" if moved else ""
 
 
-def _void_votes(results: Results) -> str:
-    reasons, calls = results.notes.void_reasons, sum(stage.calls for stage in results.stages.values())
+def _void_votes(analysed: Analysed) -> str:
+    reasons, calls = analysed.results.notes.void_reasons, sum(map(len, analysed.registered.plan.stages.values()))
     if 10 * (void := sum(reasons.values())) <= calls:
         return ""
     commonest = max(reasons, key=reasons.__getitem__)
