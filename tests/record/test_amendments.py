@@ -43,7 +43,7 @@ def test_a_changed_field_makes_new_calls_only_if_the_prompt_shows_it(cli, run, s
     assert all("The genre is verse." in prompt and "<3>" in prompt for prompt in sent)
 
 
-@pytest.mark.parametrize("rows", [4, 200])
+@pytest.mark.parametrize("rows", [8, 200])
 def test_void_votes_are_counted_among_the_registered_ones(tmp_path, cli, run, service, rows):
     service.reply = lambda body: completion("no idea") if row_of(body) in (1, 2, 3) else discerning(body)
     run(make(tmp_path, service.juror(), rows=20, ceiling="20.00"))

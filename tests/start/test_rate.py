@@ -505,9 +505,10 @@ def test_once_a_grade_has_a_label_every_grade_needs_one(tmp_path, cli, cells, op
     assert f"give each a label too: {void}." in said and "20 of 50 votes are void" in said
 
 
-def test_a_grade_that_the_judge_never_gives_is_still_on_the_scale(tmp_path, cli):
+@pytest.mark.parametrize("first", ["wrong", "fail", 0])
+def test_a_grade_that_the_judge_never_gives_is_still_on_the_scale(tmp_path, cli, first):
     rows = [{"item": n, "score": ("wrong", "partial")[n % 2], "expected": ("pass", "fail")[n > 3]} for n in range(40)]
-    write_table(tmp_path / "t.csv", rows)
+    write_table(tmp_path / "t.csv", [rows[0] | {"score": first}, *rows[1:]])
     labels = "--label=wrong=0", "--label=partial=1", "--label=right=2"
     said = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels).said
     assert "as 0 to 2" in said and "people on 36 of 40" in said
@@ -549,7 +550,7 @@ def test_one_judges_labels_leave_anothers_scale_alone(tmp_path, cli, binary):
         for n in range(50)
     ]
     write_table(tmp_path / "t.csv", rows)
-    labels = "--label=poor=1", "--label=fair=2", "--label=good=3", "--label=n/a=0"
+    labels = "--label=poor=1", "--label=fair=2", "--label=good=3", "--label=n/a=fail"
     judges = cli("import", tmp_path / "t.csv", tmp_path / "e", *labels, "--pass-at", 3, "--json").json["against_people"]
     assert [judges[name]["same"] for name in scores] == [50, 50]
 

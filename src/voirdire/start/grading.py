@@ -92,7 +92,7 @@ class Scores:
     def _highest_by_labels(self) -> list[int]:
         highest = {juror: grade for juror, grade in self._highest.items() if juror not in self.metrics}
         for juror, grade in highest.items():
-            if grade > 1 and any(metric in self._highest for metric in self.metrics):
+            if grade > 1 and self.metrics and set(self.by_juror[juror]) <= {0, 1}:
                 raise BadInput(
                     f"--label gives grades up to {grade}, and {juror} has only 0 and 1. If its 1 is a pass, label its "
                     f"verdicts as pass and fail. If it is a low grade, give --scale 0-{grade}."

@@ -43,7 +43,7 @@ class Meanings:
         self._needs_every_label = any(map(self._regrades, self._labels))
         self._numbers = [int(number) for meant in self._labels.values() if (number := read_number(meant)) is not None]
         self.highest: dict[str, int] = {}
-        """For each judge whose numbers all come from labels, the highest in any label. It may never have given it."""
+        """For each judge to which labels give numbers, the highest in any label. It may never have given it."""
         self.sheet, self.notes = written, list[str]()
         if labels:
             self.sheet = self._rewritten(written)
@@ -91,8 +91,7 @@ class Meanings:
         if doubtful:
             note += f" Its other grades are void, unless you give each a label too: {_listed(doubtful)}."
         self.notes.append(note)
-        has_numbers = any(read_number(meant) is not None for meant in used.values())
-        if has_numbers and all(_height(cell) is None for cell in said.keys() - {*labelled, *doubtful}):
+        if any(read_number(meant) is not None for meant in used.values()):
             self.highest[juror] = max(self._numbers)
         return {cell: used[label] for cell, label in labelled.items()} | dict.fromkeys(doubtful, "")
 
