@@ -182,3 +182,11 @@ def test_one_rater_may_give_only_low_grades(tmp_path, cli):
     design = make_single(tmp_path, COLUMN, CORRECTED.replace('"human"', '"human", "second"'), table) / "design.toml"
     change(design, 'kind = "single"', 'kind = "single"\nscale = [0, 3]')
     cli("freeze", tmp_path)
+
+
+def test_another_table_in_between_does_not_hide_rows_dropped_before_the_run(tmp_path, cli):
+    cli("freeze", make_single(tmp_path, COLUMN, CORRECTED, OLD))
+    for table in (rows(range(100, 120)), OLD[:15]):
+        write_table(tmp_path / "pairs.csv", table)
+        said = cli("amend", tmp_path, "--reason", "Other rows.").said
+    assert "5 of 20 texts have been left out" in said
