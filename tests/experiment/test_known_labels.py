@@ -190,3 +190,10 @@ def test_another_table_in_between_does_not_hide_rows_dropped_before_the_run(tmp_
         write_table(tmp_path / "pairs.csv", table)
         said = cli("amend", tmp_path, "--reason", "Other rows.").said
     assert "5 of 20 texts have been left out" in said
+
+
+def test_old_texts_that_come_back_under_newer_labels_are_named(old, step, cli):
+    write_table(old / "pairs.csv", rows(range(20), "NEW", "fail"))
+    cli("amend", old, "--reason", "Other texts.")
+    cli("run", old)
+    assert STALE in cli(*step(old, rows(range(20), label="fail"))[1]).said

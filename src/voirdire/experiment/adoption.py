@@ -27,7 +27,7 @@ from voirdire.plan.plan import Call, Plan, Reuse, distinct
 from voirdire.record.events import ANSWERED, Adopted, Registered
 from voirdire.record.history import Attempt, History, attempt_id
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import load_version, since_registered, was_run
+from voirdire.record.versions import earlier_versions, load_version, since_registered, was_run
 from voirdire.serial import canonical, to_json
 
 _NOT_IN_A_REQUEST = (
@@ -68,6 +68,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         versions = [load_version(parent.record, each) for each in since_registered(parent)]
         registered, version = versions[0], versions[-1]
         were_run = [registered.plan, *(each.plan for each in versions[1:] if was_run(parent, each.event))]
+        of_labels = label_problems(version, plan, has_answers=True, earlier=earlier_versions(parent))
         before = reused(registered.plan, parent)
         asked_then, asked_now = _questions(version.plan), _questions(plan)
         offers = _offers(parent, asked_then, designs, before.drifted if before else set())
@@ -96,8 +97,7 @@ def adopt(plan: Plan, files: Files) -> Adoption:
         then = _by_question(each.plan, asked_then if each is version else _questions(each.plan))
         known.append({question: Known(then[question], *now) for question, now in adopting.items() if question in then})
     problems = list(changed_rows([each.plan for each in versions], plan, known))
-    problems += label_problems(version, plan, has_answers=True, earlier=reversed(versions[:-1]))
-    problems += misfits(version, plan)
+    problems += of_labels + misfits(version, plan)
     problems += inherited_problems(registered.problems) if inherits else ()
     return Adoption(_with(plan, reuse), answers, problems)
 

@@ -34,27 +34,33 @@ class _Judged(NamedTuple):
 
 
 def label_problems(before: Version, plan: Plan, has_answers: bool, earlier: Iterable[Version] = ()) -> list[Problem]:
-    """Those of `before` stand until a column has a label that is new. `has_answers` is said of `before`.
+    """Against `before` and, if that shares no text with the plan, also against the first of `earlier` that does.
 
-    If it shares no text with the plan, the first of the `earlier` versions that does takes its place.
+    `has_answers` is said of `before`.
     """
     people = plan.design.people
     if not (people and before.plan.design.people) or (people.jurors and not has_answers):
         return []
     shown = sorted({name for call in plan.calls for name in call.prompt.placeholders})
     then, now = _judged(before.plan, shown), _judged(plan, shown)
+    problems = _since(before, then, plan, now)
     for version in () if _have_a_text_in_common(then, now) else earlier:
-        if version.plan.design.people and _have_a_text_in_common(judged := _judged(version.plan, shown), now):
-            before, then = version, judged
+        if version.plan.design.people and _have_a_text_in_common(then := _judged(version.plan, shown), now):
+            problems += _since(version, then, plan, now)
             break
-    is_relabelled = bool(_labels(now) - _labels(then))
+    return list({each.id: each for each in problems}.values())
+
+
+def _since(before: Version, then: Sequence[_Judged], plan: Plan, now: Sequence[_Judged]) -> list[Problem]:
+    """The problems of `before` stand until a column has a label that is new."""
+    people, is_relabelled = plan.design.people, bool(_labels(now) - _labels(then))
     problems = [each for each in before.problems if each.code in OF_KNOWN_LABELS and not is_relabelled]
     gone, new = _not_in(now, then), _not_in(then, now)
     problems += _stale(gone, new)
-    if any(isinstance(each, CorrectedRate) for each in plan.design.findings.values()):
+    if people and any(isinstance(each, CorrectedRate) for each in plan.design.findings.values()):
         problems += _changed(len(gone), len(then)) if people.random or people.jurors else ()
         problems += _unsampled(then, now, new) if people.random and not people.jurors else ()
-    return list({each.id: each for each in problems}.values())
+    return problems
 
 
 def _judged(plan: Plan, shown: Sequence[str]) -> list[_Judged]:

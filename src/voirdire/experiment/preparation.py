@@ -26,7 +26,7 @@ from voirdire.record.events import Adopted, Critiqued, Registered
 from voirdire.record.history import History
 from voirdire.record.manifest import Manifest
 from voirdire.record.store import RECORD_FILE, Record
-from voirdire.record.versions import Version, latest, load_version
+from voirdire.record.versions import Version, earlier_versions, latest
 from voirdire.serial import canonical, to_json
 from voirdire.types import VersionDict
 
@@ -101,8 +101,7 @@ def prepare(folder: Path, runs: int | None = None, kept: Mapping[str, Juror] | N
             if history.of_kind(Registered):
                 frozen = latest(history)
                 amended = amended_plan(design, files, history, frozen)
-                earlier = (load_version(record, each) for each in reversed(history.of_kind(Registered)[:-1]))
-                doubts = label_problems(frozen, amended, history.has_answers, earlier)
+                doubts = label_problems(frozen, amended, history.has_answers, earlier_versions(history))
                 adoption = Adoption(amended, [], doubts + misfits(frozen, amended, not history.has_answers))
     plan, adopted, problems = adoption or adopt(build_plan(design, files), files)
     audited = audit(plan, load_workspace(folder), [*critique.raised_by_critics(critiques), *problems], runs)

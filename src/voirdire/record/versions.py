@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from voirdire.design.problem import Problem
@@ -47,6 +48,11 @@ def since_registered(history: History) -> list[Registered]:
 
 def latest(history: History) -> Version:
     return load_version(history.record, since_registered(history)[-1])
+
+
+def earlier_versions(history: History) -> Iterator[Version]:
+    """All but the latest, from the newest back. Each is loaded when it is reached."""
+    return (load_version(history.record, each) for each in reversed(history.of_kind(Registered)[:-1]))
 
 
 def was_run(history: History, registered: Registered) -> bool:
