@@ -572,3 +572,25 @@ def test_a_labelled_1_beside_a_rubric_may_be_a_pass_or_a_low_grade(tmp_path, cli
         assert "binary has only 0 and 1" in cli(*start, status=2).err
     else:
         assert cli(*start).json["against_people"]["binary"]["same"] == same
+
+
+@pytest.mark.parametrize(("scale", "is_told", "same"), [([], True, 60), (["--scale=-1-1"], False, 30)])
+def test_a_pass_mark_that_is_not_used_for_a_judge_is_told(tmp_path, cli, scale, is_told, same):
+    scores = {"strict": (-1, 0, 1, -1, 1, 1), "lenient": (0, 1, 1, 0, 0, 1)}
+    rows = [
+        {"item": n, "juror": name, "score": each[n % 6], "expected": ("fail", "pass")[scores["lenient"][n % 6]]}
+        for name, each in scores.items()
+        for n in range(60)
+    ]
+    write_table(tmp_path / "t.csv", rows)
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e", "--pass-at", 0, *scale).said
+    assert ("--pass-at is not used for lenient" in said) == is_told
+    assert json.loads((tmp_path / "e" / "results.json").read_text())["against_people"]["lenient"]["same"] == same
+
+
+@pytest.mark.parametrize("label", ["", "pass"])
+def test_a_few_partial_grades_do_not_make_a_metric(tmp_path, cli, label):
+    rows = [{"item": n, "score": 0.5 if n < 4 else ("pass", "fail")[n % 4 == 0], "expected": label} for n in range(44)]
+    write_table(tmp_path / "t.csv", rows)
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e").said
+    assert "30 of 40" in said and "4 scores of t are off the scale" in said

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from voirdire.design.problem import TWO_SCALES, WARNING, Problem
 from voirdire.errors import BadInput
 from voirdire.exact import Json
-from voirdire.materials.cells import grade_of, read_number
+from voirdire.materials.cells import grade_of, read_number, read_pass_or_fail
 from voirdire.materials.sheet import Sheet
 from voirdire.start.wide import Wide
 
@@ -50,12 +50,19 @@ class Scores:
         self.sheet, self.grading, self._highest = sheet, grading, highest
         self.labels = [cell for _, cells in sheet.lines if (cell := cells.get("expected", "").strip())]
         self.by_juror: dict[str, list[Decimal]] = {juror: [] for juror in wide.jurors}
+        in_words = Counter[str]()
         for _, cells in sheet.lines if not grading.prompt else ():
-            self.by_juror[normalize("NFC", cells["juror"]).strip()] += _numbers([cells["score"]])
+            juror = normalize("NFC", cells["juror"]).strip()
+            self.by_juror[juror] += _numbers([cells["score"]])
+            in_words[juror] += read_pass_or_fail(cells["score"]) is not None
         numbers = _numbers(self.labels)
         self.labels_are_compared = len(wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
         self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)
-        self.metrics = [juror for juror in self.by_juror if self._is_metric(self.by_juror[juror])]
+        self.metrics = [
+            juror
+            for juror, scores in self.by_juror.items()
+            if len(scores) > in_words[juror] and self._is_metric(scores)
+        ]
         self.scale = grading.scale or self._likely_scale()
         self._check_labels()
         self._refuse_two_scales()
@@ -92,10 +99,10 @@ class Scores:
     def _highest_by_labels(self) -> list[int]:
         highest = {juror: grade for juror, grade in self._highest.items() if juror not in self.metrics}
         for juror, grade in highest.items():
-            if grade > 1 and self.metrics and set(self.by_juror[juror]) <= {0, 1}:
+            if grade > 1 and self.metrics and not any(1 < score <= grade for score in self.by_juror[juror]):
                 raise BadInput(
-                    f"--label gives grades up to {grade}, and {juror} has only 0 and 1. If its 1 is a pass, label its "
-                    f"verdicts as pass and fail. If it is a low grade, give --scale 0-{grade}."
+                    f"--label gives grades up to {grade}, and {juror} has only 0 and 1. If its 1 is a pass, let each "
+                    f"of its labels mean pass or fail. If it is a low grade, give --scale 0-{grade}."
                 )
         return list(highest.values())
 
@@ -186,7 +193,13 @@ class Scores:
                 notes.append(
                     f"The scores of {juror} are taken to be on a scale of their own, where the higher is better."
                 )
-            elif off := [score for score in scores if not low <= score <= high or score % 1]:
+                continue
+            if scores and self.grading.pass_at not in (None, self.pass_at):
+                notes.append(
+                    f"--pass-at is not used for {juror}, whose scores are taken to be from {low} to {high}: "
+                    f"{self.pass_at} passes. If that is wrong, give --scale."
+                )
+            if off := [score for score in scores if not low <= score <= high or score % 1]:
                 values = ", ".join(map(str, sorted(set(off))[:5]))
                 notes.append(
                     f"{len(off)} scores of {juror} are off the scale ({values}). They are void: left out, and "
