@@ -589,8 +589,11 @@ def test_a_pass_mark_that_is_not_used_for_a_judge_is_told(tmp_path, cli, scale, 
 
 
 @pytest.mark.parametrize("label", ["", "pass"])
-def test_a_few_partial_grades_do_not_make_a_metric(tmp_path, cli, label):
-    rows = [{"item": n, "score": 0.5 if n < 4 else ("pass", "fail")[n % 4 == 0], "expected": label} for n in range(44)]
+@pytest.mark.parametrize("stray", [0.5, -1, 2, 99])
+def test_a_few_numbers_among_verdicts_make_no_metric_and_no_scale(tmp_path, cli, label, stray):
+    rows = [
+        {"item": n, "score": stray if n < 4 else ("pass", "fail")[n % 4 == 0], "expected": label} for n in range(44)
+    ]
     write_table(tmp_path / "t.csv", rows)
     said = cli("import", tmp_path / "t.csv", tmp_path / "e").said
     assert "30 of 40" in said and "4 scores of t are off the scale" in said

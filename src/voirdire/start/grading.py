@@ -58,11 +58,9 @@ class Scores:
         numbers = _numbers(self.labels)
         self.labels_are_compared = len(wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
         self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)
-        self.metrics = [
-            juror
-            for juror, scores in self.by_juror.items()
-            if len(scores) > in_words[juror] and self._is_metric(scores)
-        ]
+        # Among passes and fails, a number is a stray. It shows no scale.
+        self._scorers = {juror: scores for juror, scores in self.by_juror.items() if len(scores) > in_words[juror]}
+        self.metrics = [juror for juror, scores in self._scorers.items() if self._is_metric(scores)]
         self.scale = grading.scale or self._likely_scale()
         self._check_labels()
         self._refuse_two_scales()
@@ -75,7 +73,7 @@ class Scores:
 
     def _likely_scale(self) -> tuple[int, int]:
         given = Counter(
-            score for juror, scores in self.by_juror.items() if juror not in self.metrics for score in _whole(scores)
+            score for juror, scores in self._scorers.items() if juror not in self.metrics for score in _whole(scores)
         )
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
         meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
