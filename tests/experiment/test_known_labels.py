@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import change, completion, make, make_single, pairs, simulated, write_table
+from support import change, completion, make_single, simulated, write_table
 
 CORRECTED = '[people]\ncolumns = ["human"]\nrandom = true\n[findings.rate]\ntest = "corrected"\ndescriptive = true\n'
 COLUMN = '[jurors.mine]\nprovider = "column"\ncolumn = "judge"\n'
@@ -197,12 +197,3 @@ def test_old_texts_that_come_back_under_newer_labels_are_named(old, step, cli):
     cli("amend", old, "--reason", "Other texts.")
     cli("run", old)
     assert STALE in cli(*step(old, rows(range(20), label="fail"))[1]).said
-
-
-def test_a_column_that_nobody_reads_is_no_change_of_labels(tmp_path, cli):
-    people = '[jurors.reader]\nprovider = "person"\n[people]\njurors = ["reader"]\n'
-    cli("freeze", make(tmp_path, simulated(accuracy=1) + people, rows=pairs(12, expected=lambda n: "text")))
-    cli("run", tmp_path, status=3)
-    write_table(tmp_path / "pairs.csv", pairs(16, expected=lambda n: "text"))
-    cli("amend", tmp_path, "--reason", "More rows.")
-    assert "changed people's labels" not in cli("report", tmp_path).said

@@ -597,3 +597,10 @@ def test_a_few_numbers_among_verdicts_make_no_metric_and_no_scale(tmp_path, cli,
     write_table(tmp_path / "t.csv", rows)
     said = cli("import", tmp_path / "t.csv", tmp_path / "e").said
     assert "30 of 40" in said and "4 scores of t are off the scale" in said
+
+
+def test_grades_among_many_fails_still_show_their_scale(tmp_path, cli):
+    cells = ["fail"] * 11 + [1, 1, 2, 3, 4, 4, 5, 5, 5]
+    write_table(tmp_path / "t.csv", [{"item": n, "score": cells[n % 20]} for n in range(100)])
+    said = cli("import", tmp_path / "t.csv", tmp_path / "e").said
+    assert "as 1 to 5" in said and "25 of 100" in said

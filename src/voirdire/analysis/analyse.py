@@ -64,8 +64,6 @@ class Analysed:
         first, latest = self.registered.plan, self.current.plan
         if latest is first or not first.design.people or latest.design.task.scale != first.design.task.scale:
             return 0
-        if first.design.labellers and latest.design.labellers:
-            return 0
         before, now = (
             {(call.item.row, call.item.id, call.candidates): expected(plan.design, call) for call in plan.calls}
             for plan in (first, latest)

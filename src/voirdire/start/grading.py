@@ -58,9 +58,12 @@ class Scores:
         numbers = _numbers(self.labels)
         self.labels_are_compared = len(wide.systems) > 1 and len(_whole(numbers)) < len(numbers)
         self.labels_are_verdicts = bool(self.labels) and all(grade_of(cell, (0, 1)) is not None for cell in self.labels)
-        # Among passes and fails, a number is a stray. It shows no scale.
-        self._scorers = {juror: scores for juror, scores in self.by_juror.items() if len(scores) > in_words[juror]}
-        self.metrics = [juror for juror, scores in self._scorers.items() if self._is_metric(scores)]
+        self._mostly_words = {juror for juror, scores in self.by_juror.items() if len(scores) <= in_words[juror]}
+        self.metrics = [
+            juror
+            for juror, scores in self.by_juror.items()
+            if juror not in self._mostly_words and self._is_metric(scores)
+        ]
         self.scale = grading.scale or self._likely_scale()
         self._check_labels()
         self._refuse_two_scales()
@@ -71,9 +74,14 @@ class Scores:
         beyond_verdicts = sum(score not in (0, 1) for score in scores) > _OFTEN * len(scores)
         return self.labels_are_verdicts and beyond_verdicts and not self.grading.scale
 
+    def _shows_the_scale(self, juror: str) -> bool:
+        """One number among passes and fails is an error code."""
+        has_only_a_code = juror in self._mostly_words and len(set(self.by_juror[juror])) == 1
+        return juror not in self.metrics and not has_only_a_code
+
     def _likely_scale(self) -> tuple[int, int]:
         given = Counter(
-            score for juror, scores in self._scorers.items() if juror not in self.metrics for score in _whole(scores)
+            score for juror, scores in self.by_juror.items() if self._shows_the_scale(juror) for score in _whole(scores)
         )
         labelled = [] if self.labels_are_compared else _whole(_numbers(self.labels))
         meanings = self.grading.prompt["labels"].values() if self.grading.prompt else ()
