@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from math import ceil
-from unicodedata import normalize
 
 from voirdire.design.problem import TWO_SCALES, WARNING, Problem
 from voirdire.errors import BadInput
 from voirdire.exact import Json
 from voirdire.materials.cells import grade_of, read_number, read_pass_or_fail
 from voirdire.materials.sheet import Sheet
-from voirdire.start.wide import Wide
+from voirdire.start.wide import Wide, plain_name
 
 # A whole score that no person gave is on the scale if jurors give it this often. A rarer one may be an error code.
 _OFTEN = 0.01
@@ -52,7 +51,7 @@ class Scores:
         self.by_juror: dict[str, list[Decimal]] = {juror: [] for juror in wide.jurors}
         in_words = Counter[str]()
         for _, cells in sheet.lines if not grading.prompt else ():
-            juror = normalize("NFC", cells["juror"]).strip()
+            juror = plain_name(cells["juror"])
             self.by_juror[juror] += _numbers([cells["score"]])
             in_words[juror] += read_pass_or_fail(cells["score"]) is not None
         numbers = _numbers(self.labels)

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from voirdire.design.files import Files
 from voirdire.design.materials import Text
@@ -25,11 +24,12 @@ from voirdire.start.judgments import (
     by_scorer,
     for_inspect,
     known_roles,
-    relabelled,
     with_a_juror,
     with_labels,
+    with_pair_verdicts_relabelled,
 )
 from voirdire.start.request import in_every_case, read_roles, read_scale
+from voirdire.start.wide import plain_name
 from voirdire.types import ResultsDict
 from voirdire.untrusted import printable
 
@@ -120,7 +120,7 @@ def _judgments(
     sheet = renamed(sheet, named)
     refuse_errors(sheet, _ROLES)
     if labels and not raw:
-        sheet = relabelled(sheet, labels, ["preference", *BOTH_ORDERS])
+        sheet = with_pair_verdicts_relabelled(sheet, labels)
     if sheet.maker == INSPECT:
         labels = for_inspect(labels)
     if sheet.maker in (INSPECT, PROMPTFOO):
@@ -130,7 +130,7 @@ def _judgments(
     _require(sheet, "item")
     sheet = with_a_juror(sheet)
     for column in ("juror", "arm", "condition", "system"):
-        names = (normalize("NFC", cells.get(column, "")).strip() for _, cells in sheet.lines)
+        names = (plain_name(cells.get(column, "")) for _, cells in sheet.lines)
         one_spelling(names, f"{sheet.file}: {column}")
     _refuse_blank_clusters(sheet)
     return sheet, labels

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from unicodedata import normalize
 
 from voirdire.errors import BadInput
 from voirdire.materials.cells import read_number, read_pass_or_fail
 from voirdire.materials.readers.evaluations import INSPECT_GRADES, REASON, SCORE
 from voirdire.materials.sheet import Line, Sheet, column_name, from_records, require
 from voirdire.start.request import read_meaning
+from voirdire.start.wide import plain_name
 from voirdire.tasks.replies import label_of
 
 BOTH_ORDERS = ("text_first", "rival_first")
@@ -37,14 +37,14 @@ def known_roles(sheet: Sheet, raw: bool) -> dict[str, str]:
     return {}
 
 
-def relabelled(sheet: Sheet, labels: Mapping[str, str], roles: Sequence[str]) -> Sheet:
-    """Each verdict in these columns as what the user says it means."""
+def with_pair_verdicts_relabelled(sheet: Sheet, labels: Mapping[str, str]) -> Sheet:
+    """Each as what the user says it means. `Meanings` does that for scores."""
 
     def meaning(cell: str) -> str:
         label = label_of(cell, labels)
         return cell if label is None else str(read_meaning(str(label)))
 
-    columns = [name for name in roles if name in sheet.columns]
+    columns = [name for name in ("preference", *BOTH_ORDERS) if name in sheet.columns]
     lines = [Line(number, cells | {name: meaning(cells[name]) for name in columns}) for number, cells in sheet.lines]
     return replace(sheet, lines=lines)
 
@@ -184,7 +184,7 @@ def _meaning(cell: str) -> object:
 
 
 def _key(cells: Mapping[str, str], columns: Sequence[str]) -> tuple[str, ...]:
-    return tuple(normalize("NFC", cells[column]).strip() for column in columns)
+    return tuple(plain_name(cells[column]) for column in columns)
 
 
 def _with_column(sheet: Sheet, name: str, cells: Sequence[str]) -> Sheet:

@@ -5,19 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from math import ceil, floor
-from unicodedata import normalize
 
 from voirdire.materials.cells import is_turned, read_number, read_pass_or_fail
 from voirdire.materials.sheet import Line, Sheet
 from voirdire.start.request import read_meaning
+from voirdire.start.wide import plain_name, plain_score
 from voirdire.tasks.replies import label_of
 from voirdire.untrusted import printable
 
 _MOST_SHOWN = 10
-
-
-def _plain(verdict: str) -> str:
-    return normalize("NFKC", verdict).strip()
 
 
 def _height(written: str) -> Decimal | None:
@@ -37,7 +33,7 @@ class Meanings:
 
     def __init__(self, written: Sheet, labels: Mapping[str, str], scale: tuple[int, int] | None) -> None:
         self._scale = scale
-        self._labels = {_plain(said): str(read_meaning(_plain(meant))) for said, meant in labels.items()}
+        self._labels = {plain_score(said): str(read_meaning(plain_score(meant))) for said, meant in labels.items()}
         self._by_number = {read_number(said): said for said in self._labels if read_number(said) is not None}
         # Where yes is a fail, or 2 a pass, a "true" or a 1 must not be read as the pass that it is by default.
         self._needs_every_label = any(map(self._regrades, self._labels))
@@ -62,7 +58,7 @@ class Meanings:
         return self._by_number.get(read_number(cell)) if found is None else str(found)
 
     def _rewritten(self, sheet: Sheet) -> Sheet:
-        verdicts = [(normalize("NFC", cells["juror"]).strip(), _plain(cells["score"])) for _, cells in sheet.lines]
+        verdicts = [(plain_name(cells["juror"]), plain_score(cells["score"])) for _, cells in sheet.lines]
         by_juror = defaultdict[str, list[str]](list)
         for juror, cell in verdicts:
             by_juror[juror].append(cell)

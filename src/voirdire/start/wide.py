@@ -25,11 +25,20 @@ class Wide:
         return column_name(" ".join([*(part.replace("*", "x") for part in parts), "*" if self.systems else ""]))
 
 
+def plain_name(cell: str) -> str:
+    """Names match however their accents are encoded."""
+    return normalize("NFC", cell).strip()
+
+
+def plain_score(cell: str) -> str:
+    """A score may be typed in full-width digits."""
+    return normalize("NFKC", cell).strip()
+
+
 def _plain(column: str, cell: str) -> str:
-    """Names match however their accents are encoded, and a score may be typed in full-width digits."""
     if column in ("score", "expected"):
-        return normalize("NFKC", cell).strip()
-    return (normalize("NFC", cell) if column in _KEYS else cell).strip()
+        return plain_score(cell)
+    return plain_name(cell) if column in _KEYS else cell.strip()
 
 
 def widen(sheet: Sheet, verdict: str) -> Wide:
