@@ -9,7 +9,7 @@ from voirdire.design.jurors import ChatJuror, ColumnJuror, LocalJuror, Simulated
 from voirdire.design.model import PROBE
 from voirdire.dispatch.attempts import voting_terms
 from voirdire.dispatch.batch import fail_missing_lines
-from voirdire.dispatch.batch_runner import BatchRunner
+from voirdire.dispatch.batch_runner import BatchRunner, batch_jurors
 from voirdire.dispatch.interrupt import Halt, run_to_end
 from voirdire.dispatch.progress_bar import ProgressBar
 from voirdire.dispatch.reservations import Reservations
@@ -46,6 +46,11 @@ class Dispatcher:
 
     def run(self, in_batches: bool = False, only_free: bool = False) -> None:
         """With `only_free` it ends before the first stage that could cost anything."""
+        if in_batches and not batch_jurors(self.plan):
+            raise BadInput(
+                "--batch needs a juror of openai or anthropic, with no service_tier. For a server that reads "
+                "OpenAI Batch files, such as vLLM, use `voirdire batch write`."
+            )
         run_to_end(self._run(in_batches, only_free), self.halt)
 
     async def _run(self, in_batches: bool, only_free: bool) -> None:

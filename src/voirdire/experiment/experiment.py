@@ -1,6 +1,6 @@
 """An experiment's folder, and each thing that can be done to it.
 
-What a run does not need before its first call is imported where it is used, so that a run starts sooner.
+What only some commands need is imported where it is used, so that each starts sooner.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,10 +15,7 @@ from voirdire.design.files import Files
 from voirdire.design.load import DESIGN_FILE, load_design
 from voirdire.design.materials import Edit
 from voirdire.design.model import Design
-from voirdire.dispatch.batch_runner import batch_jurors, release_unsubmitted
 from voirdire.dispatch.progress_bar import ProgressBar, no_progress
-from voirdire.dispatch.reservations import Reservations
-from voirdire.dispatch.run import Dispatcher, audit_keys
 from voirdire.errors import BadInput, Refused, Unfinished, VoirdireError, did_you_mean
 from voirdire.jurors.function import JurorFunction
 from voirdire.record.differences import differences
@@ -217,11 +214,6 @@ class Experiment:
             for name in names:
                 if name not in known:
                     raise BadInput(f'--require: there is no finding or claim "{name}". {did_you_mean(name, known)}')
-            if batch and not batch_jurors(version.plan):
-                raise BadInput(
-                    "--batch needs a juror of openai or anthropic, with no service_tier. For a server that reads "
-                    "OpenAI Batch files, such as vLLM, use `voirdire batch write`."
-                )
             analysed = self._run(history, version, jurors or {}, batch)
         from voirdire.experiment import ending
 
@@ -232,6 +224,8 @@ class Experiment:
     def _run(
         self, history: History, version: Version, functions: Mapping[str, JurorFunction], batch: bool = False
     ) -> "Analysed":
+        from voirdire.dispatch.run import Dispatcher
+
         stopped: VoirdireError | None = None
         # A run mostly waits for its jurors, so that is when the rest is loaded.
         loading = Timer(_FIRST_CALLS_ARE_OUT, _load_the_ending)
@@ -349,6 +343,8 @@ class Experiment:
 
     def reconcile(self) -> StatusDict:
         """Records OpenRouter's own count of each key's spend, which lags behind a run, beside the ledger's."""
+        from voirdire.dispatch.run import audit_keys
+
         with self._writing() as history:
             before = len(history.of_kind(KeyAudited))
             audit_keys(latest(history).plan, history)
@@ -391,6 +387,9 @@ class Experiment:
 
     def abandon_batch(self) -> AbandonedDict:
         """Books the batches that are still out as lost, so that their calls can be sent again."""
+        from voirdire.dispatch.batch_runner import release_unsubmitted
+        from voirdire.dispatch.reservations import Reservations
+
         with self._writing() as history:
             release_unsubmitted(history)
             history.lose(lost := history.unsettled(in_a_batch=True), ABANDONED)
