@@ -10,6 +10,7 @@ from voirdire.materials.sheet import column_name
 
 TIES = ("tie", "none", "n", "equal")
 YES, NO = ("yes", "y", "true"), ("no", "n", "false")
+_NUMBER = re.compile(r"[+-]?([0-9]{1,15}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?")
 _PASSES = ("pass", "passed", "correct", *YES)
 _FAILS = ("fail", "failed", "incorrect", *NO)
 
@@ -41,11 +42,7 @@ def read_choice(cell: str, arm: Arm, names: tuple[str, str]) -> int | None:
 def read_number(written: str) -> Decimal | None:
     """A spreadsheet may write a decimal comma, or a typographic minus."""
     text = written.strip().replace("−", "-").replace(",", ".")
-    return (
-        Decimal(text)
-        if re.fullmatch(r"[+-]?([0-9]{1,15}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE][+-]?[0-9]{1,2})?", text)
-        else None
-    )
+    return Decimal(text) if _NUMBER.fullmatch(text) else None
 
 
 def read_pass_or_fail(written: str) -> bool | None:

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 from statistics import fmean, pstdev
+from typing import NamedTuple
 
 import regex
 
@@ -15,6 +16,13 @@ from voirdire.materials.measure import paragraphs, sentences, word_count
 
 _TELLING_LENGTH = 0.2
 _TELLING_WORDS = 10
+
+
+class _Spelt(NamedTuple):
+    """A passage's words in each spelling of one kind, with their stems."""
+
+    british: list[tuple[str, str]]
+    american: list[tuple[str, str]]
 
 
 def profile_of(item: Item) -> PairProfile:
@@ -31,7 +39,8 @@ def profile_of(item: Item) -> PairProfile:
 
 def compare(text: str, rival: str) -> PairProfile:
     """The two profiles, their differences, and flags for those that show at a glance."""
-    ours, theirs = _profile(text, rival), _profile(rival, text)
+    in_text, in_rival = _spelt(text), _spelt(rival)
+    ours, theirs = _profile(text, rival, in_text, in_rival), _profile(rival, text, in_rival, in_text)
     difference = theirs.words - ours.words
     flags = []
     if abs(difference) >= max(_TELLING_WORDS, _TELLING_LENGTH * ours.words):
@@ -45,15 +54,13 @@ def compare(text: str, rival: str) -> PairProfile:
     return PairProfile(ours, theirs, round(difference / max(1, ours.words), 4), flags)
 
 
-def _profile(passage: str, other: str) -> PassageProfile:
+def _profile(passage: str, other: str, here: dict[str, _Spelt], there: dict[str, _Spelt]) -> PassageProfile:
     lengths = [word_count(sentence) for sentence in sentences(passage)] or [0]
-    spelling, variants = {}, set()
-    for name, patterns in _spellings().items():
-        british_there, american_there = (set(pattern.findall(other.lower())) for pattern in patterns)
-        british, american = (list(pattern.finditer(passage.lower())) for pattern in patterns)
-        spelling[name] = Spelling(len(british), len(american))
-        variants |= {match[0] for match in british if match[1] in american_there}
-        variants |= {match[0] for match in american if match[1] in british_there}
+    variants = set()
+    for name, own in here.items():
+        for words, opposite in ((own.british, there[name].american), (own.american, there[name].british)):
+            stems = {stem for _, stem in opposite}
+            variants |= {word for word, stem in words if stem in stems}
     return PassageProfile(
         words=word_count(passage),
         sentences=len(lengths),
@@ -61,16 +68,24 @@ def _profile(passage: str, other: str) -> PassageProfile:
         sentence_sd=round(pstdev(lengths), 2),
         paragraphs=len(paragraphs(passage)),
         punctuation=dict(sorted(Counter(regex.findall(r"\p{P}", passage)).items())),
-        spelling=spelling,
+        spelling={name: Spelling(len(own.british), len(own.american)) for name, own in here.items()},
         spelt_otherwise_there=sorted(variants),
         own_characters=sorted(set(passage) - set(other)),
     )
 
 
+def _spelt(passage: str) -> dict[str, _Spelt]:
+    lowered = passage.lower()
+    return {
+        name: _Spelt(british.findall(lowered), american.findall(lowered))
+        for name, (british, american) in _spellings().items()
+    }
+
+
 @cache
 def _spellings() -> "dict[str, list[regex.Pattern[str]]]":
     return {
-        name: [regex.compile(rf"\b({'|'.join(stems.split())}){ending}\b") for ending in endings]
+        name: [regex.compile(rf"\b(({'|'.join(stems.split())}){ending})\b") for ending in endings]
         for name, (stems, *endings) in lexicon()["spellings"].items()
     }
 

@@ -6,8 +6,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from voirdire.analysis.analyse import Analysed
+from voirdire.analysis.conclusions import Conclusions
 from voirdire.design.model import Design
-from voirdire.materials.item import Item, ItemKey
+from voirdire.materials.item import Item
 from voirdire.plan.labels import expected
 from voirdire.plan.plan import Call
 from voirdire.record.history import History
@@ -18,6 +19,8 @@ from voirdire.tasks.single import RIVAL
 
 MAX_VOTE_BYTES = 12_000_000
 _LONGEST_REPLY, _COUNTS_OF_A_CALL = 20_000, 8
+_Use = tuple[str, str, str, str]
+"""A call's id, its item's arm and id, and its order. One single judgment may serve several items."""
 
 
 class BrowsableCall(NamedTuple):
@@ -71,43 +74,42 @@ def embedded(votes: BrowsableVotes | None) -> bytes:
     if votes is None:
         return b"null"
     rest = embeddable(replace(votes, items=[])).removeprefix(b'{"items":[')
-    return b'{"items":[' + b",".join(votes.items) + rest
+    return b"".join([b'{"items":[', b",".join(votes.items), rest])
 
 
 def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Section]) -> BrowsableVotes:
     """Whole items with their votes and replies, from each arm in turn, for as long as they fit."""
     results, versions = analysed.results, {"": analysed.registered, "+": analysed.current}
-    votes: dict[tuple[str, ItemKey, str], _Cast] = {}
-    for prefix, each in versions.items():
-        for at, call in enumerate(each.plan.calls):
-            vote = "owed" if at in each.ballots.owed else each.ballots.in_words(at)
-            votes[_use(call)] = _Cast(call, vote, each.ballots.votes[at], prefix)
+    votes: dict[_Use, _Cast] = {}
+    uses = {each: list(map(_use, each.plan.calls)) for each in dict.fromkeys(versions.values())}
+    for version, own in uses.items():
+        for at, (call, use) in enumerate(zip(version.plan.calls, own, strict=True)):
+            vote = "owed" if at in version.ballots.owed else version.ballots.in_words(at)
+            votes[use] = _Cast(use, call, vote, version.ballots.votes[at], version)
     prompts = {prompt: at for at, prompt in enumerate(dict.fromkeys(each.call.prompt for each in votes.values()))}
     hidden = {name for name, arm in results.registered.arms.items() if not (arm.tally or arm.marks)}
 
     def listed(cast: _Cast) -> BrowsableCall:
         call, registered = cast.call, cast.call.id in analysed.registered_calls
         factors = call.stage, call.condition, call.juror, call.order
-        wrong = _is_wrong(versions[cast.version].design, call, cast.value)
+        wrong = _is_wrong(cast.version.design, call, cast.value)
         return BrowsableCall(
             call.id, *factors, prompts[call.prompt], cast.vote, registered, wrong, _attempts(call, history)
         )
 
-    items, numbers, size = [], dict[tuple[str, ItemKey, str], int](), 0
+    items, numbers, size = [], dict[_Use, int](), 0
     for cast in _by_item(each for each in votes.values() if each.call.item.arm not in hidden):
         item = embeddable(BrowsableItem(item=cast[0].call.item, calls=list(map(listed, cast))))
         size += len(item) + 7 * len(cast) * (_COUNTS_OF_A_CALL + 3 * len(results.registered.findings))
         if size > MAX_VOTE_BYTES:
             break
         items.append(item)
-        numbers |= {_use(each.call): number for number, each in enumerate(cast, len(numbers))}
+        numbers |= {each.use: number for number, each in enumerate(cast, len(numbers))}
+    places = {prefix: list(map(numbers.get, uses[each])) for prefix, each in versions.items()}
     findings = {}
     for prefix, concluded in (("", results.registered), ("+", results.unregistered)):
-        version = versions[prefix]
         for name in concluded.findings if concluded else ():
-            read = (_use(version.plan.calls[at]) for at in version.findings.statistics[name].positions)
-            findings[prefix + name] = [numbers[call] for call in read if call in numbers]
-    places = {prefix: [numbers.get(_use(call)) for call in each.plan.calls] for prefix, each in versions.items()}
+            findings[prefix + name] = _held(versions[prefix].findings.statistics[name].positions, places[prefix])
     counts = {key: _count(each, places[each.version]) for key, each in _counted_in(sections).items()}
     jurors = analysed.registered.design.jurors | analysed.current.design.jurors
     return BrowsableVotes(
@@ -134,8 +136,12 @@ def _counted_in(sections: Sequence[Section]) -> dict[str, Counted]:
 
 def _count(counted: Counted, places: Sequence[int | None]) -> BrowsableCount:
     found = counted.find()
-    held = ([place for at in group if (place := places[at]) is not None] for group in found)
+    held = (_held(group, places) for group in found)
     return BrowsableCount(counted.title, len(found), list(filter(None, held)))
+
+
+def _held(positions: Iterable[int], places: Sequence[int | None]) -> list[int]:
+    return [place for at in positions if (place := places[at]) is not None]
 
 
 def _is_wrong(design: Design, call: Call, vote: int | None) -> bool:
@@ -153,24 +159,24 @@ def _is_wrong(design: Design, call: Call, vote: int | None) -> bool:
     return label is not None and (label >= to_pass) != (vote >= to_pass)
 
 
-def _use(call: Call) -> tuple[str, ItemKey, str]:
-    """One single judgment may serve several items."""
-    return call.id, call.item.key, call.order
+def _use(call: Call) -> _Use:
+    return call.id, call.item.arm, call.item.id, call.order
 
 
 class _Cast(NamedTuple):
+    use: _Use
     call: Call
     vote: str
     value: int | None
-    version: str
+    version: Conclusions
 
 
 def _by_item(votes: Iterable[_Cast]) -> Iterator[list[_Cast]]:
     """An item from each arm in turn. Two versions may give one key to different texts."""
-    by_arm: dict[str, dict[tuple[ItemKey, str], list[_Cast]]] = {}
+    by_arm: dict[str, dict[tuple[str, Conclusions], list[_Cast]]] = {}
     for cast in votes:
         item = cast.call.item
-        by_arm.setdefault(item.arm, {}).setdefault((item.key, cast.version), []).append(cast)
+        by_arm.setdefault(item.arm, {}).setdefault((item.id, cast.version), []).append(cast)
     for turn in zip_longest(*(arm.values() for arm in by_arm.values())):
         yield from filter(None, turn)
 
