@@ -1,11 +1,13 @@
 """Each sentence is tried on a juror for whom it would be false."""
 
+import csv
 import re
 from fractions import Fraction
 
 import pytest
 
 import voirdire
+from people import person
 from support import BETTER, ROOT, change, make, make_single, pairs, simulated, write_table
 
 NOTICES = ROOT / "examples" / "tables" / "notices.csv"
@@ -314,3 +316,28 @@ def test_a_ranking_of_one_group_is_not_pictured_as_that_of_all(tmp_path, cli, gr
     said = cli("run", tmp_path).said
     assert "For a: Undecided means" in said
     assert ("The full report has the other rankings: d." in said) == ("d" in groups)
+
+
+def test_pass_rates_are_pictured_with_the_warning_that_no_label_backs_them(run, tmp_path):
+    rows = [{"id": n, "text": f"Answer {n}.", "verdict": "pass" if n < 9 else "fail"} for n in range(12)]
+    run(make_single(tmp_path, '[jurors.mine]\nprovider = "column"\ncolumn = "verdict"\n', rows=rows))
+    summary = (tmp_path / "summary.md").read_text("utf-8").replace("\\", "")
+    assert "| mine | 9 of 12 | 75% |" in summary
+    assert "Without people's labels, nothing shows whether it was right" in summary
+
+
+def test_a_labeller_is_not_pictured_as_a_judge(cli, tmp_path):
+    jurors = person() + '[jurors.mine]\nprovider = "column"\ncolumn = "verdict"\n'
+    rows = [{"id": n, "text": f"Answer {n}.", "verdict": "pass"} for n in range(12)]
+    rows[0]["verdict"] = "unreadable"
+    cli("freeze", make_single(tmp_path, jurors, '[people]\njurors = "one"\nsample = 12\n', rows))
+    cli("labels", "write", tmp_path)
+    with (sheet := tmp_path / "labels" / "one.csv").open(encoding="utf-8-sig") as file:
+        owed = list(csv.DictReader(file))
+    # The judge and the labeller then have no row in common, so the picture falls back on pass rates.
+    write_table(sheet, [row | {"answer": "fail" if "Answer 0." in row.values() else ""} for row in owed])
+    cli("labels", "read", tmp_path, sheet, "--close")
+    cli("run", tmp_path)
+    summary = (tmp_path / "summary.md").read_text("utf-8").replace("\\", "")
+    assert "| mine | 11 of 11 |" in summary
+    assert "| one |" not in summary and "Without people's labels" not in summary
