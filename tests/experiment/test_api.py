@@ -125,9 +125,11 @@ def test_every_public_name_exists_and_is_documented():
 
 
 def test_help_imports_nothing_heavy_and_the_core_needs_no_pytorch():
-    program = "import sys, voirdire.cli; print(*sys.modules); voirdire.Experiment; print(*sys.modules)"
-    at_help, at_work = map(
+    steps = "import sys, voirdire.cli", "voirdire.Experiment", "import voirdire.dispatch.run"
+    program = "".join(f"{step}; print(*sys.modules)\n" for step in steps)
+    at_help, at_work, at_sending = map(
         str.split, subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.splitlines()
     )
     assert not {"pydantic", "aiohttp", "rich", "jinja2"} & set(at_help)
-    assert ("aiohttp" in at_work, "torch" in at_work) == (True, False)
+    assert ("pydantic" in at_work, "aiohttp" in at_work) == (True, False)
+    assert ("aiohttp" in at_sending, "torch" in at_sending) == (True, False)
