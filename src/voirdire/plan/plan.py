@@ -10,8 +10,8 @@ from voirdire.design.model import Design
 from voirdire.materials.item import Item, ItemKey
 from voirdire.materials.log import MaterialsLog
 from voirdire.tasks import TaskShape, task_of
-from voirdire.tasks.pair import RIVAL_FIRST, shown_values, slot_sign
-from voirdire.tasks.single import RIVAL, SIDES
+from voirdire.tasks.pair import RIVAL_FIRST, TEXT_FIRST, shown_values, slot_sign
+from voirdire.tasks.single import RIVAL, SIDES, TEXT
 from voirdire.tasks.template import Prompt
 
 
@@ -49,8 +49,7 @@ class Call(NamedTuple):
     def candidates(self) -> tuple[str, ...]:
         """The names of the passages that are shown, in turn."""
         text, rival = self.item.names
-        in_turn = (rival, text) if self.order in (RIVAL, RIVAL_FIRST) else (text, rival)
-        return in_turn[:1] if self.is_single else in_turn
+        return {TEXT: (text,), RIVAL: (rival,), TEXT_FIRST: (text, rival), RIVAL_FIRST: (rival, text)}[self.order]
 
     @property
     def fixed_vote(self) -> int | None:

@@ -81,11 +81,10 @@ def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Sec
     """Whole items with their votes and replies, from each arm in turn, for as long as they fit."""
     results, versions = analysed.results, {"": analysed.registered, "+": analysed.current}
     votes: dict[_Use, _Cast] = {}
-    uses = {each: list(map(_use, each.plan.calls)) for each in dict.fromkeys(versions.values())}
-    for version, own in uses.items():
-        for at, (call, use) in enumerate(zip(version.plan.calls, own, strict=True)):
+    for version in dict.fromkeys(versions.values()):
+        for at, call in enumerate(version.plan.calls):
             vote = "owed" if at in version.ballots.owed else version.ballots.in_words(at)
-            votes[use] = _Cast(use, call, vote, version.ballots.votes[at], version)
+            votes[_use(call)] = _Cast(call, vote, version.ballots.votes[at], version)
     prompts = {prompt: at for at, prompt in enumerate(dict.fromkeys(each.call.prompt for each in votes.values()))}
     hidden = {name for name, arm in results.registered.arms.items() if not (arm.tally or arm.marks)}
 
@@ -104,8 +103,8 @@ def browsable_votes(analysed: Analysed, history: History, sections: Sequence[Sec
         if size > MAX_VOTE_BYTES:
             break
         items.append(item)
-        numbers |= {each.use: number for number, each in enumerate(cast, len(numbers))}
-    places = {prefix: list(map(numbers.get, uses[each])) for prefix, each in versions.items()}
+        numbers |= {_use(each.call): number for number, each in enumerate(cast, len(numbers))}
+    places = {prefix: [numbers.get(_use(call)) for call in each.plan.calls] for prefix, each in versions.items()}
     findings = {}
     for prefix, concluded in (("", results.registered), ("+", results.unregistered)):
         for name in concluded.findings if concluded else ():
@@ -164,7 +163,6 @@ def _use(call: Call) -> _Use:
 
 
 class _Cast(NamedTuple):
-    use: _Use
     call: Call
     vote: str
     value: int | None
