@@ -44,6 +44,8 @@ class Tab:
     def __init__(self, driver, size=DESK):
         driver.switch_to.new_window("tab")
         self._driver, self._handle, self.size = driver, driver.current_window_handle, size
+        # Chromium's BiDi side may hear of the tab a moment later.
+        self.until(lambda: driver.browsing_context.get_tree(root=self._handle))
         driver.browsing_context.set_viewport(self._handle, {"width": size[0], "height": size[1]})
 
     @property
@@ -57,6 +59,7 @@ class Tab:
         return self
 
     def js(self, body, *arguments):
+        """Never to leave the page: chromedriver runs a script again if the page goes before the script returns."""
         return self.driver.execute_script(body, *arguments)
 
     def until(self, is_so):

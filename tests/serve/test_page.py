@@ -52,10 +52,6 @@ def click_send(page):
     leave(page, lambda: page.click("#send"))
 
 
-def back(page):
-    page.js("history.back()")
-
-
 def test_back_leads_to_the_item_that_was_answered_and_corrects_it(study, new_tab, port):
     study.freeze()
     with serving(study.folder, port) as links:
@@ -67,7 +63,7 @@ def test_back_leads_to_the_item_that_was_answered_and_corrects_it(study, new_tab
         following = passages(page)
         assert following != item and on_screen(page) == ("", "")
         assert f"{study.first.capitalize()}; “At first.”" in page.seen("#last")
-        back(page)
+        page.driver.back()
         page.shows("You have answered this item")
         assert (passages(page), on_screen(page)) == (item, (study.first, "At first."))
         fill_in(page, study.second)
@@ -93,7 +89,7 @@ def test_an_answer_outlasts_a_failed_send_back_a_reload_and_a_restart(study, new
     fill_in(page, study.first, "Keep this.")
     page.click("#send")
     page.shows("Not saved: the server cannot be reached", "#fault")
-    back(page)
+    page.driver.back()
     page.until(lambda: page.js("return history.state") is None)
     assert (passages(page), on_screen(page)) == (item, (study.first, "Keep this."))
     assert study.given() == {before: (study.second, "The one before.")}
